@@ -1,0 +1,1 @@
+"""Decoupled Graph Triple Attention Networks as a GraphGym plugin."""

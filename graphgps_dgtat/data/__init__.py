@@ -1,0 +1,1 @@
+"""Data sets, splits, batches and the encoding cache."""

@@ -1,0 +1,55 @@
+"""The form in which every loader hands over its data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from torch import Tensor
+from torch_geometric.data import Data
+
+Level = Literal["node", "graph"]
+Task = Literal["multiclass", "binary", "multilabel", "regression"]
+
+
+@dataclass(frozen=True)
+class Split:
+    """Int64 ids of nodes (in a single graph) or of graphs (in a collection)."""
+
+    train: Tensor
+    val: Tensor
+    test: Tensor
+    #: Where it comes from, for logs and records: "public, 3 of 10" or "random, seed 0".
+    origin: str = "public"
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Graphs, what is to be predicted on them, and the splits that they came with.
+
+    Every graph has ``num_nodes``, a 2-D ``x`` (float32 values or int64 category ids), an int64
+    ``edge_index`` within range, and ``y`` with one row per node or one row for the graph:
+
+    - multiclass, binary: int64 ``[rows]`` in ``0 .. C-1``, and -1 where there is no label;
+    - multilabel, regression: float32 ``[rows, outputs]``, and NaN where there is none.
+    """
+
+    name: str
+    graphs: Sequence[Data]
+    level: Level
+    task: Task
+    #: Width of a prediction; 1 for a binary task.
+    outputs: int
+    splits: Sequence[Split] = ()
+    #: The score that the data set is known by, if not the task's usual one.
+    metric: str | None = None
+    #: The user's own ids of the rows that are predicted; positions stand in where there are none.
+    ids: Sequence[str] | None = None
+    #: Names of the classes, or of the target columns.
+    label_names: Sequence[str] | None = None
+    #: Plain JSON that a reader needs to turn new files into the same columns.
+    schema: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def transductive(self) -> bool:
+        """Whether splits hold the nodes of one graph, and not whole graphs."""
+        return self.level == "node" and len(self.graphs) == 1

@@ -1,0 +1,26 @@
+"""What every encoding has in common."""
+
+from abc import abstractmethod
+from typing import ClassVar
+
+from torch import Tensor
+from torch_geometric.data import Data
+from torch_geometric.transforms import BaseTransform
+
+
+class Encoding(BaseTransform):
+    """A PyG transform that adds fields to a copy of one graph and changes nothing else.
+
+    Subclasses are dataclasses: their ``repr`` lists every setting and is part of the cache key.
+    New fields must batch by PyG's default rules.
+    """
+
+    #: The attributes of ``Data``, beside the node count, that the result depends on.
+    reads: ClassVar[tuple[str, ...]] = ("edge_index",)
+
+    @abstractmethod
+    def compute(self, data: Data) -> dict[str, Tensor]:
+        """Return the new fields by name."""
+
+    def forward(self, data: Data) -> Data:
+        return data.update(self.compute(data))

@@ -1,0 +1,1 @@
+"""Config keys, registration and adapters: the only reader of GraphGym's ``cfg``."""

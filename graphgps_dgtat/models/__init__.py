@@ -1,0 +1,1 @@
+"""Whole networks: a ``Data`` or ``Batch`` in, predictions out."""

@@ -1,0 +1,1 @@
+"""Learnable layers: tensors in, tensors out."""

@@ -1,0 +1,50 @@
+"""Compiling numba kernels, and running them on torch's number of threads.
+
+Kernels release the GIL and take a range of rows, so plain threads run them side by side. None of
+numba's threading layers is started: its default one changes torch's thread count and kills forked
+children, and all of them cost more than they save on small graphs.
+"""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numba
+import numpy as np
+import torch
+
+#: Simple arithmetic steps that pay for starting one more thread.
+WORK_PER_THREAD = 4_000_000
+
+#: Decorator for every kernel. Sums may be reordered, so that they vectorise; infinities stay exact.
+kernel: Callable[[Callable[..., Any]], Any] = numba.njit(
+    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
+)
+
+
+def over_rows(
+    body: Callable[..., None], rows: int, *args: Any, work: float, sums: Sequence[np.ndarray] = ()
+) -> None:
+    """Call ``body(start, stop, *args, *sums)`` on ranges that together cover ``range(rows)``.
+
+    Args:
+        work: a rough count of arithmetic steps; small jobs stay on the calling thread.
+        sums: arrays that any row may add to. Each thread gets its own, and they are added up in
+            a fixed order, so that equal thread counts give equal results.
+    """
+    threads = min(torch.get_num_threads(), rows, int(work // WORK_PER_THREAD))
+    if threads <= 1:
+        body(0, rows, *args, *sums)
+        return
+    cuts = [rows * t // threads for t in range(threads + 1)]
+    shares = [[np.zeros_like(total) for total in sums] for _ in range(threads - 1)]
+    with ThreadPoolExecutor(threads - 1) as pool:
+        jobs = [
+            pool.submit(body, start, stop, *args, *share)
+            for start, stop, share in zip(cuts[1:-1], cuts[2:], shares, strict=True)
+        ]
+        body(0, cuts[1], *args, *sums)
+        for job, share in zip(jobs, shares, strict=True):
+            job.result()
+            for total, part in zip(sums, share, strict=True):
+                total += part

@@ -1,0 +1,1 @@
+"""Run records, their means and deviations, and tables."""

@@ -1,0 +1,1 @@
+"""The training loop and its parts; it is handed a model and batches."""
