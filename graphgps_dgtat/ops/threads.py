@@ -32,7 +32,8 @@ def over_rows(
         sums: arrays that any row may add to. Each thread gets its own, and they are added up in
             a fixed order, so that equal thread counts give equal results.
     """
-    threads = min(torch.get_num_threads(), rows, int(work // WORK_PER_THREAD))
+    price = WORK_PER_THREAD + 2 * sum(total.size for total in sums)
+    threads = min(torch.get_num_threads(), rows, int(work // price))
     if threads <= 1:
         body(0, rows, *args, *sums)
         return

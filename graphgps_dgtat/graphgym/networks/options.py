@@ -1,0 +1,44 @@
+"""The ``dgtat.block`` keys: the skeleton that DGTAT and the baselines share."""
+
+from yacs.config import CfgNode
+
+from graphgps_dgtat.graphgym.spec import Key
+from graphgps_dgtat.nn.block import BlockOptions, choices_of
+
+_DEFAULT, _CHOICES = BlockOptions(), choices_of(BlockOptions)
+
+
+def _key(name: str, text: str, maximum: float | None = None) -> tuple[str, Key]:
+    default = getattr(_DEFAULT, name)
+    numeric = default is None or isinstance(default, float)
+    return f"dgtat.block.{name}", Key(
+        default,
+        text,
+        choices=_CHOICES.get(name),
+        minimum=0 if numeric else None,
+        maximum=maximum,
+        kind=float if default is None else None,
+    )
+
+
+KEYS: dict[str, Key] = dict(
+    [
+        _key("input_dropout", "Dropout on the features; follows gt.dropout if not set.", 1),
+        _key("output_dropout", "Dropout before the head; follows gt.dropout if not set.", 1),
+        _key("self_loops", "Count each node among its own neighbours."),
+        _key("root_weight", "Add a separate linear map of the node's own state."),
+        _key("scaling", "Keep the weighted mean, or scale it by degrees as GCN does."),
+        _key("transform", "A linear map of the values, GCNII's identity mapping, or no weights."),
+        _key("identity_lambda", "GCNII's λ, for the identity mapping."),
+        _key("residual", "Add the layer's input (previous) or mix in the first embedding."),
+        _key("initial_share", "GCNII's α, for the initial residual.", 1),
+        _key("norm", "Normalisation of node states in each layer."),
+        _key("act", "Activation after the first embedding and in each layer."),
+        _key("feed_forward", "Give each layer a Transformer's feed-forward network."),
+        _key("readout", "Use the last layer, the mean of all depths, or FSGNN's gates."),
+    ]
+)
+
+
+def block_options(cfg: CfgNode) -> BlockOptions:
+    return BlockOptions(dropout=cfg.gt.dropout, **cfg.dgtat.block)

@@ -1,0 +1,167 @@
+"""From scores of pairs to weighted sums of values: equation 7."""
+
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from graphgps_dgtat.ops.pairs import Pairs, arrays, fusable
+from graphgps_dgtat.ops.threads import kernel, over_rows
+
+Normalization = Literal["softmax", "linear"]
+
+
+def normalize(scores: Tensor, target: Tensor, rows: int, how: Normalization) -> Tensor:
+    """Turn scores [P, H] into weights that sum to 1 over the pairs of each target.
+
+    ``softmax`` divides exp(a) by its sum, and ``linear`` divides softplus(a) by its sum.
+    """
+    if how == "softmax":
+        mass = (scores - _largest(scores.detach(), target, rows)).exp()
+    else:
+        mass = torch.nn.functional.softplus(scores) + 1e-12  # softplus can underflow to 0
+    if fusable(mass):
+        return _Shares.apply(mass, target, rows)
+    return mass / mass.new_zeros(rows, mass.size(1)).index_add(0, target, mass)[target]
+
+
+def aggregate(weights: Tensor, values: Tensor, pairs: Pairs, rows: int) -> Tensor:
+    """out_i = Σ_j w_ij v_j, each of H heads weighting its own share of the D columns.
+
+    Shapes: weights [P, H], values [sources, D] -> [rows, D]
+    """
+    heads, width = weights.size(1), values.size(1)
+    values = values.reshape(-1, heads, width // heads)
+    if fusable(weights, values):
+        out = _Aggregate.apply(weights, values, *pairs, rows)
+    else:
+        messages = weights[:, :, None] * values[pairs.source]
+        out = messages.new_zeros(rows, *values.shape[1:]).index_add(0, pairs.target, messages)
+    return out.view(rows, width)
+
+
+def _largest(scores: Tensor, target: Tensor, rows: int) -> Tensor:
+    """For each pair, the highest score among the pairs of its target."""
+    top = scores.new_full((rows, scores.size(1)), -torch.inf)
+    if fusable(scores):
+        _raise_to_largest(*arrays(scores, target, top))
+    else:
+        top.scatter_reduce_(0, target[:, None].expand_as(scores), scores, "amax")
+    return top.index_select(0, target)
+
+
+class _Shares(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, mass: Tensor, target: Tensor, rows: int) -> Tensor:
+        total, out = mass.new_zeros(rows, mass.size(1)), mass.new_empty(mass.shape)
+        _shares(*arrays(mass, target, total, out))
+        ctx.save_for_backward(out, target, total)
+        return out
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
+        grad_mass = grad.new_empty(grad.shape)
+        _shares_backward(*arrays(grad, *ctx.saved_tensors, grad_mass))
+        return grad_mass, None, None
+
+
+class _Aggregate(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, weights: Tensor, values: Tensor, source: Tensor, target: Tensor, rows: int
+    ) -> Tensor:
+        ctx.save_for_backward(weights, values, source, target)
+        return _weighted_sums(weights, values, source, target, rows)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        weights, values, source, target = ctx.saved_tensors
+        grad, grad_weights, grad_values = grad.contiguous(), None, None
+        if ctx.needs_input_grad[0]:
+            grad_weights = weights.new_empty(weights.shape)
+            inputs = arrays(grad, values, source, target, grad_weights)
+            over_rows(_dot, len(source), *inputs, work=weights.numel() * values.size(2))
+        if ctx.needs_input_grad[1]:  # the same sum, against the direction of the pairs
+            grad_values = _weighted_sums(weights, grad, target, source, len(values))
+        return grad_weights, grad_values, None, None, None
+
+
+def _weighted_sums(
+    weights: Tensor, values: Tensor, source: Tensor, target: Tensor, rows: int
+) -> Tensor:
+    out = values.new_zeros(rows, *values.shape[1:])
+    inputs = arrays(weights, values, source, target)
+    work = weights.numel() * values.size(2)
+    over_rows(_scatter, len(source), *inputs, work=work, sums=arrays(out))
+    return out
+
+
+@kernel
+def _raise_to_largest(scores: np.ndarray, target: np.ndarray, top: np.ndarray) -> None:
+    for p, i in enumerate(target):
+        for h in range(scores.shape[1]):
+            top[i, h] = max(top[i, h], scores[p, h])
+
+
+@kernel
+def _shares(mass: np.ndarray, target: np.ndarray, total: np.ndarray, out: np.ndarray) -> None:
+    for p, i in enumerate(target):
+        for h in range(mass.shape[1]):
+            total[i, h] += mass[p, h]
+    for p, i in enumerate(target):
+        for h in range(mass.shape[1]):
+            out[p, h] = mass[p, h] / total[i, h]
+
+
+@kernel
+def _shares_backward(
+    grad: np.ndarray, shares: np.ndarray, target: np.ndarray, total: np.ndarray, out: np.ndarray
+) -> None:
+    mean = np.zeros_like(total)
+    for p, i in enumerate(target):
+        for h in range(grad.shape[1]):
+            mean[i, h] += grad[p, h] * shares[p, h]
+    for p, i in enumerate(target):
+        for h in range(grad.shape[1]):
+            out[p, h] = (grad[p, h] - mean[i, h]) / total[i, h]
+
+
+@kernel
+def _scatter(
+    start: int,
+    stop: int,
+    weights: np.ndarray,
+    values: np.ndarray,
+    source: np.ndarray,
+    target: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for p in range(start, stop):
+        j, i = source[p], target[p]
+        for h in range(values.shape[1]):
+            weight = weights[p, h]
+            for c in range(values.shape[2]):
+                out[i, h, c] += weight * values[j, h, c]
+
+
+@kernel
+def _dot(
+    start: int,
+    stop: int,
+    grad: np.ndarray,
+    values: np.ndarray,
+    source: np.ndarray,
+    target: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for p in range(start, stop):
+        j, i = source[p], target[p]
+        for h in range(values.shape[1]):
+            total = out.dtype.type(0)
+            for c in range(values.shape[2]):
+                total += grad[i, h, c] * values[j, h, c]
+            out[p, h] = total
