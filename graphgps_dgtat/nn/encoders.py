@@ -1,0 +1,96 @@
+"""Encoders of a data set's own node and edge features. Each maps [rows, columns] to [rows, dim].
+
+Attribute names are GraphGym's and GraphGPS's, so that their checkpoints load.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch_geometric.data import Data
+
+from graphgps_dgtat.nn.features import FeatureLinear
+
+#: Number of categories in each column of OGB's molecule features.
+ATOM_CATEGORIES = (119, 5, 12, 12, 10, 6, 6, 2, 2)
+BOND_CATEGORIES = (5, 6, 2)
+
+
+def edge_input(data: Data) -> Tensor:
+    """What an edge encoder is given: ``edge_attr``, or ``[E, 0]`` in a graph that has none."""
+    if data.edge_attr is not None:
+        return data.edge_attr
+    return torch.empty(data.edge_index.size(1), 0, device=data.edge_index.device)
+
+
+def _as_columns(features: Tensor) -> Tensor:
+    return features[:, None] if features.dim() == 1 else features
+
+
+class LinearEncoder(nn.Module):
+    """A linear map of numbers, which may be dense or sparse CSR."""
+
+    def __init__(self, dim_in: int, dim: int) -> None:
+        super().__init__()
+        self.encoder = FeatureLinear(dim_in, dim)
+
+    def forward(self, features: Tensor) -> Tensor:
+        if not features.is_floating_point():
+            features = features.to(self.encoder.weight.dtype)
+        return self.encoder(_as_columns(features))
+
+
+class TypeEncoder(nn.Module):
+    """An embedding of the category id in the first column."""
+
+    def __init__(self, types: int, dim: int) -> None:
+        super().__init__()
+        self.encoder = nn.Embedding(types, dim)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.encoder(_as_columns(features)[:, 0])
+
+
+class ConstantEncoder(nn.Module):
+    """One learned vector for every row, whatever its features."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.encoder = nn.Embedding(1, dim)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.encoder.weight.repeat(features.size(0), 1)
+
+
+class AtomEncoder(nn.Module):
+    """The sum of one embedding per column of OGB's atom features."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.atom_embedding_list = _tables(ATOM_CATEGORIES, dim)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return _look_up(self.atom_embedding_list, features)
+
+
+class BondEncoder(nn.Module):
+    """The sum of one embedding per column of OGB's bond features."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.bond_embedding_list = _tables(BOND_CATEGORIES, dim)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return _look_up(self.bond_embedding_list, features)
+
+
+def _tables(categories: Sequence[int], dim: int) -> nn.ModuleList:
+    tables = [nn.Embedding(count, dim) for count in categories]
+    for table in tables:
+        nn.init.xavier_uniform_(table.weight)
+    return nn.ModuleList(tables)
+
+
+def _look_up(tables: nn.ModuleList, features: Tensor) -> Tensor:
+    first, *rest = (table(ids) for table, ids in zip(tables, features.T, strict=True))
+    return sum(rest, first)

@@ -1,0 +1,99 @@
+"""Prediction heads, and GraphGym's plain multi-layer perceptron.
+
+Attribute names and nesting are GraphGym's and GraphGPS's, so that their checkpoints load.
+"""
+
+from collections import OrderedDict
+from collections.abc import Callable
+
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch_geometric.nn import global_add_pool, global_max_pool, global_mean_pool
+
+from graphgps_dgtat.nn.activations import ACTIVATIONS
+from graphgps_dgtat.nn.features import FeatureLinear
+
+POOLINGS = {"add": global_add_pool, "mean": global_mean_pool, "max": global_max_pool}
+
+
+def pool(x: Tensor, batch: Tensor | None, graphs: int, how: str) -> Tensor:
+    """``[N, dim] -> [graphs, dim]``; ``batch`` is None for one graph."""
+    return POOLINGS[how](x, batch, graphs)
+
+
+def named(name: str, module: nn.Module) -> nn.Module:
+    """``module`` itself, with its parameters one level down, under ``name``."""
+    return nn.Sequential(OrderedDict({name: module}))
+
+
+class DenseLayer(nn.Module):
+    """A linear map, a norm, dropout, an activation, and then rows scaled to unit length.
+
+    The map has a bias only when there is no norm. Its input may be sparse CSR.
+    """
+
+    def __init__(
+        self,
+        dim_in: int,
+        dim: int,
+        *,
+        norm: Callable[[int], nn.Module] | None = None,
+        dropout: float = 0.0,
+        act: str = "relu",
+        unit_rows: bool = True,
+    ) -> None:
+        super().__init__()
+        self.layer = named("model", FeatureLinear(dim_in, dim, bias=norm is None))
+        steps = [norm(dim)] if norm else []
+        steps += [nn.Dropout(dropout)] if dropout else []
+        self.post_layer = nn.Sequential(*steps, ACTIVATIONS[act]())
+        self.unit_rows = unit_rows
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self.post_layer(self.layer(x))
+        return F.normalize(x, dim=1) if self.unit_rows else x
+
+
+def dense_stack(layers: list[DenseLayer]) -> nn.Module:
+    """The layers in a row."""
+    return nn.Sequential(OrderedDict((f"Layer_{i}", layer) for i, layer in enumerate(layers)))
+
+
+class MLPHead(nn.Module):
+    """GraphGym's head: pooling, if any; ``layers - 1`` dense layers; a linear map.
+
+    Shapes:
+        x [N, dim] -> [graphs, dim_out], or [N, dim_out] when ``pooling`` is None
+    """
+
+    def __init__(self, dim: int, dim_out: int, layers: int = 1, pooling: str | None = None) -> None:
+        super().__init__()
+        self.pooling = pooling
+        hidden = [DenseLayer(dim, dim) for _ in range(layers - 1)]
+        steps = [dense_stack(hidden)] if hidden else []
+        steps.append(named("model", nn.Linear(dim, dim_out)))
+        self.layer_post_mp = named("model", nn.Sequential(*steps))
+
+    def forward(self, x: Tensor, batch: Tensor | None, graphs: int) -> Tensor:
+        return self.layer_post_mp(pool(x, batch, graphs, self.pooling) if self.pooling else x)
+
+
+class SANHead(nn.Module):
+    """Pooling, then linear maps from ``dim`` to a half of it, a quarter, and ``dim_out``.
+
+    Shapes:
+        x [N, dim] -> [graphs, dim_out]
+    """
+
+    def __init__(self, dim: int, dim_out: int, pooling: str = "add", act: str = "relu") -> None:
+        super().__init__()
+        self.pooling = pooling
+        self.FC_layers = nn.ModuleList(
+            [nn.Linear(dim, dim // 2), nn.Linear(dim // 2, dim // 4), nn.Linear(dim // 4, dim_out)]
+        )
+        self.activation = ACTIVATIONS[act]()
+
+    def forward(self, x: Tensor, batch: Tensor | None, graphs: int) -> Tensor:
+        half, quarter, last = self.FC_layers
+        x = self.activation(half(pool(x, batch, graphs, self.pooling)))
+        return last(self.activation(quarter(x)))
