@@ -1,0 +1,94 @@
+"""The last steps that all readers share: clean edges, given splits, and the log."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch_geometric.data import Data
+from torch_geometric.utils import coalesce
+
+from graphgps_dgtat.data.dataset import Dataset, Level, Split
+from graphgps_dgtat.data.own.table import listing
+from graphgps_dgtat.data.splits import labelled_rows
+from graphgps_dgtat.errors import InputError
+
+log = logging.getLogger(__name__)
+
+SCHEMA_VERSION = 1
+
+
+def check_schema(schema: dict[str, Any], reader: str) -> None:
+    """Refuse what another reader, or another version of this one, learned."""
+    if schema.get("version") != SCHEMA_VERSION:
+        raise InputError(
+            f"The saved columns are in format {schema.get('version')}, and this version reads "
+            f"format {SCHEMA_VERSION}. Train again, or use the version that saved them."
+        )
+    if schema["reader"] != reader:
+        raise InputError(f"The model was trained on {schema['reader']} and cannot take {reader}.")
+
+
+def make_graph(x: np.ndarray, edges: np.ndarray, edge_x: np.ndarray, directed: bool) -> Data:
+    """Join node features ``[N, F]``, edges ``[2, E]`` and their features ``[E, G]``.
+
+    Repeated edges become one, with the mean of their features. Unless ``directed``, each edge
+    runs both ways and self-loops go. Edges come sorted by target. With F = 0, ``x`` is ones.
+    """
+    index, features = torch.from_numpy(edges), torch.from_numpy(edge_x)
+    loops = 0
+    if not directed:
+        proper = index[0] != index[1]
+        loops = len(proper) - int(proper.sum())
+        index, features = index[:, proper], features[proper]
+        index, features = torch.cat([index, index.flip(0)], 1), features.repeat(2, 1)
+    index, edge_attr = coalesce(
+        index, features if features.size(1) else None, len(x), reduce="mean", sort_by_row=False
+    )
+    kept = index.size(1) // (1 if directed else 2)
+    log.info(
+        "%s edges read, %s %s edges kept (%s repeats merged, %s self-loops dropped)",
+        f"{edges.shape[1]:,}",
+        f"{kept:,}",
+        "directed" if directed else "undirected",
+        f"{edges.shape[1] - loops - kept:,}",
+        f"{loops:,}",
+    )
+    nodes = torch.from_numpy(x) if x.shape[1] else torch.ones(len(x), 1)
+    return Data(x=nodes, edge_index=index, edge_attr=edge_attr, num_nodes=len(x))
+
+
+def given_split(masks: Sequence[np.ndarray], origin: str = "given") -> Split:
+    """The split that a training, a validation and a test mask describe."""
+    train, val, test = (torch.from_numpy(np.flatnonzero(mask)) for mask in masks)
+    return Split(train, val, test, origin)
+
+
+def make_dataset(
+    name: str,
+    graphs: Sequence[Data],
+    level: Level,
+    splits: Sequence[Split],
+    schema: dict[str, Any],
+    ids: Sequence[str] | None = None,
+) -> Dataset:
+    """The data set whose task is in ``schema["labels"]``."""
+    task, names = schema["labels"]["task"], schema["labels"]["names"]
+    dataset = Dataset(
+        name=name,
+        graphs=graphs,
+        level=level,
+        task=task,
+        outputs=1 if task == "binary" else len(names),
+        splits=splits,
+        ids=ids,
+        label_names=names,
+        schema={"version": SCHEMA_VERSION, "level": level, **schema},
+    )
+    rows = f"{graphs[0].num_nodes:,} nodes" if dataset.transductive else f"{len(graphs):,} graphs"
+    known = f"{len(labelled_rows(dataset)):,}"
+    log.info(
+        "%s: %s, %s with labels; %s-level %s: %s", name, rows, known, level, task, listing(names)
+    )
+    return dataset

@@ -1,0 +1,176 @@
+"""From a CSV or Parquet file to a table."""
+
+import csv
+import io
+import logging
+import unicodedata
+from array import array
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from charset_normalizer import from_bytes
+
+from graphgps_dgtat.data.own.table import Table, check_size, first, fold, listing
+from graphgps_dgtat.errors import InputError
+
+log = logging.getLogger(__name__)
+
+MAX_FILE_BYTES = 8 * 2**30
+#: The header is looked for in this many lines.
+HEADER_LINES = 50
+_SEPARATORS = ",;\t|"
+#: Cells are Python strings only until this many have gathered.
+_BLOCK = 500_000
+#: What pandas and R call the row numbers that they save.
+_ROW_NUMBERS = ("", "unnamed: 0", "__index_level_0__")
+
+#: Groups of column names. A header holds all the names of at least one group.
+Header = Sequence[Sequence[str]]
+
+
+def read_table(path: Path, header: Header) -> Table:
+    """Read a file; ``header`` tells a text file's column names from any titles above them."""
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES >> 30} GB.")
+        return _read_parquet(path) if path.suffix.lower() == ".parquet" else _read_csv(path, header)
+    except (OSError, UnicodeError, pa.ArrowException) as error:
+        raise InputError(f"{path} cannot be read: {error}") from None
+
+
+def _read_csv(path: Path, header: Header) -> Table:
+    """Parse with ``csv``, which unlike pandas and Arrow knows each row's line, and sees both
+    a row that is too short and a quote that is never closed."""
+    file = _open_text(path)
+    above, separator, names = _find_header(path, list(islice(file, HEADER_LINES)), header)
+    if above:
+        log.info("%s: the header is on line %d; the lines above are skipped", path, above + 1)
+    check_size(str(path), 0, len(names))
+    file.seek(0)
+
+    width, lines = len(names), array("q")
+    cells: list[str] = []
+    blocks = []
+    for line, row in _rows(path, file, separator, above + 1):
+        if not lines and not "".join(row[width:]).strip():
+            width = max(width, len(row))  # every row may end in a separator
+        if len(row) != width:
+            raise InputError(
+                f"{path}, line {line}: {len(row)} fields where {width} are expected. Give each row "
+                f"a field for every column, and put quotes around text that holds {separator!r}."
+            )
+        lines.append(line)
+        cells += row
+        if len(cells) >= _BLOCK:
+            blocks.append(_trimmed(cells))
+            cells.clear()
+    file.close()
+
+    flat = pa.concat_arrays([*blocks, _trimmed(cells)])
+    blocks.clear()
+    columns = [flat.take(np.arange(at, len(flat), width)) for at in range(width)]
+    for column in columns[len(names) :]:
+        if (stray := first(pc.not_equal(column, ""))) is not None:
+            raise InputError(f"{path}, line {lines[stray]}: more fields than the header has names.")
+    named = _by_name(path, names, columns[: len(names)])
+    return Table(str(path), named, len(lines), np.asarray(lines), separator)
+
+
+def _open_text(path: Path) -> io.TextIOWrapper:
+    decoded = from_bytes(path.read_bytes()).best()
+    if decoded is None:
+        raise InputError(f"{path} is not a text file. Save it as CSV in UTF-8.")
+    if decoded.encoding not in ("ascii", "utf_8"):
+        log.warning("%s: read as %s; if that is wrong, save it as UTF-8", path, decoded.encoding)
+    text = unicodedata.normalize("NFC", str(decoded))
+    return io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8-sig")
+
+
+def _find_header(path: Path, top: list[str], header: Header) -> tuple[int, str, list[str]]:
+    """The number of lines above the header, the separator, and the column names."""
+    wanted = [{fold(name) for name in group} for group in header]
+    for above, line in enumerate(top):
+        for separator in _SEPARATORS:
+            try:
+                names = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            except csv.Error:
+                continue
+            if any(group <= set(map(fold, names)) for group in wanted):
+                while len(names) > 1 and not names[-1].strip():
+                    names.pop()
+                return above, separator, names
+    start = next((line.strip() for line in top if line.strip()), None)
+    if start is None:
+        raise InputError(f"{path} is empty; it needs a header with {listing(header[0])}.")
+    raise InputError(
+        f"{path} has no header with {listing(header[0])} in its first {HEADER_LINES} lines; it starts "
+        f"with {start[:80]!r}. Add a header, or give your own column names in dgtat.table.id, "
+        "dgtat.table.source, dgtat.table.target and dgtat.table.graph."
+    )
+
+
+def _rows(
+    path: Path, file: Iterator[str], separator: str, skip: int
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row that is not blank, with the line on which it starts."""
+    lines = islice(file, skip, None)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = skip + 1
+    try:
+        for row in reader:
+            if any(map(str.strip, row)):
+                yield line, row
+            line = skip + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}, line {line}: {error}. Is a quote left open?") from None
+
+
+def _trimmed(cells: list[str]) -> pa.Array:
+    return pc.utf8_trim_whitespace(pa.array(cells, pa.large_string()))
+
+
+def _read_parquet(path: Path) -> Table:
+    with pq.ParquetFile(path) as file:
+        check_size(str(path), file.metadata.num_rows, file.metadata.num_columns)
+        stored = file.read()
+    stored.validate(full=True)
+    names, columns = [], []
+    for name, chunks in zip(stored.column_names, stored.columns, strict=True):
+        column = chunks.combine_chunks()
+        if pa.types.is_dictionary(column.type):
+            column = column.dictionary_decode()
+        if column.type in (pa.string(), pa.large_string(), pa.string_view()):
+            column = pc.utf8_trim_whitespace(column.cast(pa.large_string()))
+        if size := _vector_size(column):
+            check_size(str(path), len(column), len(names) + size)
+            names += [f"{name}[{at}]" for at in range(size)]
+            columns += [pc.list_element(column, at) for at in range(size)]
+        else:
+            names.append(name)
+            columns.append(column)
+    return Table(str(path), _by_name(path, names, columns), stored.num_rows)
+
+
+def _vector_size(column: pa.Array) -> int:
+    """The length of a column's lists, if it holds lists of one length, as embeddings are kept."""
+    if not isinstance(column, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
+        return 0
+    sizes = pc.unique(pc.list_value_length(column).drop_null())
+    return sizes[0].as_py() if len(sizes) == 1 else 0
+
+
+def _by_name(path: Path, names: list[str], columns: list[pa.Array]) -> dict[str, pa.Array]:
+    named = {}
+    for position, (name, column) in enumerate(zip(map(fold, names), columns, strict=True), 1):
+        if name in _ROW_NUMBERS:
+            log.warning("%s: column %d has no name and is left out", path, position)
+        elif name in named:
+            raise InputError(f"{path} has two columns called {name!r}. Rename one.")
+        else:
+            named[name] = column
+    return named

@@ -1,0 +1,90 @@
+"""PyG objects that the user already has."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch_geometric.data import Data
+
+from graphgps_dgtat.data.dataset import Dataset, Level, Split
+from graphgps_dgtat.data.own import assembly
+from graphgps_dgtat.data.own.arrays import array_table, check_edges, mask_splits
+from graphgps_dgtat.data.own.labels import learn_labels, read_labels
+from graphgps_dgtat.data.own.options import Goal, TableOptions
+from graphgps_dgtat.errors import InputError
+
+_MASKS = ("train_mask", "val_mask", "test_mask")
+
+
+def from_pyg(
+    data: Data | Iterable[Data],
+    *,
+    name: str = "pyg",
+    task: Goal | None = None,
+    splits: Sequence[Split] = (),
+) -> Dataset:
+    """Turn a ``Data``, a list of them or a PyG data set into a ``Dataset``, leaving it unchanged.
+
+    Edges and features stay as they are, cast to 32-bit floats or, if they are integers, to
+    64-bit category ids. Labels are read as a table's are: -1 and NaN mean that there is none.
+    A data set that reads its graphs on demand is read into memory.
+
+    Args:
+        task: needed only where the labels leave it open.
+        splits: positions of nodes or of graphs. Without any, a single graph's ``train_mask``,
+            ``val_mask`` and ``test_mask`` are used; without those, training draws a split.
+    """
+    originals = [data] if isinstance(data, Data) else list(data)
+    if not originals or not all(isinstance(graph, Data) for graph in originals):
+        raise InputError(
+            "from_pyg takes a Data or a data set of them; for a HeteroData, use to_homogeneous()."
+        )
+    graphs = [_copy(f"{name}, graph {at}", graph) for at, graph in enumerate(originals)]
+    ys = [np.atleast_1d(graph.y.numpy(force=True)) for graph in originals]
+    per_node = all(len(y) == graph.num_nodes for y, graph in zip(ys, graphs, strict=True))
+    level: Level = "node" if per_node and any(len(y) > 1 for y in ys) else "graph"
+    rows = [y.reshape(len(y) if level == "node" else 1, -1) for y in ys]
+    if len({y.shape[1] for y in rows}) > 1 or (level == "graph" and len(graphs) == 1):
+        raise InputError(f"{name}: y needs a row for each node, or one for each of many graphs.")
+
+    values = np.concatenate(rows)
+    table = array_table(f"{name}: y", values, len(values))
+    options = TableOptions(task=task)
+    labels = learn_labels(table, list(table.columns), options)
+    y = torch.from_numpy(read_labels(table, labels, options))
+    for graph, own in zip(graphs, y.split([len(part) for part in rows]), strict=True):
+        graph.y = own.clone()
+    if not splits and len(graphs) == 1:
+        only = originals[0]
+        masks = {key: only[key].numpy(force=True) if key in only else None for key in _MASKS}
+        splits = mask_splits(name, masks, len(y), node_axis=0)
+    schema = {"reader": "PyG objects", "labels": labels}
+    return assembly.make_dataset(name, graphs, level, splits, schema)
+
+
+def _copy(source: str, graph: Data) -> Data:
+    if not isinstance(graph.y, Tensor) or graph.edge_index is None:
+        raise InputError(f"{source} needs the tensors edge_index and y.")
+    if graph.edge_index.dim() != 2 or len(graph.edge_index) != 2:
+        raise InputError(f"{source}: edge_index is {list(graph.edge_index.shape)}, not [2, edges].")
+    if graph.x is None and "num_nodes" not in graph:
+        raise InputError(f"{source} has no x, so set its num_nodes.")
+    nodes = graph.num_nodes
+    check_edges(source, graph.edge_index.numpy(force=True), nodes)
+    return Data(
+        x=torch.ones(nodes, 1) if graph.x is None else _features(graph.x),
+        edge_index=graph.edge_index.cpu().long(),
+        edge_attr=None if graph.edge_attr is None else _features(graph.edge_attr),
+        num_nodes=nodes,
+    )
+
+
+def _features(values: Tensor) -> Tensor:
+    values = values.detach().cpu().to_dense()
+    values = values[:, None] if values.dim() == 1 else values
+    return (
+        values.float()
+        if values.is_floating_point() or values.dtype == torch.bool
+        else values.long()
+    )
