@@ -1,0 +1,156 @@
+"""Encodings on disk: computed once for each content and setting, then mapped into memory."""
+
+import copy
+import hashlib
+import logging
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+from filelock import FileLock, Timeout
+from torch import Tensor
+from torch_geometric.data import Data
+from tqdm import tqdm
+
+from graphgps_dgtat.data.dataset import Dataset
+from graphgps_dgtat.encodings.base import Encoding
+from graphgps_dgtat.files import atomic_path, cache_root, write_text
+
+log = logging.getLogger(__name__)
+
+#: Raise this when the layout changes, or when any encoding starts to give other values.
+FORMAT_VERSION = 1
+
+#: By field: the values of all graphs in one flat tensor, and their shapes [graphs, dimensions].
+_Packed = dict[str, tuple[Tensor, Tensor]]
+
+
+def encode(dataset: Dataset, encodings: Sequence[Encoding]) -> Dataset:
+    """Return the data set with each encoding's fields added to copies of its graphs.
+
+    Each encoding has its own entry, named by its settings and by the attributes that it reads. A
+    damaged entry is rebuilt. Runs that need the same entry take turns, so one computes it. Writing
+    to a field changes this process's copy only.
+    """
+    if not encodings or not len(dataset.graphs):
+        return dataset
+    graphs = [copy.copy(graph) for graph in dataset.graphs]
+    for encoding in encodings:
+        for name, (flat, shapes) in _fetch(graphs, encoding).items():
+            parts = flat.split(shapes.prod(dim=1).tolist())
+            for graph, part, shape in zip(graphs, parts, shapes.tolist(), strict=True):
+                graph[name] = part.view(shape)
+    return replace(dataset, graphs=graphs)
+
+
+def fingerprint(dataset: Dataset) -> str:
+    """SHA-256 of the graphs' edges, features and labels; names, splits and encodings don't count."""
+    return _digest(dataset.graphs, ("edge_index", "edge_attr", "x", "y"))
+
+
+def _digest(graphs: Iterable[Data], names: Sequence[str], heading: str = "") -> str:
+    digest = hashlib.sha256(heading.encode())
+    for graph in graphs:
+        digest.update(f"graph {graph.num_nodes}".encode())
+        for name in names:
+            value = getattr(graph, name, None)
+            if not isinstance(value, Tensor):
+                digest.update(f"{name} {value!r}".encode())
+                continue
+            digest.update(f"{name} {value.dtype} {list(value.shape)}".encode())
+            parts = [value]
+            if value.layout != torch.strided:
+                entries = value.to_sparse_coo().coalesce()
+                parts = [entries.indices(), entries.values()]
+            for part in parts:
+                if part.numel():
+                    digest.update(part.detach().cpu().contiguous().numpy().data)
+    return digest.hexdigest()
+
+
+def _fetch(graphs: Sequence[Data], encoding: Encoding) -> _Packed:
+    kind = type(encoding)
+    key = _digest(graphs, encoding.reads, f"{kind.__module__} {encoding!r}")
+    path = cache_root() / "encodings" / f"v{FORMAT_VERSION}" / f"{kind.__name__}-{key[:32]}.pt"
+    with ExitStack() as held:
+        packed = _read(path)
+        if packed is None:
+            try:
+                _lock(path, held)
+            except OSError as error:
+                _warn_unwritable(path, error)
+                return _compute(graphs, encoding)
+            packed = _read(path)  # another run may have written it meanwhile
+        if packed is not None:
+            log.info("%r: read from the cache", encoding)
+            return packed
+        if path.exists():
+            log.warning("The cache entry %s is damaged, and is being rebuilt", path)
+        packed = _compute(graphs, encoding)
+        try:
+            _write(path, packed)
+        except (OSError, RuntimeError) as error:  # torch reports a full disk as the latter
+            _warn_unwritable(path, error)
+            return packed
+        return _map(path)
+
+
+def _lock(path: Path, held: ExitStack) -> None:
+    """Take the entry's lock until ``held`` closes. The system frees the lock of a killed run."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path.with_suffix(".lock"))
+    try:
+        held.enter_context(lock.acquire(blocking=False))
+    except Timeout:
+        log.info("Waiting for another run that is computing the same encodings")
+        held.enter_context(lock.acquire())
+
+
+def _warn_unwritable(path: Path, error: Exception) -> None:
+    log.warning(
+        "Cannot write to the cache in %s (%s), so encodings are not kept. "
+        "Set DGTAT_CACHE to a writable folder with free space.",
+        path.parent,
+        error,
+    )
+
+
+def _compute(graphs: Sequence[Data], encoding: Encoding) -> _Packed:
+    log.info("%r: computing", encoding)
+    quiet = True if len(graphs) == 1 else None
+    bar = tqdm(graphs, desc="Encodings", unit=" graphs", leave=False, disable=quiet)
+    results = [encoding.compute(graph) for graph in bar]
+    packed = {}
+    for name in results[0]:
+        flat = [result[name].reshape(-1) for result in results]
+        shapes = torch.tensor([result[name].shape for result in results], dtype=torch.int64)
+        packed[name] = (torch.cat(flat) if len(flat) > 1 else flat[0]).cpu(), shapes
+    return packed
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _write(path: Path, packed: _Packed) -> None:
+    """The checksum comes first: an entry that a kill leaves behind is then whole or absent."""
+    with atomic_path(path) as scratch:
+        with scratch.open("wb") as file:
+            torch.save(packed, file)
+        write_text(path.with_suffix(".sha256"), _checksum(scratch))
+
+
+def _map(path: Path) -> _Packed:
+    return torch.load(path, mmap=True, weights_only=True)
+
+
+def _read(path: Path) -> _Packed | None:
+    """The entry, or None if it is missing or damaged."""
+    try:
+        whole = path.with_suffix(".sha256").read_bytes() == _checksum(path).encode()
+    except OSError:
+        return None
+    return _map(path) if whole else None

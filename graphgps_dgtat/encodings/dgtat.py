@@ -1,0 +1,96 @@
+"""DGTAT's positional and structural encodings."""
+
+import logging
+from dataclasses import KW_ONLY, dataclass
+from numbers import Integral
+
+import torch
+from torch import Tensor
+from torch_geometric.data import Batch, Data
+
+from graphgps_dgtat.encodings.base import Encoding
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.ops.adjacency import simple_adjacency
+from graphgps_dgtat.ops.hops import nearest_nodes
+from graphgps_dgtat.ops.spectrum import laplacian_eigenpairs
+from graphgps_dgtat.ops.walks import walk_probabilities
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class AddDGTATEncodings(Encoding):
+    """Add the encodings that DGTAT reads to a copy of one graph.
+
+    They describe the simple undirected graph: directions, weights, self-loops and repeated edges
+    are ignored, and the graph's own attributes stay as they are. With T = D⁻¹A, for N nodes and E
+    columns of ``edge_index``:
+
+    - ``dgtat_lap`` [N, eigenvectors]: unit eigenvectors of I - D^-1/2 A D^-1/2 for its lowest
+      non-zero eigenvalues, padded with zeros.
+    - ``dgtat_rwse`` [N, walk_length]: T^t[i, i] for t = 0 … walk_length - 1.
+    - ``dgtat_rrwp`` [E, walk_length]: T^t[i, j] for the edge j -> i.
+    - ``dgtat_near``, ``dgtat_hops`` [N, max_near]: the Jaccard vector exp(-hops²/2), as each
+      member's id minus the node's own, and its hop count (-1 in padding), nearest first.
+
+    Args:
+        k: the default of the next three sizes.
+        eigenvectors: how many; 0 skips the solver.
+        walk_length: the number of steps, counting step 0.
+        hops: the Jaccard vector covers 0 … hops - 1 hops.
+        max_near: the most members that it keeps, counting the node itself.
+    """
+
+    k: int = 3
+    _: KW_ONLY
+    eigenvectors: int | None = None
+    walk_length: int | None = None
+    hops: int | None = None
+    max_near: int = 16
+
+    def __post_init__(self) -> None:
+        for name in "k", "eigenvectors", "walk_length", "hops", "max_near":
+            value, least = getattr(self, name), 0 if name == "eigenvectors" else 1
+            if value is None and name not in ("k", "max_near"):
+                continue
+            if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+                raise InputError(f"{name} must be a whole number from {least} up, got {value!r}.")
+        self._cleaning_logged = False
+
+    def compute(self, data: Data) -> dict[str, Tensor]:
+        edge_index, num_nodes = _structure(data)
+        graph = simple_adjacency(edge_index, num_nodes)
+        if len(graph.indices) != edge_index.size(1) and not self._cleaning_logged:
+            self._cleaning_logged = True  # one line, and not one for each graph of a collection
+            log.info(
+                "Encoding the simple undirected graph: %d listed edges become %d in each direction",
+                edge_index.size(1),
+                len(graph.indices) // 2,
+            )
+        _, lap = laplacian_eigenpairs(graph, self._size(self.eigenvectors))
+        near, hops = nearest_nodes(graph, self._size(self.hops), self.max_near)
+        rwse, rrwp = walk_probabilities(graph, edge_index, self._size(self.walk_length))
+        fields = {"lap": lap, "rwse": rwse, "rrwp": rrwp, "near": near, "hops": hops}
+        return {f"dgtat_{name}": field.to(edge_index.device) for name, field in fields.items()}
+
+    def _size(self, chosen: int | None) -> int:
+        return int(self.k if chosen is None else chosen)
+
+
+def _structure(data: Data) -> tuple[Tensor, int]:
+    """The edges and node count of what must be one plain graph."""
+    if not isinstance(data, Data):
+        raise InputError(f"AddDGTATEncodings takes a PyG Data object, got {type(data).__name__}.")
+    if isinstance(data, Batch) and data.num_graphs > 1:
+        raise InputError(
+            f"AddDGTATEncodings takes one graph, but got a batch of {data.num_graphs}. Encode each "
+            "graph before batching, for example as the data set's pre_transform."
+        )
+    num_nodes, edge_index = data.num_nodes, data.edge_index
+    if num_nodes is None:
+        raise InputError("The graph does not say how many nodes it has. Set x or num_nodes.")
+    if edge_index is None and "adj_t" not in data and "adj" not in data:
+        edge_index = torch.empty(2, 0, dtype=torch.int64)
+    if not isinstance(edge_index, Tensor) or edge_index.layout != torch.strided:
+        raise InputError("AddDGTATEncodings needs the edges as a dense tensor. Set edge_index.")
+    return edge_index, int(num_nodes)
