@@ -1,0 +1,113 @@
+"""One public data set: where its files may lie, and the steps from them to a ``Dataset``."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from torch import Tensor
+
+from graphgps_dgtat.data.benchmarks.download import download
+from graphgps_dgtat.data.benchmarks.store import Contents, cached
+from graphgps_dgtat.data.dataset import Dataset, Level, Split, Task
+from graphgps_dgtat.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """One way in which a data set lies on disk."""
+
+    #: Below the data folder.
+    folder: str
+    files: Sequence[str]
+    #: Is given the paths of ``files``, in their order.
+    read: Callable[[list[Path]], Contents]
+
+    def missing(self, root: Path) -> list[str]:
+        return [file for file in self.files if not (root / self.folder / file).is_file()]
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """A row of the catalog."""
+
+    name: str
+    #: The first that is complete is read; a download takes the form of the very first.
+    layouts: Sequence[Layout]
+    #: Files, or ZIP archives of them; none if they must be fetched by hand.
+    urls: Sequence[str] = ()
+    #: Whether it is many graphs, and not one.
+    collection: bool = False
+    level: Level = "node"
+    task: Task = "multiclass"
+    metric: str | None = None
+    #: ``(y, seed) -> Split``, where the standard split is drawn anew for every seed.
+    draw_split: Callable[[Tensor, int], Split] | None = None
+
+    def at_hand(self, root: Path) -> bool:
+        """Whether the data folder ``root`` holds all of its files."""
+        return any(not layout.missing(root) for layout in self.layouts)
+
+    def load(self, root: Path) -> Dataset:
+        """Read it from the data folder ``root``, which is written to only by a download."""
+        layout = self._locate(root)
+        folder = root / layout.folder
+        paths = [folder / file for file in layout.files]
+
+        def read() -> Contents:
+            log.info("Reading %s from %s", self.name, folder)
+            return layout.read(paths)
+
+        try:
+            contents = cached(self.name, paths, read)
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:  # a damaged file can surface as nearly any error
+            raise InputError(
+                f"Cannot read {self.name} from {folder} ({type(error).__name__}: {error}). "
+                "A file there is damaged or of another kind: fetch the data set again."
+            ) from error
+        graphs, y = contents.graphs, contents.graphs.y
+        if self.task == "multiclass":
+            outputs = int(y.max()) + 1
+        else:
+            outputs = 1 if self.task == "binary" else y.size(1)
+        return Dataset(
+            name=f"{self.name}-{contents.edition}" if contents.edition else self.name,
+            graphs=graphs if self.collection else list(graphs),
+            level=self.level,
+            task=self.task,
+            outputs=outputs,
+            splits=contents.splits,
+            metric=self.metric,
+        )
+
+    def _locate(self, root: Path) -> Layout:
+        for layout in self.layouts:
+            if not layout.missing(root):
+                return layout
+        for layout in self.layouts:
+            # Filling the gaps by download could mix two releases.
+            if len(missing := layout.missing(root)) < len(layout.files):
+                raise InputError(
+                    f"{self.name} is incomplete: {root / layout.folder} lacks {_some(missing)}. "
+                    "Add what is missing, or move that folder away and start afresh."
+                )
+        layout = self.layouts[0]
+        absent = f"{self.name} was not found: expected {_some(layout.files)} in"
+        absent += f" {root.absolute() / layout.folder}."
+        cure = "Put the files there, or point dataset.dir or $DGTAT_DATA at your data folder."
+        if not self.urls:
+            raise InputError(f"{absent} It cannot be downloaded automatically. {cure}")
+        try:
+            download(self.urls, layout.files, root / layout.folder)
+        except OSError as error:
+            raise InputError(f"{absent} The download failed ({error}). {cure}") from error
+        return layout
+
+
+def _some(files: Sequence[str]) -> str:
+    more = f" and {len(files) - 3} more" if len(files) > 3 else ""
+    return ", ".join(files[:3]) + more

@@ -1,0 +1,69 @@
+"""The cache of parsed data sets: one file of plain tensors for each content of the raw files."""
+
+import hashlib
+import logging
+import zipfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import torch
+
+from graphgps_dgtat.data.dataset import Split
+from graphgps_dgtat.data.packed import PackedGraphs
+from graphgps_dgtat.files import atomic_path, cache_root
+
+log = logging.getLogger(__name__)
+
+#: Raise it when the stored form, or the output of any reader, changes.
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a reader makes of raw files."""
+
+    graphs: PackedGraphs
+    splits: Sequence[Split] = ()
+    #: Tells apart different data that go by one name.
+    edition: str = ""
+
+
+def cached(name: str, sources: Sequence[Path], read: Callable[[], Contents]) -> Contents:
+    """The result of ``read``, which is called unless a sound copy is stored for these files."""
+    digest = hashlib.sha256()
+    for source in sources:
+        with source.open("rb") as stream:
+            digest.update(hashlib.file_digest(stream, "sha256").digest())
+    path = cache_root() / "datasets" / f"{name}-v{_VERSION}-{digest.hexdigest()[:24]}.pt"
+    if path.is_file():
+        try:
+            return _load(path)
+        except Exception as error:  # damage can surface as nearly any error
+            log.warning("Rebuilding the damaged cache file %s (%s)", path, type(error).__name__)
+    contents = read()
+    try:
+        _save(contents, path)
+    except (OSError, RuntimeError) as error:  # torch reports a full disk as a RuntimeError
+        log.warning("Cannot cache %s (%s). Set DGTAT_CACHE to a writable folder.", name, error)
+    return contents
+
+
+def _save(contents: Contents, path: Path) -> None:
+    graphs = contents.graphs
+    stored = {
+        "graphs": {field.name: getattr(graphs, field.name) for field in fields(graphs)},
+        "splits": [vars(split) for split in contents.splits],
+        "edition": contents.edition,
+    }
+    with atomic_path(path) as scratch:
+        torch.save(stored, scratch)
+
+
+def _load(path: Path) -> Contents:
+    with zipfile.ZipFile(path) as archive:  # torch writes checksums, but does not read them
+        if archive.testzip() is not None:
+            raise zipfile.BadZipFile(path)
+    stored = torch.load(path, weights_only=True, mmap=True)
+    splits = [Split(**split) for split in stored["splits"]]
+    return Contents(PackedGraphs(**stored["graphs"]), splits, stored["edition"])

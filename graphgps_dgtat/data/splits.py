@@ -1,0 +1,153 @@
+"""Ways to divide rows into training, validation and test parts.
+
+A row is a node of a single graph, or a graph of a collection. The random and cross-validation
+splits make the same draws as GraphGPS's, so equal settings give equal parts in both.
+"""
+
+import logging
+import math
+import warnings
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from graphgps_dgtat.data.dataset import Dataset, Split
+from graphgps_dgtat.data.packed import PackedGraphs
+from graphgps_dgtat.errors import InputError
+
+log = logging.getLogger(__name__)
+
+#: Folds do not follow the run's seed, so that all runs share them.
+_FOLD_SEED = 123
+
+
+def labels(dataset: Dataset) -> Tensor:
+    """The ``y`` of all graphs, joined."""
+    graphs = dataset.graphs
+    return graphs.y if isinstance(graphs, PackedGraphs) else torch.cat([g.y for g in graphs])
+
+
+def labelled_rows(dataset: Dataset) -> Tensor:
+    """Ids of the rows that have at least one label."""
+
+    def known(y: Tensor) -> Tensor:
+        return ~y.isnan().all(dim=1) if y.is_floating_point() else y >= 0
+
+    if dataset.level == "node" and not dataset.transductive:
+        return torch.stack([known(graph.y).any() for graph in dataset.graphs]).nonzero()[:, 0]
+    return known(labels(dataset)).nonzero()[:, 0]
+
+
+def restrict(split: Split, rows: Tensor) -> Split:
+    """Keep only the given rows, in the split's own order."""
+    train, val, test = (ids[torch.isin(ids, rows)] for ids in (split.train, split.val, split.test))
+    return Split(train, val, test, split.origin)
+
+
+def splits_from_masks(train: Tensor, val: Tensor, test: Tensor) -> list[Split]:
+    """One split for each column of three masks, [rows] or [rows, splits], of any number type."""
+    columns = [mask.reshape(len(mask), -1).T for mask in (train, val, test)]
+    count = len(columns[0])
+    splits = []
+    for index in range(count):
+        train, val, test = (masks[index].nonzero()[:, 0] for masks in columns)
+        origin = "public" if count == 1 else f"public, {index + 1} of {count}"
+        splits.append(Split(train, val, test, origin))
+    return splits
+
+
+def random_split(rows: Tensor, shares: Sequence[float], seed: int) -> Split:
+    """Shuffle ``rows`` into three parts, given as fractions that sum to 1 or as counts."""
+    from sklearn.model_selection import ShuffleSplit
+
+    def cut(ids: Tensor, size: int) -> tuple[Tensor, Tensor]:
+        if not 0 < size < len(ids):
+            return ids[:size], ids[size:]
+        taken, left = next(ShuffleSplit(train_size=size, random_state=seed).split(ids.numpy()))
+        return ids[taken], ids[left]
+
+    if math.isclose(sum(shares), 1):
+        train_size = math.floor(shares[0] * len(rows))
+        val_share = shares[1] / (1 - shares[0]) if shares[2] else 1
+        val_size = math.floor(val_share * (len(rows) - train_size))
+    elif sum(shares) == len(rows):
+        train_size, val_size = int(shares[0]), int(shares[1])
+    else:
+        raise InputError(
+            f"dataset.split {list(shares)} must add up to 1, or to the {len(rows)} labelled rows."
+        )
+    if train_size == 0 or val_size == 0:
+        raise InputError(
+            f"dataset.split {list(shares)} leaves {train_size} of the {len(rows)} labelled rows "
+            f"for training and {val_size} for validation. Each needs one: raise its share."
+        )
+    train, rest = cut(rows, train_size)
+    return Split(train, *cut(rest, val_size), origin=f"random, seed {seed}")
+
+
+def fold_splits(rows: Tensor, folds: int, classes: Tensor | None = None) -> list[Split]:
+    """Split i tests on fold i, validates on the next one and trains on the others.
+
+    With ``classes``, one for each of ``rows``, every class is spread evenly over the folds.
+    """
+    from sklearn.model_selection import KFold, StratifiedKFold
+
+    if len(rows) < folds:
+        raise InputError(f"{len(rows)} labelled rows cannot fill {folds} folds. Use fewer folds.")
+    if classes is not None:
+        sizes = classes.unique(return_counts=True)[1]
+        if sizes.max() < folds:
+            raise InputError(
+                f"No class has a row for each of {folds} folds. Use fewer, or cv-kfold-{folds}."
+            )
+        if sizes.min() < folds:
+            log.info("A class has only %d row(s), so some folds lack it", int(sizes.min()))
+    kind, name = (KFold, "fold") if classes is None else (StratifiedKFold, "stratified fold")
+    drawn = kind(folds, shuffle=True, random_state=_FOLD_SEED).split(rows.numpy(), classes)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")
+        parts = [rows[held_out] for _, held_out in drawn]
+    splits = []
+    for test in range(folds):
+        val = (test + 1) % folds
+        train = torch.cat([part for i, part in enumerate(parts) if i not in (val, test)])
+        splits.append(Split(train, parts[val], parts[test], f"{name} {test + 1} of {folds}"))
+    return splits
+
+
+def consecutive_split(counts: Sequence[int], origin: str = "public") -> Split:
+    """The first rows train, the next ones validate and the ones after them test."""
+    train, val, test = (torch.arange(*ends) for ends in pairwise(accumulate(counts, initial=0)))
+    return Split(train, val, test, origin)
+
+
+def sliced_split(ranges: Sequence[range]) -> Split:
+    """One range of rows for each part."""
+    train, val, test = (torch.tensor(part, dtype=torch.int64) for part in ranges)
+    return Split(train, val, test, "sliced")
+
+
+def few_label_split(y: Tensor, seed: int, *, train: int, val: int, per_class: bool) -> Split:
+    """Draw ``train`` and then ``val`` nodes, from each class or from all; the rest is test."""
+    random = np.random.RandomState(seed)
+    groups = y.numpy() if per_class else np.minimum(y.numpy(), 0)
+    free = groups >= 0
+    names, sizes = np.unique(groups[free], return_counts=True)
+    if sizes.min() < train + val:
+        scope = f"Class {names[sizes.argmin()]}" if per_class else "The graph"
+        raise InputError(
+            f"{scope} has {sizes.min()} labelled nodes, but the standard split takes {train} for "
+            f"training and {val} for validation. Use dataset.split_mode random."
+        )
+
+    def draw(count: int) -> Tensor:
+        pools = (np.flatnonzero(free & (groups == name)) for name in names)
+        ids = np.concatenate([random.choice(pool, count, replace=False) for pool in pools])
+        free[ids] = False
+        return torch.from_numpy(ids)
+
+    origin = f"{train} + {val} nodes{' per class' if per_class else ''}, seed {seed}"
+    return Split(draw(train), draw(val), torch.from_numpy(np.flatnonzero(free)), origin)

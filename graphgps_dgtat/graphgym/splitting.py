@@ -1,0 +1,110 @@
+"""From ``dataset.split_mode`` and its companions to the split of one run."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from torch import Tensor
+from yacs.config import CfgNode
+
+from graphgps_dgtat.data import splits
+from graphgps_dgtat.data.benchmarks.catalog import find
+from graphgps_dgtat.data.checks import check_split
+from graphgps_dgtat.data.dataset import Dataset, Split
+from graphgps_dgtat.errors import InputError
+
+_FOLDS = re.compile(r"cv-(?P<stratified>stratified)?kfold-(?P<count>[0-9]+)")
+
+
+def check_mode(cfg: CfgNode) -> None:
+    """Refuse a split mode, or a ``dataset.split`` that it cannot use."""
+    mode, sizes = cfg.dataset.split_mode, list(cfg.dataset.split)
+    if folds := _FOLDS.fullmatch(mode):
+        if int(folds["count"]) < 3:
+            raise InputError(
+                f"dataset.split_mode {mode} leaves no fold to train on. Use 3 or more."
+            )
+        return
+    if mode in ("standard", "random"):
+        wanted = "three shares that add up to 1, or three counts, such as [0.8, 0.1, 0.1]"
+        usable = _counts(sizes) or (_numbers(sizes) and math.isclose(sum(sizes), 1))
+    elif mode == "fixed":
+        wanted, usable = "three counts, such as [800, 100, 100]", _counts(sizes)
+    elif mode == "sliced":
+        wanted = "three ranges, such as [[0, 800], [800, 900], [900, 1000]]"
+        usable = all(map(_is_range, sizes))
+    else:
+        raise InputError(
+            f"dataset.split_mode {mode} is not supported: use standard, random, cv-kfold-K, "
+            "cv-stratifiedkfold-K (with a number for K), fixed or sliced."
+        )
+    if len(sizes) != 3 or not usable:
+        raise InputError(f"dataset.split is {sizes}, but split_mode {mode} needs {wanted}.")
+
+
+def choose_split(cfg: CfgNode, dataset: Dataset, seed: int, index: int) -> Split:
+    """Split number ``index``, of labelled rows only. ``dgtat.rotate_splits`` wraps it round."""
+    rows = splits.labelled_rows(dataset)
+    if len(rows) == 0:
+        raise InputError(f"{dataset.name} has no labels, so there is nothing to train on.")
+    total = dataset.graphs[0].num_nodes if dataset.transductive else len(dataset.graphs)
+    choices = _choices(cfg, dataset, rows, total, seed)
+    if cfg.dgtat.rotate_splits:
+        index %= len(choices)
+    if not 0 <= index < len(choices):
+        raise InputError(
+            f"Split {index} was asked for, but {dataset.name} has {len(choices)} with "
+            f"dataset.split_mode {cfg.dataset.split_mode}. Keep dataset.split_index and "
+            f"run_multiple_splits below {len(choices)}."
+        )
+    split = splits.restrict(choices[index], rows)
+    check_split(split, total)
+    return split
+
+
+def _choices(
+    cfg: CfgNode, dataset: Dataset, rows: Tensor, total: int, seed: int
+) -> Sequence[Split]:
+    mode, sizes = cfg.dataset.split_mode, cfg.dataset.split
+    if folds := _FOLDS.fullmatch(mode):
+        classes = _classes(dataset)[rows] if folds["stratified"] else None
+        return splits.fold_splits(rows, int(folds["count"]), classes)
+    if mode in ("fixed", "sliced"):
+        needed = sum(sizes) if mode == "fixed" else max(range(*ends).stop for ends in sizes)
+        if needed > total:
+            raise InputError(
+                f"dataset.split {list(sizes)} needs {needed} rows, but {dataset.name} has {total}."
+            )
+        if mode == "fixed":
+            return [splits.consecutive_split(sizes, "fixed")]
+        return [splits.sliced_split([range(*ends) for ends in sizes])]
+    if mode == "standard":
+        if dataset.splits:
+            return dataset.splits
+        benchmark = find(cfg.dataset.format, cfg.dataset.name)
+        if benchmark and benchmark.draw_split:
+            return [benchmark.draw_split(dataset.graphs[0].y, seed)]
+    return [splits.random_split(rows, sizes, seed)]
+
+
+def _classes(dataset: Dataset) -> Tensor:
+    one_per_row = dataset.level == "graph" or dataset.transductive
+    if dataset.task not in ("multiclass", "binary") or not one_per_row:
+        raise InputError(
+            f"Stratified folds need one class for each row, which {dataset.name} does not have. "
+            "Use dataset.split_mode cv-kfold-K."
+        )
+    return splits.labels(dataset)
+
+
+def _numbers(values: Sequence[object]) -> bool:
+    return all(isinstance(value, int | float) and value >= 0 for value in values)
+
+
+def _counts(values: Sequence[object]) -> bool:
+    return all(type(value) is int and value >= 0 for value in values)
+
+
+def _is_range(ends: object) -> bool:
+    """Whether these are the arguments of a rising ``range``."""
+    return isinstance(ends, list | tuple) and 0 < len(ends) < 4 and _counts(ends) and all(ends[2:])
