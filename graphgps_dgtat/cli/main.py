@@ -1,0 +1,78 @@
+"""The ``dgtat`` command: choose the job, and turn what goes wrong into one message."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from difflib import get_close_matches
+from importlib import import_module
+from pathlib import Path
+
+from graphgps_dgtat.cli.console import logging_to_console
+from graphgps_dgtat.errors import InputError
+
+#: Each name is a module of this folder with ``main(argv) -> int``, imported when it is asked for.
+COMMANDS = {
+    "train": "train from a config; the default, so the word can be left out",
+    "compare": "put saved runs side by side in a table and a plot",
+    "smoke": "train every shipped config whose data is at hand for one epoch",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command line and return its exit code."""
+    try:
+        with logging_to_console():
+            return _dispatch(sys.argv[1:] if argv is None else argv)
+    except InputError as error:
+        message = str(error)
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    except (MemoryError, RuntimeError) as error:
+        if not _out_of_memory(error):
+            raise
+        message = "Out of memory. Lower train.batch_size, gt.dim_hidden or gt.layers."
+    except KeyboardInterrupt as stop:
+        print(str(stop) or "Interrupted.", file=sys.stderr)
+        return getattr(stop, "exit_code", 130)
+    print(f"error: {message}", file=sys.stderr)
+    return 1
+
+
+def _dispatch(argv: Sequence[str]) -> int:
+    parser = argparse.ArgumentParser(prog="dgtat", add_help=False, allow_abbrev=False)
+    parser.add_argument("--plugin", action="append", default=[])
+    common, rest = parser.parse_known_args(argv)
+    for plugin in common.plugin:
+        _import_plugin(plugin)
+
+    command = "train"
+    if rest and rest[0] in COMMANDS:
+        command = rest.pop(0)
+    elif rest and not any(word.startswith(("-h", "--help", "--cfg")) for word in rest):
+        near = get_close_matches(rest[0], COMMANDS, n=1)
+        raise InputError(
+            f"{rest[0]} is not a command: use {', '.join(near or COMMANDS)}, or --cfg FILE."
+        )
+    return import_module(f"graphgps_dgtat.cli.{command}").main(rest)
+
+
+def _import_plugin(plugin: str) -> None:
+    """Import the user's module, named as a ``.py`` file or as an ``import`` statement would."""
+    path = Path(plugin)
+    is_file = path.suffix == ".py"
+    folder, name = (path.parent, path.stem) if is_file else (Path(), plugin)
+    if not name.strip(".") or (is_file and not path.is_file()):
+        raise InputError(f"--plugin {plugin}: there is no such file.")
+    sys.path.insert(0, str(folder.resolve()))
+    try:
+        module = import_module(name)
+    except ModuleNotFoundError as error:
+        raise InputError(f"--plugin {plugin}: {error}.") from None
+    if is_file and Path(module.__file__ or "").resolve() != path.resolve():
+        raise InputError(f"--plugin {plugin}: another module is called {name}. Rename the file.")
+
+
+def _out_of_memory(error: Exception) -> bool:
+    """Torch reports a failed allocation as a ``RuntimeError``, told apart only by its text."""
+    signs = ("out of memory", "can't allocate memory")
+    return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)

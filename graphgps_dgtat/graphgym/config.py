@@ -1,0 +1,145 @@
+"""From a YAML file and overrides to a checked config, and back to a file that reruns it."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import yaml
+from torch_geometric.graphgym.config import set_cfg
+from yacs.config import CfgNode
+
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym import datasets, machine, schema, training
+from graphgps_dgtat.graphgym.networks.registered import model_spec
+from graphgps_dgtat.graphgym.spec import Key
+from graphgps_dgtat.graphgym.values import convert, show, suggest
+from graphgps_dgtat.graphgym.yaml_file import Entry, read_entries
+
+_PACKAGE = Path(__file__).parents[1]
+#: A wheel holds configs/ inside the package; a checkout has it beside the package.
+SHIPPED = _PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent
+
+
+def load_config(path: str | PathLike[str] | None, overrides: Sequence[Any] = ()) -> CfgNode:
+    """The defaults, then the file, then the overrides; checked, with every derived value set.
+
+    Args:
+        path: a YAML file, or the name of a shipped one, such as ``configs/dgtat/demo.yaml``.
+        overrides: dotted names and their values in turn: ``["optim.base_lr", 0.01]``.
+    """
+    cfg = read_config(path, overrides)
+    check(cfg)
+    return cfg
+
+
+def read_config(path: str | PathLike[str] | None, overrides: Sequence[Any] = ()) -> CfgNode:
+    """As :func:`load_config`, but each value is checked alone, and not against the others."""
+    entries = read_entries(find_config(Path(path))) if path is not None else []
+    keys = _registered_keys() | schema.KEYS
+    values = {name: key.default for name, key in keys.items()}
+    for name, entry in {entry.name: entry for entry in [*entries, *_pairs(overrides)]}.items():
+        if name not in keys:
+            raise InputError(f"{entry.place}: {_why_unknown(entry, keys)}")
+        values[name] = convert(entry, keys[name])
+        if name in schema.REFUSED and values[name] != keys[name].default:
+            raise InputError(
+                f"{entry.place}: {name} {show(values[name])} is not supported. "
+                f"Remove it, or set it to {show(keys[name].default)}."
+            )
+    cfg = schema.nest(values)
+    _resolve(cfg)
+    return cfg
+
+
+def _resolve(cfg: CfgNode) -> None:
+    """Set the values that follow from others."""
+    cfg.num_threads = cfg.num_threads or machine.cores()
+    cfg.gnn.dim_inner = cfg.gnn.dim_inner or cfg.gt.dim_hidden
+    cfg.gnn.layers_post_mp = max(cfg.gnn.layers_post_mp, 1)
+    if cfg.gnn.head == "default":
+        cfg.gnn.head = cfg.dataset.task
+
+
+def check(cfg: CfgNode) -> None:
+    """Refuse whatever can be seen not to work without loading any data."""
+    if re.search(r"[/\\\0]", cfg.name_tag):
+        raise InputError(
+            f"name_tag {cfg.name_tag} becomes part of a folder name: remove the slash."
+        )
+    if len(set(cfg.run_multiple_splits)) < len(cfg.run_multiple_splits):
+        raise InputError(f"run_multiple_splits {cfg.run_multiple_splits} lists a split twice.")
+    model_spec(cfg).check(cfg)
+    datasets.check(cfg)
+    training.check(cfg)
+
+
+def dump_config(cfg: CfgNode) -> str:
+    """YAML that :func:`load_config` reads back to an equal config.
+
+    It lists every key that takes effect, so that it outlives a change of defaults.
+    """
+    inert = {
+        name: key.default for name, key in schema.KEYS.items() if name not in schema.IMPLEMENTED
+    }
+    kept = {
+        name: value
+        for name, value in schema.flatten(cfg).items()
+        if name not in inert or value != inert[name]
+    }
+    return yaml.safe_dump(json.loads(json.dumps(schema.nest(kept))), allow_unicode=True)
+
+
+def find_config(path: Path) -> Path:
+    """``path`` if it exists, else the shipped config of that name."""
+    if path.exists():
+        return path
+    if path.parts[:1] == ("configs",) and (SHIPPED / path).is_file():
+        return SHIPPED / path
+    hint = suggest(str(path), map(str, shipped_configs()))
+    raise InputError(f"The config {path} does not exist.{hint}")
+
+
+def shipped_configs() -> list[Path]:
+    """The training configs that come with the package, as ``configs/<model>/<data>.yaml``."""
+    return sorted(path.relative_to(SHIPPED) for path in SHIPPED.glob("configs/*/*.yaml"))
+
+
+def _registered_keys() -> dict[str, Key]:
+    """GraphGym's keys, with the groups that users added through ``register_config``."""
+    cfg = CfgNode()
+    set_cfg(cfg)
+    return {name: Key(default, "") for name, default in schema.flatten(cfg).items()}
+
+
+def _pairs(overrides: Sequence[Any]) -> list[Entry]:
+    for name in map(str, overrides[::2]):
+        if "=" in name:
+            raise InputError(f"Write the override {name} with a space: {name.replace('=', ' ', 1)}")
+    if len(overrides) % 2:
+        raise InputError(
+            f"Overrides come in pairs, 'key value', but one of these has no partner: "
+            f"{' '.join(map(str, overrides))}. Put quotes around a value that holds spaces."
+        )
+    return [
+        Entry(str(name), _as_text(value), "Override")
+        for name, value in zip(overrides[::2], overrides[1::2], strict=True)
+    ]
+
+
+def _as_text(value: Any) -> Any:
+    return list(map(_as_text, value)) if isinstance(value, list | tuple) else str(value)
+
+
+def _why_unknown(entry: Entry, keys: Mapping[str, Key]) -> str:
+    name = entry.name
+    if inside := [key for key in keys if key.startswith(f"{name}.")]:
+        return f"{name} is a section and needs keys below it, such as {inside[0]}."
+    if (parent := name.rpartition(".")[0]) in keys:
+        return f"{parent} takes a value, not a section."
+    # A known key in the wrong section is a slip of indentation, and likelier than one of spelling.
+    moved = [key for key in schema.IMPLEMENTED if key.split(".")[-1] == name.split(".")[-1]]
+    hint = suggest(name, moved) or (f" Did you mean {moved[0]}?" if moved else suggest(name, keys))
+    return f"unknown key {name}.{hint}"

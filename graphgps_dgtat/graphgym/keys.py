@@ -1,0 +1,36 @@
+"""The config keys of a whole experiment, and those that the model families share."""
+
+from graphgps_dgtat.graphgym.spec import Key
+
+KEYS: dict[str, Key] = {
+    "out_dir": Key("results", "Folder that receives one sub-folder for each experiment."),
+    "name_tag": Key("", "Appended to the name of the experiment's folder."),
+    "seed": Key(0, "Seed of the first run; each repeat takes the next.", minimum=0, maximum=2**31),
+    "run_multiple_splits": Key(
+        [], "Split indices to train on, with one seed. Excludes `--repeat`.", minimum=0, kind=int
+    ),
+    "num_threads": Key(
+        None, "CPU threads. Not set: the cores available.", minimum=1, maximum=4096, kind=int
+    ),
+    "num_workers": Key(0, "Processes that batch a collection of graphs.", minimum=0, maximum=256),
+    "model.type": Key("dgtat", "The model: one of these, or a network that you registered."),
+    "model.graph_pooling": Key(
+        "add", "How nodes are pooled for a graph-level prediction.", choices=("add", "mean", "max")
+    ),
+    "gt.layers": Key(3, "Number of layers.", minimum=1, maximum=1024),
+    "gt.n_heads": Key(8, "Attention heads.", minimum=1),
+    "gt.dim_hidden": Key(64, "Width of the layers.", minimum=1, maximum=65536),
+    "gt.dropout": Key(0.0, "Dropout in the layers.", minimum=0, maximum=1),
+    "gt.attn_dropout": Key(0.0, "Dropout on attention weights.", minimum=0, maximum=1),
+    "gnn.dim_inner": Key(
+        None, "Width of encoders and head. Not set: `gt.dim_hidden`.", minimum=1, kind=int
+    ),
+    "gnn.head": Key("default", "The prediction head; `default` is named after `dataset.task`."),
+    "gnn.layers_pre_mp": Key(0, "Linear layers before the first layer (GPS, GRIT).", minimum=0),
+    "gnn.layers_post_mp": Key(1, "Linear layers in the head; 0 counts as 1.", minimum=0),
+    "gnn.batchnorm": Key(True, "BatchNorm in the layers of `gnn.layers_pre_mp`."),
+    "gnn.dropout": Key(0.0, "Dropout in the layers of `gnn.layers_pre_mp`.", minimum=0, maximum=1),
+    "gnn.l2norm": Key(True, "Unit-length rows in the layers of `gnn.layers_pre_mp`."),
+    "bn.eps": Key(1e-5, "Epsilon of BatchNorm outside the main layers (GPS, GRIT).", minimum=0),
+    "bn.mom": Key(0.1, "Momentum of the same BatchNorm.", minimum=0, maximum=1),
+}

@@ -1,0 +1,54 @@
+"""What this machine has to offer: cores and memory, within a container's limits."""
+
+import math
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import psutil
+import torch
+
+_CGROUPS = Path("/sys/fs/cgroup")
+_MEMBERSHIP = Path("/proc/self/cgroup")
+
+
+def cores() -> int:
+    """The cores that this process may use."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    limits = [count or 1]
+    for group in _control_groups("cpu"):
+        old = _words(group / "cpu.cfs_quota_us") + _words(group / "cpu.cfs_period_us")
+        quota, period = _words(group / "cpu.max") or old or ("max", "")
+        if quota.isdigit():
+            limits.append(math.ceil(int(quota) / int(period)))
+    return min(limits)
+
+
+def memory(device: torch.device) -> float:
+    """The bytes that this process could still take on ``device``, were it alone there.
+
+    Other programs come and go, so counting them would refuse a job one minute and not the next.
+    """
+    if device.type == "cuda":
+        return torch.cuda.get_device_properties(device).total_memory
+    limits = [psutil.virtual_memory().total]
+    for group in _control_groups("memory"):
+        words = _words(group / "memory.max") + _words(group / "memory.limit_in_bytes")
+        limits += [int(word) for word in words if word.isdigit()]
+    return min(limits) - psutil.Process().memory_info().rss
+
+
+def _control_groups(controller: str) -> Iterator[Path]:
+    """The folders of this process's control group and of those above it, in versions 1 and 2."""
+    for line in _words(_MEMBERSHIP):
+        controllers, _, path = line.partition(":")[2].partition(":")
+        if not controllers or controller in controllers.split(","):
+            own = Path(path.lstrip("/"))
+            yield from (_CGROUPS / controllers / folder for folder in (own, *own.parents))
+
+
+def _words(path: Path) -> list[str]:
+    try:
+        return path.read_text().split()
+    except OSError:
+        return []

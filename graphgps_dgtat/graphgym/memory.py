@@ -1,0 +1,71 @@
+"""Refusing a job that cannot fit in memory, before it starts, with the setting that would help."""
+
+import torch
+from yacs.config import CfgNode
+
+from graphgps_dgtat.data.dataset import Dataset
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym import machine, schema
+from graphgps_dgtat.graphgym.networks.registered import model_spec
+from graphgps_dgtat.graphgym.training import choose_device
+
+#: A weight, its gradient, Adam's two moments and the best copy so far, in float32.
+_BYTES_PER_PARAMETER = 20
+#: The sizes that a user can lower, those that change the model least coming first.
+_SIZES = ("train.batch_size", "gt.n_heads", "gt.dim_hidden", "gt.layers")
+
+
+class TooLarge(InputError):
+    """The job needs more memory than this machine has."""
+
+
+def check_memory(cfg: CfgNode, dataset: Dataset, parameters: int | None = None) -> None:
+    """Raise :class:`TooLarge` unless a training step fits beside the data that is loaded.
+
+    Args:
+        parameters: the model's count. Before it is built, one square matrix a layer stands in.
+    """
+    device = choose_device(cfg) if torch.cuda.is_available() else torch.device("cpu")
+    available = machine.memory(device)
+    matrices = 1.0 if parameters is None else parameters / _square_matrices(cfg)
+    needed = _estimate(cfg, dataset, matrices)
+    if needed <= available:
+        return
+    cures = [cure for name in _SIZES if (cure := _lower(name, cfg, dataset, matrices, available))]
+    advice = (
+        f"It should fit with {', or '.join(cures)}."
+        if cures
+        else f"No one of {', '.join(_SIZES)} can be lowered far enough: lower several, or choose "
+        "a model.type whose cost grows more slowly with the graph, such as dgtat or dgtat_gcn."
+    )
+    raise TooLarge(
+        f"{cfg.model.type} on {dataset.name} needs about {needed / 1e9:,.1f} GB of memory, "
+        f"and {available / 1e9:,.1f} GB are available. {advice}"
+    )
+
+
+def _square_matrices(cfg: CfgNode) -> int:
+    return cfg.gt.layers * cfg.gt.dim_hidden**2
+
+
+def _estimate(cfg: CfgNode, dataset: Dataset, matrices: float) -> float:
+    weights = _BYTES_PER_PARAMETER * matrices * _square_matrices(cfg)
+    return weights + model_spec(cfg).memory(cfg, dataset)
+
+
+def _lower(
+    name: str, cfg: CfgNode, dataset: Dataset, matrices: float, available: float
+) -> str | None:
+    """The override that makes the job fit by halving one size often enough, if there is one."""
+    values = schema.flatten(cfg)
+    while (value := values[name] // 2) > 0:
+        values[name] = value
+        smaller = schema.nest(values)
+        try:
+            if _estimate(smaller, dataset, matrices) <= available:
+                smaller.gnn.dim_inner = smaller.gt.dim_hidden
+                model_spec(smaller).check(smaller)
+                return f"{name} {value}"
+        except InputError:  # such as a width that the heads no longer divide
+            continue
+    return None

@@ -1,0 +1,34 @@
+"""What ``import graphgps_dgtat`` adds to GraphGym's registries.
+
+Every name starts with ``dgtat``, and every setting is under ``cfg.dgtat``, so that the package
+loads beside GraphGPS or GRIT in either order.
+"""
+
+import warnings
+from functools import partial
+
+import torch_geometric  # noqa: F401  (first, so that the warning filters it sets outlive the block)
+from yacs.config import CfgNode
+
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", "To use GraphGym, install 'pytorch_lightning'")
+    from torch_geometric.graphgym import register
+
+from graphgps_dgtat.graphgym import host, plugin, schema
+from graphgps_dgtat.graphgym.plugin import PREFIX
+
+
+def _add_settings(cfg: CfgNode) -> None:
+    cfg.dgtat = schema.nest(schema.defaults()).dgtat
+    host.wire(cfg)
+    # GraphGPS's loader answers or raises for every format, so ours must be asked before it.
+    for name in [name for name in register.loader_dict if not name.startswith(PREFIX)]:
+        register.loader_dict[name] = register.loader_dict.pop(name)
+
+
+register.register_config(PREFIX, _add_settings)
+register.register_loader(PREFIX, plugin.load)
+register.register_train(PREFIX, plugin.train)
+for _name in schema.MODELS:
+    if _name.startswith(PREFIX):
+        register.register_network(_name, partial(plugin.Network, _name))

@@ -1,0 +1,62 @@
+"""Every config key and every model, gathered from the modules that implement them."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any
+
+from yacs.config import CfgNode
+
+from graphgps_dgtat.graphgym import datasets, keys, own_data, training, upstream
+from graphgps_dgtat.graphgym.networks import (
+    baselines,
+    dgtat,
+    gps,
+    grit,
+    inputs,
+    options,
+    tokengt,
+)
+from graphgps_dgtat.graphgym.spec import Key, ModelSpec
+
+_FAMILIES = (dgtat, gps, grit, tokengt, baselines)
+
+#: The keys that take effect. Where two modules declare one, the later is the one that counts.
+IMPLEMENTED: dict[str, Key] = {
+    name: key
+    for module in (keys, datasets, own_data, training, inputs, options, *_FAMILIES)
+    for name, key in module.KEYS.items()
+}
+KEYS: dict[str, Key] = upstream.KEYS | IMPLEMENTED
+REFUSED = upstream.REFUSED.keys() - IMPLEMENTED.keys()
+
+MODELS: dict[str, ModelSpec] = {
+    name: spec for family in _FAMILIES for name, spec in family.MODELS.items()
+}
+
+
+def defaults() -> dict[str, Any]:
+    """The default of every key, by dotted name."""
+    return {name: key.default for name, key in KEYS.items()}
+
+
+def nest(values: Mapping[str, Any]) -> CfgNode:
+    """A config tree that holds copies of values given by dotted name."""
+    root = CfgNode()
+    for name, value in values.items():
+        *sections, last = name.split(".")
+        node = root
+        for section in sections:
+            node = node.setdefault(section, CfgNode())
+        node[last] = deepcopy(value)
+    return root
+
+
+def flatten(cfg: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """The values of a config tree by dotted name."""
+    values = {}
+    for name, value in cfg.items():
+        if isinstance(value, Mapping):
+            values.update(flatten(value, f"{prefix}{name}."))
+        else:
+            values[prefix + name] = value
+    return values

@@ -1,0 +1,49 @@
+"""Packaging. Dependencies are ranges here; the versions that are tested are in requirements.txt."""
+
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+README = Path(__file__).with_name("README.md")
+
+setup(
+    name="graphgps_dgtat",
+    version="0.1.0",
+    description="Decoupled Graph Triple Attention Networks as a GraphGym plugin",
+    long_description=README.read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    python_requires=">=3.11",
+    # The top-level configs/ folder is installed inside the package.
+    packages=[*find_packages(include=["graphgps_dgtat*"]), "graphgps_dgtat.configs"],
+    package_dir={"graphgps_dgtat.configs": "configs"},
+    package_data={
+        "": ["py.typed", "*.html", "*.css", "*.js"],
+        "graphgps_dgtat.configs": ["**/*.yaml", "**/*.csv"],
+    },
+    include_package_data=False,
+    entry_points={"console_scripts": ["dgtat = graphgps_dgtat.cli.main:main"]},
+    install_requires=[
+        "torch>=2.6",
+        "torch-geometric>=2.7,<3",
+        "yacs>=0.1.8",
+        "ogb>=1.3.6",
+        "numpy>=1.26",
+        "scipy>=1.17",
+        "numba>=0.61",
+        "pymetis>=2025.1",
+        "pandas>=2.2",
+        "scikit-learn>=1.4",
+        "matplotlib>=3.8",
+        "pyarrow>=15",
+        "charset-normalizer>=3",
+        "filelock>=3.13",
+        "psutil>=5.9",
+        "PyYAML>=6",
+        "tqdm>=4.66",
+    ],
+    extras_require={
+        "scatter": ["torch-scatter>=2.1"],
+        "tune": ["optuna>=4"],
+        "dev": ["pytest>=8", "ruff", "mypy", "types-PyYAML"],
+    },
+)

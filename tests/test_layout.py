@@ -1,0 +1,73 @@
+"""The package's folders import only what their job allows, and only graphgym/ knows of cfg."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+PACKAGE = Path(__file__).parents[1] / "graphgps_dgtat"
+FOR_ALL = {"errors", "files"}
+MAY_IMPORT = {
+    "ops": set(),
+    "encodings": {"ops"},
+    "nn": {"ops"},
+    "models": {"nn", "ops"},
+    "data": {"encodings", "ops"},
+    "training": set(),
+    "results": set(),
+    "graphgym": {"ops", "encodings", "nn", "models", "data", "training", "results"},
+    "cli": {"graphgym", "results"},
+}
+
+
+def nodes(folder):
+    for path in sorted((PACKAGE / folder).rglob("*.py")):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            yield f"{path.relative_to(PACKAGE)}:{getattr(node, 'lineno', 0)}", node
+
+
+def imports(folder):
+    for place, node in nodes(folder):
+        if isinstance(node, ast.Import):
+            yield from ((place, alias.name) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = "." * node.level + (node.module or "")
+            yield from ((place, f"{module}.{alias.name}") for alias in node.names)
+
+
+def test_the_table_lists_every_folder():
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(MAY_IMPORT)
+
+
+@pytest.mark.parametrize("folder", MAY_IMPORT)
+def test_imports_follow_the_table(folder):
+    allowed = MAY_IMPORT[folder] | FOR_ALL | {folder}
+    own = [(place, name) for place, name in imports(folder) if name.startswith(PACKAGE.name)]
+    assert [(place, name) for place, name in own if f"{name}.".split(".")[1] not in allowed] == []
+
+
+def test_imports_are_absolute_and_by_name():
+    assert [place for place, name in imports("") if name[0] == "." or name[-1] == "*"] == []
+
+
+@pytest.mark.parametrize("folder", sorted(MAY_IMPORT.keys() - {"graphgym"}))
+def test_only_graphgym_reads_cfg(folder):
+    config_modules = ("yacs", "torch_geometric.graphgym")
+    assert [place for place, name in imports(folder) if name.startswith(config_modules)] == []
+    assert [
+        place
+        for place, node in nodes(folder)
+        if isinstance(node, ast.Attribute) and ast.unparse(node.value).split(".")[-1] == "cfg"
+    ] == []
+
+
+def test_results_know_nothing_of_models():
+    assert [place for place, name in imports("results") if name.startswith("torch")] == []
+
+
+def test_no_text_is_run_as_code():
+    assert [
+        place
+        for place, node in nodes("")
+        if isinstance(node, ast.Name) and node.id in ("eval", "exec")
+    ] == []
