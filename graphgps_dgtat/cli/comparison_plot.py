@@ -1,0 +1,65 @@
+"""The plot of ``dgtat compare``: every run's score, their mean and deviation, and their cost."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from graphgps_dgtat.results.aggregate import spread
+from graphgps_dgtat.results.summary import Summary
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_INK, _BLUE, _PALE = "#333333", "#1f6fb2", "#b8c4cf"
+
+
+def draw(summaries: Sequence[Summary]) -> "Figure":
+    """A row of two panels, score and time, for each data set and metric."""
+    from matplotlib.figure import Figure
+
+    groups = defaultdict(list)
+    for summary in summaries:
+        groups[summary.dataset, summary.metric, _split(summary)].append(summary)
+    heights = [0.4 * len(group) + 0.2 for group in groups.values()]
+    figure = Figure(figsize=(9, sum(heights) + 0.9 * len(groups)), layout="constrained")
+    panels = figure.subplots(
+        len(groups), 2, sharey="row", squeeze=False, width_ratios=(2, 1), height_ratios=heights
+    )
+    for (scores, times), group in zip(panels, groups.values(), strict=True):
+        _draw_scores(scores, group)
+        _draw_times(times, group)
+    for axes in panels.flat:
+        axes.spines[["top", "right", "left"]].set_visible(False)
+        axes.tick_params(left=False)
+    return figure
+
+
+def _split(summary: Summary) -> str:
+    return "test" if "test" in summary.scores else "val"
+
+
+def _draw_scores(axes: "Axes", group: Sequence[Summary]) -> None:
+    first, split = group[0], _split(group[0])
+    for row, summary in enumerate(group):
+        scores = [score * summary.scale for score in summary.scores[split]]
+        mean, deviation = spread(scores)
+        if mean is not None:
+            axes.plot(scores, [row] * len(scores), "|", color=_INK, alpha=0.5, markersize=13)
+            axes.errorbar(mean, row, xerr=deviation, fmt="o", color=_BLUE, linewidth=2.5)
+        at_edge = axes.get_yaxis_transform()
+        axes.text(1.02, row, summary.shown(split), transform=at_edge, va="center", color=_INK)
+    axes.set_yticks(range(len(group)), [summary.name for summary in group], parse_math=False)
+    axes.set_ylim(len(group) - 0.4, -0.6)
+    axes.set_title(first.dataset, loc="left", fontweight="bold", parse_math=False)
+    axes.set_xlabel(f"{split} {first.label}: each run, mean and deviation")
+    axes.grid(axis="x", color=_PALE, alpha=0.4)
+
+
+def _draw_times(axes: "Axes", group: Sequence[Summary]) -> None:
+    times = [summary.seconds_per_epoch for summary in group]
+    bars = axes.barh(range(len(group)), times, height=0.5, color=_PALE)
+    axes.bar_label(bars, fmt="%.3g", padding=3, color=_INK)
+    axes.margins(x=0.3)
+    axes.locator_params(axis="x", nbins=4)
+    axes.set_xlabel("seconds per training epoch")

@@ -1,0 +1,180 @@
+"""The config keys of training, and the loop's typed settings that they stand for."""
+
+from yacs.config import CfgNode
+
+from graphgps_dgtat.data.dataset import Dataset
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym.spec import Key
+from graphgps_dgtat.training.metrics import METRICS
+from graphgps_dgtat.training.objective import LOSSES, Objective
+from graphgps_dgtat.training.optimizers import OPTIMIZERS, OptimSettings
+from graphgps_dgtat.training.schedules import SCHEDULES, ScheduleSettings
+from graphgps_dgtat.training.settings import CheckpointSettings, Settings
+from graphgps_dgtat.training.views import ViewSettings
+
+_METRICS = tuple(dict.fromkeys(name for names in METRICS.values() for name in names))
+_LOSSES = tuple(dict.fromkeys(name for names in LOSSES.values() for name in names))
+
+KEYS: dict[str, Key] = {
+    "accelerator": Key("auto", "`auto`, `cpu`, `cuda` or `cuda:N`. A missing GPU gives the CPU."),
+    "num_workers": Key(0, "Extra processes that batch graphs.", minimum=0, maximum=256),
+    "round": Key(5, "Decimals of the logged scores.", minimum=2, maximum=16),
+    "metric_best": Key(
+        "auto",
+        "The validation score that picks the best epoch; `auto` is the data set's usual one.",
+        choices=("auto", *_METRICS),
+    ),
+    "metric_agg": Key(
+        "argmax",
+        "No effect: errors are always minimised, and other scores maximised.",
+        choices=("argmax", "argmin"),
+    ),
+    "model.loss_fun": Key(
+        "cross_entropy", "The loss; on a regression `cross_entropy` means `mse`.", choices=_LOSSES
+    ),
+    "model.thresh": Key(
+        0.5, "Probability above which a binary or multi-label answer is yes.", minimum=0, maximum=1
+    ),
+    "optim.optimizer": Key("adam", "The optimiser.", choices=tuple(OPTIMIZERS)),
+    "optim.base_lr": Key(0.01, "Learning rate, at the schedule's peak.", minimum=0),
+    "optim.weight_decay": Key(5e-4, "Weight decay; gates have none.", minimum=0),
+    "optim.momentum": Key(0.9, "Momentum of `sgd`.", minimum=0, maximum=1),
+    "optim.max_epoch": Key(200, "The most epochs to train.", minimum=1),
+    "optim.batch_accumulation": Key(1, "Batches whose gradients add up to one update.", minimum=1),
+    "optim.clip_grad_norm": Key(False, "Clip the gradient's norm before each update."),
+    "optim.clip_grad_norm_value": Key(1.0, "The norm to clip to.", minimum=0),
+    "optim.scheduler": Key("cos", "How the learning rate changes by epoch.", choices=SCHEDULES),
+    "optim.num_warmup_epochs": Key(50, "Warm-up of the `*_with_warmup` schedules.", minimum=0),
+    "optim.steps": Key([30, 60, 90], "Epochs at which `step` cuts the rate.", minimum=0, kind=int),
+    "optim.lr_decay": Key(0.1, "Factor by which `step` cuts the rate.", minimum=0),
+    "optim.reduce_factor": Key(
+        0.1, "Factor by which `reduce_on_plateau` cuts the rate.", minimum=0, maximum=1
+    ),
+    "optim.schedule_patience": Key(
+        10, "Epochs that `reduce_on_plateau` waits for a lower validation loss.", minimum=0
+    ),
+    "optim.min_lr": Key(0.0, "Lowest rate of `reduce_on_plateau`.", minimum=0),
+    "optim.min_lr_mode": Key(
+        "threshold",
+        "`clamp` or `rescale` also end the cosine and linear warm-up schedules at `optim.min_lr`.",
+        choices=("threshold", "clamp", "rescale"),
+    ),
+    "train.mode": Key("custom", "The training loop.", choices=("custom", "dgtat")),
+    "train.batch_size": Key(16, "Graphs in a batch, over all processes together.", minimum=1),
+    "train.eval_period": Key(1, "Epochs between two evaluations.", minimum=1),
+    "train.skip_train_eval": Key(False, "Log only the loss of the training part, no metrics."),
+    "train.enable_ckpt": Key(True, "Save the best weights, and checkpoints to resume from."),
+    "train.ckpt_period": Key(100, "The most epochs between two checkpoints.", minimum=1),
+    "train.ckpt_clean": Key(True, "False keeps each period's checkpoint, as `<epoch>.ckpt`."),
+    "train.ckpt_best": Key(False, "No effect: the best weights are always kept."),
+    "train.auto_resume": Key(
+        False, "Reuse a finished folder of the same experiment, and add runs or epochs to it."
+    ),
+    "tensorboard_each_run": Key(False, "Log each run to TensorBoard, if that is installed."),
+    "tensorboard_agg": Key(False, "Log the means over runs to TensorBoard, if that is installed."),
+    "wandb.use": Key(False, "Log each run to Weights & Biases, if that is installed."),
+    "wandb.entity": Key("", "Its account or team; empty for your default one."),
+    "wandb.project": Key("gtblueprint", "Its project."),
+    "wandb.name": Key("", "Its name for the run; empty for the folder's name and the seed."),
+    "mlflow.use": Key(False, "No effect but a warning: nothing is logged to MLflow."),
+    "mlflow.project": Key("", "No effect."),
+    "mlflow.name": Key("", "No effect."),
+    "dgtat.optim.attention_lr_factor": Key(
+        1.0, "Learning rate of attention's parameters, as a share of the rest's.", minimum=0
+    ),
+    "dgtat.optim.attention_weight_decay": Key(
+        None, "Their weight decay. Not set: `optim.weight_decay`.", minimum=0, kind=float
+    ),
+    "dgtat.optim.propagation_weight_decay": Key(
+        None, "That of the layers' own weights. Not set: the same.", minimum=0, kind=float
+    ),
+    "dgtat.train.patience": Key(
+        0, "Stop after so many epochs without a new best; 0 never stops early.", minimum=0
+    ),
+    "dgtat.train.select_by": Key(
+        "metric",
+        "Whether the best epoch has the best validation `metric_best`, or the lowest loss.",
+        choices=("metric", "loss"),
+    ),
+    "dgtat.train.node_dropout": Key(
+        0.0, "Share of nodes whose features are hidden in each view.", minimum=0, maximum=0.99
+    ),
+    "dgtat.train.views": Key(1, "Random views of a batch in each step.", minimum=1, maximum=64),
+    "dgtat.train.consistency": Key(
+        0.0, "Weight of GRAND's loss, which draws the views' predictions together.", minimum=0
+    ),
+    "dgtat.train.temperature": Key(
+        0.5, "Below 1, sharpens the prediction that they are drawn to.", minimum=0.001
+    ),
+    "dgtat.train.consistency_warmup": Key(
+        0, "Epochs over which that weight rises from zero.", minimum=0
+    ),
+    "dgtat.train.ckpt_seconds": Key(
+        20.0, "A checkpoint also follows any epoch that ends so long after the last.", minimum=0
+    ),
+    "dgtat.train.rendezvous": Key(
+        "env://", "Where several processes meet: as `torchrun` says, or `file:///new/shared/file`."
+    ),
+}
+
+
+def loop_settings(cfg: CfgNode, dataset: Dataset) -> Settings:
+    optim, train, ours = cfg.optim, cfg.train, cfg.dgtat.train
+    return Settings(
+        _objective(cfg, dataset),
+        epochs=optim.max_epoch,
+        optim=OptimSettings(
+            name=optim.optimizer,
+            lr=optim.base_lr,
+            weight_decay=optim.weight_decay,
+            momentum=optim.momentum,
+            attention_lr_factor=cfg.dgtat.optim.attention_lr_factor,
+            attention_weight_decay=cfg.dgtat.optim.attention_weight_decay,
+            propagation_weight_decay=cfg.dgtat.optim.propagation_weight_decay,
+            accumulation=optim.batch_accumulation,
+            clip_norm=optim.clip_grad_norm_value if optim.clip_grad_norm else None,
+        ),
+        schedule=ScheduleSettings(
+            name=optim.scheduler,
+            warmup=optim.num_warmup_epochs,
+            steps=tuple(optim.steps),
+            step_factor=optim.lr_decay,
+            plateau_factor=optim.reduce_factor,
+            plateau_patience=optim.schedule_patience,
+            min_lr=optim.min_lr,
+            min_lr_mode=optim.min_lr_mode,
+        ),
+        views=ViewSettings(
+            count=ours.views,
+            node_dropout=ours.node_dropout,
+            consistency=ours.consistency,
+            temperature=ours.temperature,
+            warmup=ours.consistency_warmup,
+        ),
+        checkpoints=CheckpointSettings(
+            enabled=train.enable_ckpt,
+            period=train.ckpt_period,
+            seconds=ours.ckpt_seconds,
+            keep_all=not train.ckpt_clean,
+        ),
+        eval_period=train.eval_period,
+        select_by=ours.select_by,
+        patience=ours.patience,
+        score_training=not train.skip_train_eval,
+        digits=cfg.round,
+    )
+
+
+def _objective(cfg: CfgNode, dataset: Dataset) -> Objective:
+    task, loss, metric = dataset.task, cfg.model.loss_fun, cfg.metric_best
+    if metric == "auto":
+        metric = dataset.metric or METRICS[task][0]
+    if task == "regression" and loss == "cross_entropy":
+        loss = "mse"
+    for key, value, choices in ("model.loss_fun", loss, LOSSES), ("metric_best", metric, METRICS):
+        if value not in choices[task]:
+            raise InputError(
+                f"{key} {value} does not fit {dataset.name}, which is a {task} task. "
+                f"Choose from {', '.join(choices[task])}."
+            )
+    return Objective(task, loss, metric, cfg.model.thresh)

@@ -1,0 +1,78 @@
+"""What the loop is fed: for each split, a function from the epoch to that epoch's batches."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader
+from torch_geometric.data import Batch as Joined
+from torch_geometric.data import Data
+
+from graphgps_dgtat.training.processes import ALONE, Processes
+
+
+class Batch(NamedTuple):
+    """A model's input, and the rows of its output and of ``data.y`` that count (None: all)."""
+
+    data: Data
+    rows: Tensor | None = None
+
+    def pick(self, values: Tensor) -> Tensor:
+        """The rows of ``values`` that count."""
+        return values if self.rows is None else values[self.rows.to(values.device)]
+
+    def muted(self) -> "Batch":
+        """The same input with no row that counts, for a process whose share has run out."""
+        return Batch(self.data, torch.empty(0, dtype=torch.long))
+
+
+#: Gives this process's batches for an epoch, at least one. They must depend on nothing but the
+#: epoch and a seed, or a resumed run would differ from an uninterrupted one.
+Source = Callable[[int], Iterable[Batch]]
+
+
+def whole_graph(data: Data, rows: Tensor) -> Source:
+    """One batch an epoch. Splits that are given the same ``data`` share a pass in evaluation."""
+    batches = (Batch(data, rows),)
+    return lambda epoch: batches
+
+
+def graph_batches(
+    graphs: Sequence[Data],
+    ids: Tensor,
+    batch_size: int,
+    *,
+    seed: int | None = None,
+    workers: int = 0,
+    processes: Processes = ALONE,
+) -> Source:
+    """Batches of the graphs ``ids``: shuffled anew in each epoch if there is a seed, else in order.
+
+    Every batch is dealt out among the processes, so their number does not change what a step sees.
+    """
+
+    def load(groups: list[list[int]]) -> Iterator[Batch]:
+        loader: DataLoader[Data] = DataLoader(
+            graphs,  # type: ignore[arg-type]
+            batch_sampler=groups,
+            collate_fn=Joined.from_data_list,
+            num_workers=workers,
+            generator=torch.Generator(),  # or the loader would draw from the global one
+        )
+        return map(Batch, loader)
+
+    def batches(epoch: int) -> Iterator[Batch]:
+        order = ids.numpy()
+        if seed is not None:
+            order = np.random.default_rng([seed, epoch]).permutation(order)
+        shares = [
+            order[start : start + batch_size][processes.rank :: processes.size].tolist()
+            for start in range(0, len(order), batch_size)
+        ]
+        if shares := [share for share in shares if share]:
+            return load(shares)
+        return map(Batch.muted, load([order[:1].tolist()]))
+
+    return batches

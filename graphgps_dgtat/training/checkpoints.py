@@ -1,0 +1,71 @@
+"""Checkpoint files: atomic, versioned, and holding only tensors and plain values."""
+
+import pickle
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.files import atomic_path
+
+FORMAT = 1
+
+
+def write_checkpoint(path: Path, content: Mapping[str, Any]) -> None:
+    with atomic_path(path) as scratch, scratch.open("wb") as file:
+        torch.save({"format": FORMAT, **content}, file)
+
+
+def read_checkpoint(path: Path) -> dict[str, Any]:
+    """One of ours or one of GraphGPS's, on the CPU; either has its weights in ``model_state``."""
+    if not path.is_file():
+        raise InputError(f"There is no checkpoint at {path}.")
+    try:
+        content = torch.load(path, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError as error:
+        raise InputError(
+            f"{path} is damaged, or holds more than tensors and plain values. It was not loaded."
+        ) from error
+    except Exception as error:  # a damaged archive can fail in any way
+        raise InputError(f"{path} is damaged, or is not a checkpoint ({error}).") from error
+    if not isinstance(content, dict) or not isinstance(content.get("model_state"), Mapping):
+        raise InputError(f"{path} is not a checkpoint: it has no 'model_state'.")
+    if content.get("format", FORMAT) != FORMAT:
+        raise InputError(
+            f"{path} has format {content['format']}, and this version reads {FORMAT}. "
+            "Upgrade graphgps_dgtat."
+        )
+    return content
+
+
+def load_weights(model: nn.Module, path: Path) -> None:
+    """Put a checkpoint's weights into ``model``, or say which do not fit."""
+    put_weights(model, read_checkpoint(path)["model_state"], path)
+
+
+def put_weights(model: nn.Module, weights: Mapping[str, Any], origin: Path) -> None:
+    """Load ``weights``, with or without the "model." that GraphGym puts before each name."""
+    wanted = model.state_dict()
+    by_bare_name = {name.removeprefix("model."): name for name in wanted}
+    if weights.keys() != wanted.keys():
+        weights = {
+            by_bare_name.get(name.removeprefix("model."), name): value
+            for name, value in weights.items()
+        }
+    faults = [
+        f"{name} is {list(weights[name].shape)} in the file and {list(value.shape)} in the model"
+        for name, value in wanted.items()
+        if isinstance(value, Tensor) and name in weights and weights[name].shape != value.shape
+    ]
+    faults += [f"{name} is missing from the file" for name in wanted if name not in weights]
+    faults += [f"{name} is not in the model" for name in weights if name not in wanted]
+    if faults:
+        more = f"; and {len(faults) - 3} more" if len(faults) > 3 else ""
+        raise InputError(
+            f"{origin} does not fit this model: {'; '.join(faults[:3])}{more}. "
+            "Use the config and the data columns that it was trained with."
+        )
+    model.load_state_dict(weights)

@@ -1,0 +1,46 @@
+"""The rows that a run logs: one for each split and epoch, as in GraphGPS's ``stats.json``."""
+
+import json
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from graphgps_dgtat.files import write_text
+
+Row = dict[str, Any]
+#: Is told each new row, with the name of its split.
+Listener = Callable[[str, Row], None]
+
+
+def rounded(values: Mapping[str, float | None], digits: int) -> Row:
+    """Losses and rates keep 8 decimals, the rest ``digits``; no small value is flattened to 0."""
+    row: Row = dict(values)
+    for key, value in values.items():
+        if value:
+            places = max(digits, 8) if key in ("loss", "lr") else digits
+            row[key] = round(value, places) or float(f"{value:.3g}")
+    return row
+
+
+class History:
+    """Lines of JSON by split, mirrored in ``<folder>/<split>/stats.json``.
+
+    Checkpoints hold the lines. A resumed run starts its files again from them, which drops whatever
+    a killed run wrote after its last checkpoint.
+    """
+
+    def __init__(self, lines: dict[str, list[str]], folder: Path | None) -> None:
+        self.lines = lines
+        self._paths = {split: folder / split / "stats.json" for split in lines} if folder else {}
+        for split, path in self._paths.items():
+            write_text(path, "".join(lines[split]))
+
+    def add(self, split: str, row: Row) -> None:
+        line = json.dumps(row) + "\n"
+        self.lines[split].append(line)
+        if self._paths:
+            with self._paths[split].open("a", encoding="utf-8") as file:
+                file.write(line)
+
+    def rows(self) -> dict[str, list[Row]]:
+        return {split: [json.loads(line) for line in lines] for split, lines in self.lines.items()}

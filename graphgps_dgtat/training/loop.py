@@ -1,0 +1,314 @@
+"""The training loop: early stopping on validation, and exact resuming from checkpoints."""
+
+import copy
+import logging
+import math
+import random
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.training.batches import Source
+from graphgps_dgtat.training.checkpoints import put_weights, read_checkpoint, write_checkpoint
+from graphgps_dgtat.training.evaluation import Pass, device_of, judge, run_splits
+from graphgps_dgtat.training.history import History, Listener, Row, rounded
+from graphgps_dgtat.training.interrupts import Interrupted, StopRequest, deferred_signals
+from graphgps_dgtat.training.metrics import LOWER_IS_BETTER, Scores
+from graphgps_dgtat.training.norms import single_rows_allowed
+from graphgps_dgtat.training.processes import ALONE, Processes
+from graphgps_dgtat.training.schedules import Schedule
+from graphgps_dgtat.training.settings import Settings
+from graphgps_dgtat.training.steps import Stepper
+
+log = logging.getLogger(__name__)
+
+#: Seconds between two lines of progress in the log.
+_REPORT_PERIOD = 30.0
+
+
+class Diverged(InputError):
+    """The loss or the weights stopped being finite."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a run went. Epochs count from 0."""
+
+    epochs: int
+    stopped_early: bool
+    best_epoch: int
+    #: Each split's row at the best validation epoch.
+    best: dict[str, Row]
+    history: dict[str, list[Row]]
+    #: Time in the loop, over all sittings.
+    seconds: float
+
+
+def fit(
+    model: nn.Module,
+    sources: Mapping[str, Source],
+    settings: Settings,
+    *,
+    seed: int = 0,
+    folder: Path | None = None,
+    about: Mapping[str, Any] | None = None,
+    listeners: Sequence[Listener] = (),
+    processes: Processes = ALONE,
+) -> Outcome:
+    """Train ``model``, and leave in it the weights of its best validation epoch.
+
+    Args:
+        model: ``model(data)`` gives a row for every node, or every graph, of a batch.
+        sources: batches for "train", "val" and, if there is such a part, "test".
+        folder: where statistics and checkpoints go. If it has a checkpoint, training resumes.
+        about: plain values to store, as "data", beside the best weights.
+    """
+    if missing := {"train", "val"} - sources.keys():
+        raise InputError(f"Training needs a '{min(missing)}' part, and the split has none.")
+    loop = _Loop(model, sources, settings, seed, folder, about, listeners, processes)
+    with single_rows_allowed(model), deferred_signals() as request:
+        return loop.run(request)
+
+
+def seed_everything(device: torch.device, *keys: int) -> None:
+    """Seed the global generators of torch, NumPy and Python, each tuple of keys differently."""
+    seed = int(np.random.SeedSequence(keys).generate_state(1)[0])
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.manual_seed(seed)
+    np.random.seed(seed)
+    random.seed(seed)
+
+
+@dataclass
+class _Progress:
+    """The loop's own state between two epochs, as a checkpoint holds it."""
+
+    epochs: int = 0
+    seconds: float = 0.0
+    stopped_early: bool = False
+    latest_val: Row = field(default_factory=dict)
+    best: dict[str, Row] = field(default_factory=dict)
+
+
+class _Loop:
+    """No random state is stored: each epoch seeds the generators from its own number."""
+
+    def __init__(
+        self,
+        model: nn.Module,
+        sources: Mapping[str, Source],
+        settings: Settings,
+        seed: int,
+        folder: Path | None,
+        about: Mapping[str, Any] | None,
+        listeners: Sequence[Listener],
+        processes: Processes,
+    ) -> None:
+        self.model, self.settings, self.seed = model, settings, seed
+        self.about, self.listeners, self.processes = dict(about or {}), listeners, processes
+        self.train_source = sources["train"]
+        self.held_out = {split: source for split, source in sources.items() if split != "train"}
+        self.stepper = Stepper(model, settings.objective, settings.optim, settings.views, processes)
+        self.schedule = Schedule(settings.schedule, settings.optim.lr, settings.epochs)
+        self.parameters = sum(parameter.numel() for parameter in model.parameters())
+        self.reporters = {
+            name: module for name, module in model.named_modules() if hasattr(module, "diagnostics")
+        }
+        self.progress = _Progress()
+        self.best_weights: dict[str, Any] = {}
+        self.checkpoints = folder / "ckpt" if folder and settings.checkpoints.enabled else None
+        lines = self._resume() or {split: [] for split in sources}
+        self.history = History(lines, folder if processes.leads else None)
+        self.saved_epochs, self.saved_at = self.progress.epochs, time.monotonic()
+        self.reported_at = self.saved_at
+
+    def run(self, request: StopRequest) -> Outcome:
+        progress, settings = self.progress, self.settings
+        hidden = None if self.processes.leads else True
+        with tqdm(
+            total=settings.epochs,
+            initial=progress.epochs,
+            unit="epoch",
+            leave=False,
+            disable=hidden,
+        ) as bar:
+            while not self._finished():
+                self._epoch(request, bar)
+                due = time.monotonic() - self.saved_at >= settings.checkpoints.seconds
+                due |= progress.epochs % settings.checkpoints.period == 0
+                number = self._agreed(request)
+                if due or number or self._finished():
+                    self._save()
+                if number:
+                    self._stop(number)
+                self._report(bar)
+        self.model.load_state_dict(self.best_weights)
+        return Outcome(
+            epochs=progress.epochs,
+            stopped_early=progress.stopped_early,
+            best_epoch=progress.best["val"]["epoch"],
+            best=progress.best,
+            history=self.history.rows(),
+            seconds=progress.seconds,
+        )
+
+    def _finished(self) -> bool:
+        return self.progress.stopped_early or self.progress.epochs >= self.settings.epochs
+
+    def _epoch(self, request: StopRequest, bar: tqdm) -> None:
+        progress, settings, epoch = self.progress, self.settings, self.progress.epochs
+        start = time.monotonic()
+        seed_everything(device_of(self.model), self.seed, epoch + 1, self.processes.rank)
+
+        def after_batch() -> None:
+            bar.update(0)  # keeps the clock going through a long epoch
+            # With every finished epoch saved there is nothing to wait for. Otherwise epochs are
+            # shorter than the time between checkpoints, and this one may end first.
+            if (self.saved_epochs == epoch or not self.checkpoints) and (
+                n := self._agreed(request)
+            ):
+                self._stop(n)
+
+        lr = self.schedule.rate(epoch)
+        done, scores = self.stepper.epoch(self.train_source(epoch), epoch, lr, after_batch)
+        self._require_finite(scores, "training")
+        if settings.score_training:
+            scores |= settings.objective.scores(*done.joined(self.processes))
+        eta = (progress.seconds + done.seconds) / (epoch + 1) * (settings.epochs - epoch - 1)
+        rows = {"train": self._row(done, {"eta": eta, "eta_hours": eta / 3600, "lr": lr, **scores})}
+        if epoch in (0, settings.epochs - 1) or (epoch + 1) % settings.eval_period == 0:
+            rows |= self._evaluate()
+            self._select(rows)
+        self.schedule.observe(progress.latest_val["loss"] or 0.0)
+        for split, row in rows.items():
+            self.history.add(split, row)
+            for listener in self.listeners:
+                listener(split, row)
+        progress.epochs += 1
+        progress.seconds += time.monotonic() - start
+
+    def _evaluate(self) -> dict[str, Row]:
+        rows = {}
+        for split, done in run_splits(self.model, self.held_out).items():
+            scores = judge(done, self.settings.objective, self.processes)
+            if split == "val":
+                self._require_finite(scores, "validation")
+                if all(value is None for value in scores.values()):
+                    raise InputError("The validation part has no labels to choose an epoch by.")
+                scores |= {
+                    f"{name}.{key}".lstrip("."): float(value)
+                    for name, module in self.reporters.items()
+                    for key, value in module.diagnostics().items()  # type: ignore[operator]
+                }
+            rows[split] = self._row(done, {"lr": 0, **scores})
+        return rows
+
+    def _row(self, done: Pass, scores: Scores) -> Row:
+        times = {"time_epoch": done.seconds, "time_iter": done.seconds / len(done.outputs)}
+        values = rounded(times | scores, self.settings.digits)
+        return {"epoch": self.progress.epochs, "params": self.parameters, **values}
+
+    def _select(self, rows: dict[str, Row]) -> None:
+        """Keep this epoch if it is the best so far, or give up if the best is too long ago."""
+        progress, patience = self.progress, self.settings.patience
+        progress.latest_val = rows["val"]
+        if not progress.best or self._badness(rows["val"]) < self._badness(progress.best["val"]):
+            progress.best = rows
+            self.best_weights = {
+                name: value.clone() if isinstance(value, Tensor) else copy.deepcopy(value)
+                for name, value in self.model.state_dict().items()
+            }
+        elif patience and progress.epochs - progress.best["val"]["epoch"] >= patience:
+            progress.stopped_early = True
+
+    def _badness(self, row: Row) -> tuple[bool, float]:
+        """Lower is better. Any defined score beats an undefined one; among those, loss decides."""
+        key = "loss" if self.settings.select_by == "loss" else self.settings.objective.metric
+        if row[key] is None:
+            return True, row["loss"] or 0.0
+        return False, row[key] if key in LOWER_IS_BETTER else -row[key]
+
+    def _report(self, bar: tqdm) -> None:
+        metric, progress = self.settings.objective.metric, self.progress
+        best = progress.best["val"]
+        status = (
+            f"val {metric} {progress.latest_val[metric]}, "
+            f"best {best[metric]} at epoch {best['epoch']}"
+        )
+        bar.set_postfix_str(status, refresh=False)
+        bar.update()
+        if bar.disable and time.monotonic() - self.reported_at >= _REPORT_PERIOD:
+            log.info("%d of %d epochs: %s", progress.epochs, self.settings.epochs, status)
+            self.reported_at = time.monotonic()
+
+    def _resume(self) -> dict[str, list[str]] | None:
+        """Take up the last checkpoint, if there is one, and give its lines of history."""
+        if not self.checkpoints:
+            return None
+        path = self.checkpoints / "last.ckpt"
+        found = self.processes.leads and path.exists()
+        saved = self.processes.share(read_checkpoint(path) if found else None)
+        if saved is None:
+            return None
+        put_weights(self.model, saved["model_state"], path)
+        self.stepper.optimizer.load_state_dict(saved["optimizer_state"])
+        self.schedule.state = saved["scheduler_state"]
+        self.progress, self.best_weights = _Progress(**saved["progress"]), saved["best_state"]
+        log.info("Resuming after %d epochs, from %s", self.progress.epochs, path)
+        return {split: text.splitlines(keepends=True) for split, text in saved["history"].items()}
+
+    def _save(self) -> None:
+        progress, policy = self.progress, self.settings.checkpoints
+        if self.checkpoints and self.processes.leads:
+            if not all(parameter.isfinite().all() for parameter in self.model.parameters()):
+                return  # the next loss will say so, in every process at once
+            content = {
+                "model_state": self.model.state_dict(),
+                "optimizer_state": self.stepper.optimizer.state_dict(),
+                "scheduler_state": self.schedule.state,
+                "progress": asdict(progress),
+                "best_state": self.best_weights,
+                "history": {split: "".join(lines) for split, lines in self.history.lines.items()},
+            }
+            # The file that a run resumes from goes last, so that it never promises the others.
+            self._save_best(self.checkpoints)
+            if policy.keep_all and progress.epochs % policy.period == 0:
+                write_checkpoint(self.checkpoints / f"{progress.epochs - 1}.ckpt", content)
+            write_checkpoint(self.checkpoints / "last.ckpt", content)
+        self.saved_epochs, self.saved_at = progress.epochs, time.monotonic()
+
+    def _save_best(self, folder: Path) -> Path:
+        epoch = self.progress.best["val"]["epoch"]
+        content = {"model_state": self.best_weights, "epoch": epoch, "data": self.about}
+        write_checkpoint(folder / "best.ckpt", content)
+        return folder / "best.ckpt"
+
+    def _agreed(self, request: StopRequest) -> int:
+        """The signal that any process has had, or 0."""
+        return max(self.processes.gather(request.signal_number))
+
+    def _stop(self, signal_number: int) -> NoReturn:
+        kept = "Nothing is saved, as checkpoints are off."
+        if self.checkpoints:
+            kept = "They are saved: the same command goes on from there."
+        raise Interrupted(f"Stopped after {self.progress.epochs} epochs. {kept}", signal_number)
+
+    def _require_finite(self, scores: Scores, stage: str) -> None:
+        if math.isfinite(scores["loss"] or 0.0):
+            return
+        kept = ""
+        if self.checkpoints and self.processes.leads and self.progress.best:
+            kept = f" The best weights until then are in {self._save_best(self.checkpoints)}."
+        raise Diverged(
+            f"The {stage} loss became NaN or infinite in epoch {self.progress.epochs}.{kept} "
+            "Lower optim.base_lr, set optim.clip_grad_norm True, or scale the features and targets."
+        )

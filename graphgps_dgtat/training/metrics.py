@@ -1,0 +1,139 @@
+"""Scores of predictions, as scikit-learn and ogb define them, at a small part of their cost.
+
+A score that the labels leave undefined, such as the AUC of a single class, is None.
+"""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+Scores = dict[str, float | None]
+
+#: The scores of each task; the first is the one that it is usually judged by.
+METRICS = {
+    "multiclass": ("accuracy", "f1", "auc", "accuracy-SBM"),
+    "binary": ("auc", "accuracy", "precision", "recall", "f1", "ap", "accuracy-SBM"),
+    "multilabel": ("ap", "accuracy", "auc"),
+    "regression": ("mae", "r2", "spearmanr", "mse", "rmse"),
+}
+LOWER_IS_BETTER = frozenset({"loss", "mae", "mse", "rmse"})
+
+
+def score(task: str, output: np.ndarray, target: np.ndarray, threshold: float = 0.5) -> Scores:
+    """All of ``METRICS[task]``, leaving out missing labels (-1 for classes, otherwise NaN).
+
+    Args:
+        output: [rows, outputs], logits or regressed values.
+        target: [rows] class ids, or [rows, outputs] for multi-label and regression tasks.
+        threshold: the probability above which a binary or multi-label answer is yes.
+    """
+    if target.ndim == 1:
+        output, target = output[target >= 0], target[target >= 0]
+    if np.isnan(target).all():
+        return dict.fromkeys(METRICS[task])
+    if task == "regression":
+        return _regression(output.astype(np.float64), target.astype(np.float64))
+    if task == "multiclass":
+        return _multiclass(output, target)
+    with np.errstate(divide="ignore"):
+        cut = np.log(threshold) - np.log1p(-threshold)
+    if task == "binary":
+        return _binary(output[:, 0], target == 1, cut)
+    return {
+        "accuracy": _by_column(lambda z, y: float(np.mean((z > cut) == (y == 1))), output, target),
+        "auc": _by_column(lambda z, y: roc_auc(z, y == 1), output, target),
+        "ap": _by_column(lambda z, y: average_precision(z, y == 1), output, target),
+    }
+
+
+def roc_auc(values: np.ndarray, positive: np.ndarray) -> float | None:
+    """The chance that a positive row outranks a negative one, ties counting half."""
+    hits = np.sort(values[positive])
+    count, others = len(hits), len(values) - len(hits)
+    if count == 0 or others == 0:
+        return None
+    return float(_ranks(hits, np.sort(values)).sum() - count * (count + 1) / 2) / (count * others)
+
+
+def average_precision(values: np.ndarray, positive: np.ndarray) -> float | None:
+    """The mean, over positive rows, of the precision among all rows that score at least as high."""
+    hits = np.sort(values[positive])
+    if len(hits) in (0, len(values)):
+        return None
+    found = len(hits) - hits.searchsorted(hits)
+    return float(np.mean(found / (len(values) - np.sort(values).searchsorted(hits))))
+
+
+def _ranks(values: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    """Ranks from 1 within ``ordered``; equal values share their mean rank."""
+    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right") + 1) / 2
+
+
+def _multiclass(logits: np.ndarray, target: np.ndarray) -> Scores:
+    classes = logits.shape[1]
+    guess = logits.argmax(1)
+    right = np.bincount(target[guess == target], minlength=classes)
+    true = np.bincount(target, minlength=classes)
+    guessed = np.bincount(guess, minlength=classes)
+    seen = true + guessed > 0
+    odds = np.ascontiguousarray(logits.T)
+    odds = np.exp(odds - odds.max(0))
+    probabilities = odds / odds.sum(0)
+    return {
+        "accuracy": float(right.sum() / len(target)),
+        "f1": float((2 * right[seen] / (true + guessed)[seen]).mean()),
+        "auc": _mean(roc_auc(probabilities[c], target == c) for c in range(classes)),
+        "accuracy-SBM": float((right[seen] / np.maximum(true[seen], 1)).mean()),
+    }
+
+
+def _binary(logits: np.ndarray, positive: np.ndarray, cut: float) -> Scores:
+    yes = logits > cut
+    rows, true, guessed = len(yes), int(positive.sum()), int(yes.sum())
+    found, rejected = int((yes & positive).sum()), int((~yes & ~positive).sum())
+    recall = found / max(true, 1)
+    classes_seen = (true + guessed > 0) + (true + guessed < 2 * rows)
+    return {
+        "accuracy": (found + rejected) / rows,
+        "precision": found / max(guessed, 1),
+        "recall": recall,
+        "f1": 2 * found / max(true + guessed, 1),
+        "auc": roc_auc(logits, positive),
+        "ap": average_precision(logits, positive),
+        "accuracy-SBM": (recall + rejected / max(rows - true, 1)) / classes_seen,
+    }
+
+
+def _regression(output: np.ndarray, target: np.ndarray) -> Scores:
+    error = (output - target)[~np.isnan(target)]
+    return {
+        "mae": float(np.abs(error).mean()),
+        "r2": _by_column(_r2, output, target),
+        "spearmanr": _by_column(_spearman, output, target),
+        "mse": float(np.square(error).mean()),
+        "rmse": _by_column(lambda z, y: float(np.sqrt(np.square(z - y).mean())), output, target),
+    }
+
+
+def _r2(output: np.ndarray, target: np.ndarray) -> float | None:
+    return float(1 - np.square(output - target).mean() / target.var()) if np.ptp(target) else None
+
+
+def _spearman(output: np.ndarray, target: np.ndarray) -> float | None:
+    if not (np.ptp(output) and np.ptp(target)):
+        return None
+    a, b = (_ranks(values, np.sort(values)) - (len(values) + 1) / 2 for values in (output, target))
+    return float(a @ b / np.sqrt((a @ a) * (b @ b)))
+
+
+def _by_column(
+    metric: Callable[[np.ndarray, np.ndarray], float | None], output: np.ndarray, target: np.ndarray
+) -> float | None:
+    """The mean of a metric over the target columns where it is defined."""
+    columns = zip(output.T, target.T, ~np.isnan(target.T), strict=True)
+    return _mean(metric(z[known], y[known]) for z, y, known in columns if known.any())
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    defined = [value for value in values if value is not None]
+    return sum(defined) / len(defined) if defined else None

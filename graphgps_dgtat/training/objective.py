@@ -1,0 +1,97 @@
+"""What a model is trained to minimise, and what it is judged by."""
+
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.training.metrics import METRICS, Scores, score
+from graphgps_dgtat.training.processes import ALONE, Processes
+
+_DISTANCES = {"mse": F.mse_loss, "l1": F.l1_loss, "smoothl1": F.smooth_l1_loss}
+
+#: The losses of each task; the first is its usual one.
+LOSSES = {
+    "multiclass": ("cross_entropy", "weighted_cross_entropy"),
+    "binary": ("cross_entropy", "weighted_cross_entropy"),
+    "multilabel": ("cross_entropy",),
+    "regression": tuple(_DISTANCES),
+}
+
+
+@dataclass(frozen=True)
+class Objective:
+    """A task with its loss and its deciding metric; empty names stand for the task's usual ones.
+
+    Outputs are [rows, outputs]. Targets are int64 [rows], -1 where missing, for multiclass and
+    binary tasks; and float [rows, outputs], NaN where missing, for the other two.
+    """
+
+    task: str
+    loss: str = ""
+    metric: str = ""
+    #: The probability above which a binary or multi-label answer is yes.
+    threshold: float = 0.5
+
+    def __post_init__(self) -> None:
+        if self.task not in METRICS:
+            raise InputError(f"Unknown task '{self.task}'. Choose from {', '.join(METRICS)}.")
+        for kind, choices in (("loss", LOSSES[self.task]), ("metric", METRICS[self.task])):
+            name = getattr(self, kind) or choices[0]
+            if name not in choices:
+                raise InputError(
+                    f"The {kind} '{name}' does not fit a {self.task} task. "
+                    f"Choose from {', '.join(choices)}."
+                )
+            object.__setattr__(self, kind, name)
+
+    def terms(
+        self, output: Tensor, target: Tensor, processes: Processes = ALONE
+    ) -> tuple[Tensor, Tensor]:
+        """The summed loss of these rows, and the weight that turns it into a mean.
+
+        The weight covers the rows of all processes, so their quotients add up to the mean loss.
+        ``weighted_cross_entropy`` gives class c the weight (V - n_c) / V, from the V labels.
+        """
+        known = target >= 0 if target.ndim == 1 else ~target.isnan()
+        output, target = output[known].float(), target[known]
+        weight = processes.sum(known.sum())
+        if self.task == "regression":
+            return _DISTANCES[self.loss](output, target, reduction="sum"), weight
+        by_class = None
+        if self.loss == "weighted_cross_entropy":
+            counts = processes.sum(target.bincount(minlength=max(output.shape[1], 2)))
+            by_class = (weight - counts) / weight.clamp(min=1)
+        if self.task == "multiclass":
+            total = F.cross_entropy(output, target, by_class, reduction="sum")
+            return total, weight if by_class is None else (by_class * counts).sum()
+        by_row = None if by_class is None else by_class[target]
+        total = F.binary_cross_entropy_with_logits(
+            output.flatten(), target.float(), by_row, reduction="sum"
+        )
+        return total, weight
+
+    def scores(self, output: Tensor, target: Tensor) -> Scores:
+        """The task's metrics; ``accuracy-SBM`` only where it decides, as in GraphGPS."""
+        arrays = output.float().cpu().numpy(), target.cpu().numpy()
+        scores = score(self.task, *arrays, self.threshold)
+        if self.metric != "accuracy-SBM":
+            scores.pop("accuracy-SBM", None)
+        return scores
+
+    def disagreement(self, views: Tensor, temperature: float) -> Tensor:
+        """GRAND's consistency loss (Feng et al., 2020), for outputs [S, rows, outputs] -> [rows].
+
+        mean_s ‖p_s − q‖², where q ∝ (mean_s p_s)^(1/temperature) carries no gradient. Each logistic
+        output counts as two classes; regressed values are drawn to their plain mean.
+        """
+        if self.task == "regression":
+            return (views - views.detach().mean(0)).square().mean((0, 2))
+        if self.task == "multiclass":
+            p = views.softmax(-1).unsqueeze(-2)
+        else:
+            p = torch.stack([views, -views], -1).sigmoid()
+        sharpened = (p.detach().mean(0).log() / temperature).softmax(-1)
+        return (p - sharpened).square().sum(-1).mean((0, 2))

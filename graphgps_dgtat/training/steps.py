@@ -1,0 +1,128 @@
+"""One epoch of updates."""
+
+import copy
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator
+
+import torch
+from torch import Tensor, nn
+from torch_geometric.data import Data
+
+from graphgps_dgtat.training.batches import Batch
+from graphgps_dgtat.training.evaluation import Pass, device_of, placed
+from graphgps_dgtat.training.metrics import Scores
+from graphgps_dgtat.training.objective import Objective
+from graphgps_dgtat.training.optimizers import OptimSettings, make_optimizer
+from graphgps_dgtat.training.processes import ALONE, Processes
+from graphgps_dgtat.training.views import ViewSettings, drop_nodes
+
+
+class _Views(nn.Module):
+    """All views in one call, [S, rows, outputs]: DistributedDataParallel allows one to a step."""
+
+    def __init__(self, model: nn.Module, settings: ViewSettings) -> None:
+        super().__init__()
+        self.model, self.settings = model, settings
+
+    def forward(self, data: Data) -> Tensor:
+        outputs = []
+        for _ in range(self.settings.count):
+            view = copy.copy(data)
+            if self.settings.node_dropout:
+                view.x = drop_nodes(data.x, self.settings.node_dropout)
+            outputs.append(self.model(view))
+        return torch.stack(outputs)
+
+
+class Stepper:
+    """Updates a model so that any number of processes take the steps that one would."""
+
+    def __init__(
+        self,
+        model: nn.Module,
+        objective: Objective,
+        optim: OptimSettings,
+        views: ViewSettings,
+        processes: Processes = ALONE,
+    ) -> None:
+        self.model, self.objective, self.optim, self.views = model, objective, optim, views
+        self.processes, self.device = processes, device_of(model)
+        self.optimizer = make_optimizer(model, optim)
+        self._forward = processes.replicate(_Views(model, views))
+
+    def epoch(
+        self,
+        batches: Iterable[Batch],
+        epoch: int,
+        lr: float,
+        after_batch: Callable[[], None] = lambda: None,
+    ) -> tuple[Pass, Scores]:
+        """Learn from each batch. Gives the first view's outputs, and the mean of each loss.
+
+        A loss that is not finite ends the epoch, before it reaches the weights.
+        """
+        start = time.perf_counter()
+        self._forward.train()
+        self.optimizer.zero_grad()
+        for group in self.optimizer.param_groups:
+            group["lr"] = lr * group["lr_factor"]
+        done, sums, waiting = Pass(), [0.0] * 4, 0
+        for batch in self._in_step(batches):
+            step = self._backward(batch, self.views.consistency_at(epoch), done)
+            sums = [old + new for old, new in zip(sums, step, strict=True)]
+            if not math.isfinite(sum(step)):
+                return done, {"loss": math.nan}
+            waiting += bool(step[1] or step[3])
+            if waiting == self.optim.accumulation:
+                self._update()
+                waiting = 0
+            after_batch()
+        if waiting:
+            self._update()
+        self.processes.share_buffers(self.model)
+        done.seconds = time.perf_counter() - start
+        losses = {"loss": sums[0] / sums[1] if sums[1] else None}
+        if self.views.consistency:
+            losses["consistency"] = sums[2] / sums[3] if sums[3] else None
+        return done, losses
+
+    def _in_step(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        """The batches, then muted repeats of the last while any other process has more."""
+        if self.processes.size == 1:
+            yield from batches
+            return
+        remaining = iter(batches)
+        batch, fresh = next(remaining), True
+        while self.processes.sum(torch.tensor(int(fresh), device=self.device)):
+            yield batch
+            following = next(remaining, None)
+            batch, fresh = following or batch.muted(), following is not None
+
+    def _backward(self, batch: Batch, consistency: float, done: Pass) -> list[float]:
+        """Add a batch's gradients. Gives the sum and weight of both losses, over all processes."""
+        data = placed(batch.data, self.device)
+        target = batch.pick(data.y)
+        views = self._forward(data)
+        picked = [batch.pick(view) for view in views]
+        done.add(picked[0], target)
+
+        terms = [self.objective.terms(output, target, self.processes) for output in picked]
+        total, weight = torch.stack([part for part, _ in terms]).mean(), terms[0][1]
+        loss = total / weight.where(weight > 0, 1)
+        apart = rows = total.new_zeros(())
+        if consistency:
+            by_row = self.objective.disagreement(views, self.views.temperature)
+            by_row = by_row if len(target) else by_row[:0]
+            apart, rows = by_row.sum(), self.processes.sum(rows + len(by_row))
+            loss = loss + consistency * apart / rows.clamp(min=1)
+        # DistributedDataParallel averages over processes what should be summed.
+        (loss * self.processes.size).backward()
+        total, apart = self.processes.sum(torch.stack([total, apart])).tolist()
+        return [total, float(weight), apart, float(rows)]
+
+    def _update(self) -> None:
+        if self.optim.clip_norm is not None:
+            nn.utils.clip_grad_norm_(self.model.parameters(), self.optim.clip_norm)
+        self.optimizer.step()
+        self.optimizer.zero_grad()
