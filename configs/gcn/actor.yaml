@@ -1,0 +1,29 @@
+# The control without attention: two hops and two weight matrices. Our settings, not tuned.
+dataset:
+  format: PyG-Actor
+  name: none
+  task: node
+model:
+  type: dgtat_gcn
+gt:
+  layers: 2
+  dim_hidden: 64
+  dropout: 0.5
+optim:
+  optimizer: adam
+  base_lr: 0.01
+  weight_decay: 0.0005
+  scheduler: none
+  max_epoch: 1000
+dgtat:
+  normalize_features: true
+  undirected: true
+  rotate_splits: true
+  block:
+    scaling: symmetric
+    transform: none
+    residual: none
+    output_dropout: 0.0
+  train:
+    patience: 100
+    select_by: loss

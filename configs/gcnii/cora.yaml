@@ -1,0 +1,27 @@
+# GCNII's published settings.
+dataset:
+  format: PyG-Planetoid
+  name: Cora
+  task: node
+model:
+  type: dgtat_gcnii
+gt:
+  layers: 64
+  dim_hidden: 64
+  dropout: 0.6
+optim:
+  optimizer: adam
+  base_lr: 0.01
+  weight_decay: 0.0005
+  scheduler: none
+  max_epoch: 1500
+dgtat:
+  normalize_features: true
+  gcnii:
+    alpha: 0.1
+    theta: 0.5
+  optim:
+    propagation_weight_decay: 0.01
+  train:
+    patience: 100
+    select_by: loss

@@ -1,0 +1,27 @@
+# GCNII's published settings, but on the undirected graph.
+dataset:
+  format: PyG-WebKB
+  name: cornell
+  task: node
+model:
+  type: dgtat_gcnii
+gt:
+  layers: 16
+  dim_hidden: 64
+  dropout: 0.5
+optim:
+  optimizer: adam
+  base_lr: 0.01
+  weight_decay: 0.001
+  scheduler: none
+  max_epoch: 1500
+dgtat:
+  normalize_features: true
+  undirected: true
+  rotate_splits: true
+  gcnii:
+    alpha: 0.5
+    theta: 1.0
+  train:
+    patience: 100
+    select_by: loss

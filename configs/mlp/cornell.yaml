@@ -1,0 +1,28 @@
+# The control without edges: one hidden layer. Our settings, not tuned.
+dataset:
+  format: PyG-WebKB
+  name: cornell
+  task: node
+model:
+  type: dgtat_mlp
+gt:
+  layers: 1
+  dim_hidden: 64
+  dropout: 0.5
+optim:
+  optimizer: adam
+  base_lr: 0.01
+  weight_decay: 0.0005
+  scheduler: none
+  max_epoch: 1000
+dgtat:
+  normalize_features: true
+  undirected: true
+  rotate_splits: true
+  block:
+    transform: none
+    residual: none
+    output_dropout: 0.0
+  train:
+    patience: 100
+    select_by: loss

@@ -1,0 +1,37 @@
+"""DGTAT's encodings as plain columns, to be stacked on another model's features."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch_geometric.data import Data
+
+from graphgps_dgtat.encodings.base import Encoding
+from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
+
+
+@dataclass
+class AddStackedEncodings(Encoding):
+    """Adds the chosen fields of ``AddDGTATEncodings``, each ``size`` columns wide.
+
+    ``stacked_nodes`` holds the eigenvectors, then RWSE; ``stacked_edges`` holds RRWP. Their own
+    names let them stand beside a model's encodings of another size.
+    """
+
+    size: int
+    laplacian: bool = False
+    rwse: bool = False
+    rrwp: bool = False
+
+    def compute(self, data: Data) -> dict[str, Tensor]:
+        fields = AddDGTATEncodings(
+            eigenvectors=self.size * self.laplacian,
+            walk_length=self.size if self.rwse or self.rrwp else 1,
+            hops=1,
+            max_near=1,
+        ).compute(data)
+        stacked = {"stacked_edges": fields["dgtat_rrwp"]} if self.rrwp else {}
+        if self.laplacian or self.rwse:
+            columns = ["dgtat_lap", "dgtat_rwse"] if self.rwse else ["dgtat_lap"]
+            stacked["stacked_nodes"] = torch.cat([fields[name] for name in columns], dim=1)
+        return stacked

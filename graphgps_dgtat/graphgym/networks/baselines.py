@@ -1,0 +1,223 @@
+"""The baselines' config keys, and how the harness builds and feeds each of them."""
+
+from functools import partial
+
+from torch import nn
+from yacs.config import CfgNode
+
+from graphgps_dgtat.data.dataset import Dataset
+from graphgps_dgtat.encodings.base import Encoding
+from graphgps_dgtat.encodings.laplacian import AddLaplacianVectors
+from graphgps_dgtat.encodings.paths import AddShortestPaths
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym.networks import footprint
+from graphgps_dgtat.graphgym.networks.inputs import edge_encoder, node_encoder
+from graphgps_dgtat.graphgym.networks.options import block_options
+from graphgps_dgtat.graphgym.spec import Key, ModelSpec
+from graphgps_dgtat.models.gat import GAT
+from graphgps_dgtat.models.gcn import GCN
+from graphgps_dgtat.models.gcnii import GCNII
+from graphgps_dgtat.models.graphormer import Graphormer
+from graphgps_dgtat.models.gt import GT
+from graphgps_dgtat.models.mlp import MLP
+from graphgps_dgtat.models.nagphormer import NAGphormer
+from graphgps_dgtat.nn.encoders import LinearEncoder
+from graphgps_dgtat.nn.features import FeatureLinear
+from graphgps_dgtat.nn.prenorm import TransformerShape
+from graphgps_dgtat.nn.skeleton import SkeletonShape
+
+KEYS = {
+    "dgtat.gcnii.alpha": Key(0.1, "GCNII's α: the first embedding's share.", minimum=0, maximum=1),
+    "dgtat.gcnii.theta": Key(0.5, "GCNII's λ: layer l's weights count ln(λ / l + 1).", minimum=0),
+    "dgtat.gt.eigenvectors": Key(8, "Laplacian eigenvectors in GT's input.", minimum=0),
+    "dgtat.graphormer.distances": Key(
+        20, "Path lengths that Graphormer tells apart, from 0.", minimum=1, maximum=255
+    ),
+    "dgtat.graphormer.degrees": Key(64, "Degrees that Graphormer tells apart, from 0.", minimum=1),
+    "dgtat.nagphormer.hops": Key(3, "NAGphormer's K: tokens beyond the node's own.", minimum=1),
+    "dgtat.nagphormer.eigenvectors": Key(3, "Eigenvectors in NAGphormer's input.", minimum=0),
+}
+
+
+def check_heads(cfg: CfgNode) -> None:
+    """Refuse a width that the heads cannot share."""
+    if cfg.gt.dim_hidden % cfg.gt.n_heads:
+        raise InputError(
+            f"gt.dim_hidden {cfg.gt.dim_hidden} is the width of all heads together, and "
+            f"gt.n_heads {cfg.gt.n_heads} does not divide it. Change one of the two."
+        )
+
+
+def _on_skeleton(cfg: CfgNode, dataset: Dataset) -> tuple[nn.Module, SkeletonShape]:
+    """The first two arguments of every ``Skeleton``."""
+    dim, options = cfg.gt.dim_hidden, block_options(cfg)
+    pooling = cfg.model.graph_pooling if dataset.level == "graph" else None
+    if pooling and dim < 4:
+        raise InputError(f"A graph's head halves the width twice: gt.dim_hidden {dim} is under 4.")
+    encoder = node_encoder(cfg, dataset, dim)
+    if isinstance(encoder, LinearEncoder):
+        encoder = FeatureLinear(dataset.graphs[0].x.size(1), dim, dropout=options.feature_dropout)
+    return encoder, SkeletonShape(
+        layers=cfg.gt.layers, dim=dim, dim_out=dataset.outputs, block=options, pooling=pooling
+    )
+
+
+def _width_of_node_task(cfg: CfgNode, dataset: Dataset) -> int:
+    """The input width, for a model that only predicts nodes from real numbers."""
+    cure = "Choose another model.type, such as dgtat_gcn or dgtat_gt."
+    if dataset.level != "node":
+        raise InputError(
+            f"{cfg.model.type} predicts nodes, but {dataset.name} labels graphs. {cure}"
+        )
+    x = dataset.graphs[0].x
+    if not x.is_floating_point():
+        raise InputError(
+            f"{cfg.model.type} takes numbers, but {dataset.name}'s features are categories. {cure}"
+        )
+    return x.size(1)
+
+
+def _transformer(cfg: CfgNode, expansion: int, activation_dropout: float) -> TransformerShape:
+    return TransformerShape(
+        layers=cfg.gt.layers,
+        dim=cfg.gt.dim_hidden,
+        heads=cfg.gt.n_heads,
+        dim_feed_forward=expansion * cfg.gt.dim_hidden,
+        dropout=cfg.gt.dropout,
+        attention_dropout=cfg.gt.attn_dropout,
+        activation_dropout=activation_dropout,
+    )
+
+
+def _gat(cfg: CfgNode, dataset: Dataset, v2: bool) -> nn.Module:
+    return GAT(
+        *_on_skeleton(cfg, dataset),
+        heads=cfg.gt.n_heads,
+        v2=v2,
+        attention_dropout=cfg.gt.attn_dropout,
+        edge_encoder=edge_encoder(cfg, dataset, cfg.gt.dim_hidden),
+    )
+
+
+def _gt(cfg: CfgNode, dataset: Dataset) -> nn.Module:
+    return GT(
+        *_on_skeleton(cfg, dataset),
+        heads=cfg.gt.n_heads,
+        eigenvectors=cfg.dgtat.gt.eigenvectors,
+        attention_dropout=cfg.gt.attn_dropout,
+        edge_encoder=edge_encoder(cfg, dataset, cfg.gt.dim_hidden),
+    )
+
+
+def _gcnii(cfg: CfgNode, dataset: Dataset) -> nn.Module:
+    return GCNII(
+        _width_of_node_task(cfg, dataset),
+        dataset.outputs,
+        dim=cfg.gt.dim_hidden,
+        layers=cfg.gt.layers,
+        alpha=cfg.dgtat.gcnii.alpha,
+        theta=cfg.dgtat.gcnii.theta,
+        dropout=cfg.gt.dropout,
+    )
+
+
+def _graphormer(cfg: CfgNode, dataset: Dataset) -> nn.Module:
+    return Graphormer(
+        node_encoder(cfg, dataset, cfg.gt.dim_hidden),
+        dataset.outputs,
+        _transformer(cfg, expansion=1, activation_dropout=cfg.gt.dropout),
+        level=dataset.level,
+        distances=cfg.dgtat.graphormer.distances,
+        degrees=cfg.dgtat.graphormer.degrees,
+        edge_encoder=edge_encoder(cfg, dataset, cfg.gt.n_heads),
+    )
+
+
+def _nagphormer(cfg: CfgNode, dataset: Dataset) -> nn.Module:
+    return NAGphormer(
+        _width_of_node_task(cfg, dataset),
+        dataset.outputs,
+        _transformer(cfg, expansion=2, activation_dropout=0.0),
+        hops=cfg.dgtat.nagphormer.hops,
+        eigenvectors=cfg.dgtat.nagphormer.eigenvectors,
+    )
+
+
+def _eigenvectors(count: int) -> list[Encoding]:
+    return [AddLaplacianVectors(count, skip_trivial=True)] if count else []
+
+
+def _mlp_memory(cfg: CfgNode, dataset: Dataset) -> float:
+    return _block_memory(cfg, footprint.Step.of(cfg, dataset).nodes)
+
+
+def _block_memory(cfg: CfgNode, rows: float) -> float:
+    return footprint.states(cfg, rows, 12 if cfg.dgtat.block.feed_forward else 5)
+
+
+def _message_memory(cfg: CfgNode, dataset: Dataset, per_head: int = 0, wide: int = 0) -> float:
+    """For a layer that keeps ``per_head`` tensors [pairs, heads] and ``wide`` ones [pairs, dim]."""
+    step = footprint.Step.of(cfg, dataset)
+    pairs = step.nodes + step.edges
+    total = _block_memory(cfg, step.nodes) + footprint.pair_lists(step)
+    if per_head:
+        total += footprint.states(cfg, pairs, per_head, cfg.gt.n_heads)
+    if wide or (per_head and cfg.dataset.edge_encoder):
+        total += footprint.states(cfg, pairs, wide)
+    return total
+
+
+def _gt_memory(cfg: CfgNode, dataset: Dataset) -> float:
+    return _message_memory(cfg, dataset, 5, wide=15 if cfg.dataset.edge_encoder else 2)
+
+
+def _graphormer_memory(cfg: CfgNode, dataset: Dataset) -> float:
+    step = footprint.Step.of(cfg, dataset)
+    length = step.most_nodes + 1
+    pairs = step.graphs * length**2
+    # The bias and its gradient, each pair's int64 index, and the lists of edges along the paths.
+    bias = pairs * (8 * cfg.gt.n_heads + 16 + 200 * cfg.dataset.edge_encoder)
+    blocks = footprint.transformer(cfg, step.nodes, step.graphs * length, cfg.gt.dim_hidden)
+    return bias + blocks + footprint.attention_weights(cfg, step.graphs, length)
+
+
+def _nagphormer_memory(cfg: CfgNode, dataset: Dataset) -> float:
+    step, length = footprint.Step.of(cfg, dataset), cfg.dgtat.nagphormer.hops + 1
+    rows = step.nodes
+    if dataset.transductive and dataset.splits and not cfg.dgtat.train.consistency:
+        rows = max(len(split.train) for split in dataset.splits)
+    hop_tokens = 8 * step.nodes * length * cfg.gt.dim_hidden  # of all nodes, and their stack
+    blocks = footprint.transformer(cfg, rows * length, rows * length, 2 * cfg.gt.dim_hidden)
+    return footprint.pair_lists(step) + hop_tokens + blocks
+
+
+_spec = partial(ModelSpec, sparse_features=True)
+
+MODELS: dict[str, ModelSpec] = {
+    "dgtat_mlp": _spec(lambda cfg, data: MLP(*_on_skeleton(cfg, data)), memory=_mlp_memory),
+    "dgtat_gcn": _spec(lambda cfg, data: GCN(*_on_skeleton(cfg, data)), memory=_message_memory),
+    "dgtat_gcnii": _spec(_gcnii, memory=_message_memory),
+    "dgtat_gat": _spec(
+        partial(_gat, v2=False), check=check_heads, memory=partial(_message_memory, per_head=5)
+    ),
+    "dgtat_gatv2": _spec(
+        partial(_gat, v2=True),
+        check=check_heads,
+        memory=partial(_message_memory, per_head=4, wide=1),
+    ),
+    "dgtat_gt": _spec(
+        _gt, lambda cfg: _eigenvectors(cfg.dgtat.gt.eigenvectors), check_heads, _gt_memory
+    ),
+    "dgtat_graphormer": _spec(
+        _graphormer,
+        lambda cfg: [AddShortestPaths(cfg.dgtat.graphormer.distances, cfg.dataset.edge_encoder)],
+        check_heads,
+        _graphormer_memory,
+    ),
+    "dgtat_nagphormer": _spec(
+        _nagphormer,
+        lambda cfg: _eigenvectors(cfg.dgtat.nagphormer.eigenvectors),
+        check_heads,
+        _nagphormer_memory,
+    ),
+}

@@ -1,0 +1,56 @@
+"""Estimates of the memory that one training step of a baseline takes, in bytes.
+
+Each counts the float32 tensors that the backward pass keeps, and the few alive beside them.
+"""
+
+from dataclasses import dataclass
+
+from yacs.config import CfgNode
+
+from graphgps_dgtat.data.dataset import Dataset
+from graphgps_dgtat.graphgym.networks.inputs import inspected_graphs
+
+_FLOAT = 4
+
+
+@dataclass(frozen=True)
+class Step:
+    """What a step holds: its graphs, their nodes and edges in all, and the largest one's."""
+
+    graphs: int
+    nodes: float
+    edges: float
+    most_nodes: int
+    most_edges: int
+
+    @classmethod
+    def of(cls, cfg: CfgNode, dataset: Dataset) -> "Step":
+        """A batch of the largest graph and of average ones."""
+        graphs = inspected_graphs(dataset)
+        nodes = [graph.num_nodes for graph in graphs]
+        edges = [graph.edge_index.size(1) for graph in graphs]
+        count = min(cfg.train.batch_size, len(dataset.graphs))
+        totals = (max(sizes) + (count - 1) * sum(sizes) / len(sizes) for sizes in (nodes, edges))
+        return cls(count, next(totals), next(totals), max(nodes), max(edges))
+
+
+def states(cfg: CfgNode, rows: float, kept: float, width: int | None = None) -> float:
+    """``kept`` tensors [rows, width] in each layer of each view, and three more in passing."""
+    copies = kept * cfg.gt.layers * cfg.dgtat.train.views + 3
+    return _FLOAT * copies * rows * (width or cfg.gt.dim_hidden)
+
+
+def pair_lists(step: Step) -> float:
+    """The int64 ids, degrees and weights of every edge and self-loop."""
+    return 64 * (step.nodes + step.edges)
+
+
+def transformer(cfg: CfgNode, tokens: float, slots: float, dim_feed_forward: int) -> float:
+    """Pre-norm blocks without their attention weights; ``slots`` counts the padding too."""
+    return states(cfg, tokens, 7) + states(cfg, slots, 4) + states(cfg, tokens, 3, dim_feed_forward)
+
+
+def attention_weights(cfg: CfgNode, sequences: int, length: int) -> float:
+    """The scores of all pairs, which a learned bias or dropout forces torch to store."""
+    kept = 3 if cfg.gt.attn_dropout else 1
+    return states(cfg, sequences * length**2, kept, cfg.gt.n_heads)

@@ -1,0 +1,153 @@
+"""The ``dgtat.stack`` keys: Table 9's encodings, appended to the features of any model."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+from torch import nn
+from torch_geometric.data import Data
+from yacs.config import CfgNode
+
+from graphgps_dgtat.data.dataset import Dataset
+from graphgps_dgtat.encodings.base import Encoding
+from graphgps_dgtat.encodings.stacked import AddStackedEncodings
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym.networks import inputs
+from graphgps_dgtat.graphgym.spec import Key, ModelSpec
+from graphgps_dgtat.nn.stacked import FirstColumns, Stacked
+
+KEYS = {
+    "dgtat.stack.encodings": Key(
+        [],
+        "Encodings appended to any model's features: two for nodes, and `rrwp` for edges.",
+        choices=("laplacian", "rwse", "rrwp"),
+        kind=str,
+    ),
+    "dgtat.stack.size": Key(
+        None, "Columns of each stacked encoding. Not set: `dgtat.k`.", minimum=1, kind=int
+    ),
+}
+
+_EDGE_MODELS = (
+    *("dgtat", "dgtat_gat", "dgtat_gatv2", "dgtat_gt", "dgtat_graphormer", "dgtat_tokengt"),
+    *("GPSModel", "GritTransformer"),
+)
+_EDGE_LAYERS = ("GINE", "GAT", "GENConv", "PNA", "CustomGatedGCN", "DGTAT")
+#: Encoders of category ids. They run before the stacking, and a linear encoder runs after it.
+_EMBEDDINGS = ("TypeDictNode", "Atom", "TypeDictEdge", "Bond")
+
+
+def with_stacked(spec: ModelSpec) -> ModelSpec:
+    """``spec``, obeying ``dgtat.stack``. With nothing to stack, it is as it was."""
+
+    def build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
+        return _build(spec, cfg, dataset) if _chosen(cfg) else spec.build(cfg, dataset)
+
+    def encodings(cfg: CfgNode) -> list[Encoding]:
+        stacked = [AddStackedEncodings(_size(cfg), **dict.fromkeys(_chosen(cfg), True))]
+        return spec.encodings(_inner(cfg)) + (stacked if _chosen(cfg) else [])
+
+    def check(cfg: CfgNode) -> None:
+        if "rrwp" in _chosen(cfg):
+            inputs.check_edge_encoder(cfg)
+            _check_edges_are_read(cfg)
+        spec.check(_inner(cfg))
+
+    def memory(cfg: CfgNode, dataset: Dataset) -> float:
+        return spec.memory(_inner(cfg), dataset)
+
+    return replace(spec, build=build, encodings=encodings, check=check, memory=memory)
+
+
+def _chosen(cfg: CfgNode) -> set[str]:
+    return set(cfg.dgtat.stack.encodings)
+
+
+def _size(cfg: CfgNode) -> int:
+    return cfg.dgtat.stack.size or cfg.dgtat.k
+
+
+def _check_edges_are_read(cfg: CfgNode) -> None:
+    start = "dgtat.stack.encodings has rrwp, which is a feature of edges, but"
+    if cfg.model.type not in _EDGE_MODELS:
+        raise InputError(
+            f"{start} model.type {cfg.model.type} is not among the models that read those "
+            f"({', '.join(_EDGE_MODELS)}). Leave rrwp out, or choose one of them."
+        )
+    if cfg.model.type == "GPSModel":
+        types = cfg.dgtat.layer_types or [cfg.gt.layer_type]
+        if not any(part in _EDGE_LAYERS for name in types for part in name.split("+")):
+            raise InputError(
+                f"{start} {', '.join(dict.fromkeys(types))} layers read none. In gt.layer_type, "
+                f"choose a local model that does: {', '.join(_EDGE_LAYERS)}."
+            )
+
+
+def _inner(cfg: CfgNode) -> CfgNode:
+    """The config of the wrapped model, to which the stacked features are plain numbers."""
+    if not _chosen(cfg):
+        return cfg
+    cfg = cfg.clone()
+    first, plus, rest = cfg.dataset.node_encoder_name.partition("+")
+    if _chosen(cfg) - {"rrwp"} and first in _EMBEDDINGS:
+        cfg.dataset.node_encoder_name = f"LinearNode{plus}{rest}"
+    if "rrwp" in _chosen(cfg):
+        cfg.dataset.edge_encoder_bn &= cfg.dataset.edge_encoder
+        cfg.dataset.edge_encoder, cfg.dataset.edge_encoder_name = True, "LinearEdge"
+    return cfg
+
+
+def _build(spec: ModelSpec, cfg: CfgNode, dataset: Dataset) -> nn.Module:
+    nodes = edges = None
+    widths = {}
+    if count := len(_chosen(cfg) - {"rrwp"}):
+        nodes, width = _own_nodes(cfg, dataset)
+        widths["x"] = width + count * _size(cfg)
+    if "rrwp" in _chosen(cfg):
+        edges, width = _own_edges(cfg, dataset)
+        widths["edge_attr"] = width + _size(cfg)
+    widened = replace(dataset, graphs=_Widened(dataset.graphs, widths))
+    return Stacked(spec.build(_inner(cfg), widened), nodes, edges)
+
+
+def _own_nodes(cfg: CfgNode, dataset: Dataset) -> tuple[nn.Module, int]:
+    """What turns the data's node features into numbers, and how many it gives."""
+    name, dim = cfg.dataset.node_encoder_name.partition("+")[0], cfg.gt.dim_hidden
+    if not cfg.dataset.node_encoder:
+        inputs.require_numbers(dataset)
+    elif name in _EMBEDDINGS:
+        return inputs.named_node_encoder(name, cfg, dataset, dim), dim
+    width = dataset.graphs[0].x.size(1)
+    return FirstColumns(width), width
+
+
+def _own_edges(cfg: CfgNode, dataset: Dataset) -> tuple[nn.Module, int]:
+    """The same for edges, whose features count only if the config has an encoder for them."""
+    name, dim = cfg.dataset.edge_encoder_name, cfg.gt.dim_hidden
+    encoder = inputs.edge_encoder(cfg, dataset, dim)  # which refuses data of the wrong kind
+    if encoder is None or name == "DummyEdge":
+        return FirstColumns(0), 0
+    if name in _EMBEDDINGS:
+        return encoder, dim
+    width = dataset.graphs[0].edge_attr.shape[1:].numel()
+    return FirstColumns(width), width
+
+
+@dataclass(frozen=True)
+class _Widened(Sequence[Data]):
+    """Graphs with the shapes that the wrapped model will see. Their features take no memory."""
+
+    graphs: Sequence[Data]
+    widths: dict[str, int]
+
+    def __len__(self) -> int:
+        return len(self.graphs)
+
+    def __getitem__(self, index: Any) -> Any:
+        graph = copy(self.graphs[index])
+        rows = {"x": graph.num_nodes, "edge_attr": graph.edge_index.size(1)}
+        for name, width in self.widths.items():
+            graph[name] = torch.zeros(()).expand(rows[name], width)
+        return graph

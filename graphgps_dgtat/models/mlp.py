@@ -1,0 +1,22 @@
+"""The control that never looks at an edge."""
+
+from torch import Tensor, nn
+
+from graphgps_dgtat.nn.skeleton import Skeleton, SkeletonShape
+from graphgps_dgtat.ops.neighbors import Neighbors
+
+
+class _OwnState(nn.Module):
+    def __init__(self, shape: SkeletonShape) -> None:
+        super().__init__()
+        self.values = shape.block.value_map(shape.dim)
+
+    def forward(self, x: Tensor, neighbors: Neighbors, edges: None) -> tuple[Tensor, None]:
+        return self.values(x), edges
+
+
+class MLP(Skeleton):
+    """The shared skeleton with the message m_i = W_V x_i."""
+
+    def __init__(self, encoder: nn.Module, shape: SkeletonShape) -> None:
+        super().__init__(encoder, shape, [_OwnState(shape) for _ in range(shape.layers)])

@@ -1,0 +1,68 @@
+"""Graphormer's attention bias: shortest-path distances, and the edges along those paths."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+class PathBias(nn.Module):
+    """b_ij = d[hops(i, j)] + the mean over n of w_n · e_n, for each head.
+
+    e_n is the n-th edge, counted back from j, of one shortest path from i to j; at most
+    ``distances`` edges count. A graph token, first in its sequence, has a distance of its own.
+
+    Args:
+        dim_edge: the width of the edge features; 0 leaves their term out.
+
+    Shapes, for B graphs of at most L nodes and P = Σ n² pairs (see ``AddShortestPaths``):
+        hops [P], last_edge [P], edge_attr [E, dim_edge], graph [N] -> [B, heads, L, L];
+        L + 1 with a graph token
+    """
+
+    def __init__(self, heads: int, distances: int, dim_edge: int, graph_token: bool) -> None:
+        super().__init__()
+        self.heads, self.distances, self.graph_token = heads, distances, graph_token
+        self.by_distance = nn.Parameter(0.02 * torch.randn(heads, distances + 1 + graph_token))
+        self.by_edge = nn.Linear(dim_edge, distances * heads, bias=False) if dim_edge else None
+
+    def forward(
+        self,
+        hops: Tensor,
+        last_edge: Tensor | None,
+        edge_index: Tensor,
+        edge_attr: Tensor | None,
+        graph: Tensor,
+    ) -> Tensor:
+        sizes = torch.bincount(graph)
+        real = torch.arange(int(sizes.max()), device=graph.device) < sizes[:, None]
+        pairs = real[:, :, None] & real[:, None, :]
+        if self.graph_token:
+            pairs = F.pad(pairs, (1, 0, 1, 0))
+        # The entries that no pair fills are the graph token's, or padding that attention masks.
+        kinds = torch.full(pairs.shape, self.by_distance.shape[1] - 1, device=graph.device)
+        kinds = kinds.masked_scatter_(pairs, hops.long()).view(1, -1)
+        bias = self.by_distance.gather(1, kinds.expand(self.heads, -1))
+        if self.by_edge is not None and last_edge is not None:
+            counts = torch.bincount(graph[edge_index[0]], minlength=len(sizes))
+            first = (counts.cumsum(0) - counts).repeat_interleave(sizes**2)
+            last_edge = torch.where(last_edge < 0, -1, last_edge + first)
+            along = self._path_means(self.by_edge(edge_attr), last_edge, edge_index)
+            bias = bias.index_add(1, pairs.flatten().nonzero().flatten(), along.T)
+        return bias.view(self.heads, *pairs.shape).transpose(0, 1)
+
+    def _path_means(self, scores: Tensor, last_edge: Tensor, edge_index: Tensor) -> Tensor:
+        """Walk all paths back at once. scores [E, distances · heads] -> [P, heads]."""
+        pair = at = torch.arange(len(last_edge), device=last_edge.device)
+        back = edge_index[0] - edge_index[1]  # from the pair (i, j) to (i, the node before j)
+        owners, rows = [], []
+        for step in range(self.distances):
+            edge = last_edge[at]
+            going = (edge >= 0).nonzero().flatten()
+            pair, edge = pair[going], edge[going]
+            at = at[going] + back[edge]
+            owners.append(pair)
+            rows.append(edge * self.distances + step)
+        owner = torch.cat(owners)
+        terms = scores.view(-1, self.heads).index_select(0, torch.cat(rows))
+        totals = scores.new_zeros(len(last_edge), self.heads).index_add(0, owner, terms)
+        return totals / torch.bincount(owner, minlength=len(last_edge)).clamp(min=1)[:, None]

@@ -1,0 +1,80 @@
+"""A whole network on the shared skeleton, for baselines that differ only in their message."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from torch import Tensor, nn
+from torch_geometric.data import Data
+
+from graphgps_dgtat.nn.block import Block, BlockOptions
+from graphgps_dgtat.nn.encoders import edge_input
+from graphgps_dgtat.nn.heads import SANHead
+from graphgps_dgtat.nn.readout import LayerReadout
+from graphgps_dgtat.ops.batches import graph_ids
+from graphgps_dgtat.ops.neighbors import Neighbors
+
+
+@dataclass(frozen=True, kw_only=True)
+class SkeletonShape:
+    """What all networks on the skeleton are built from."""
+
+    layers: int
+    dim: int
+    dim_out: int
+    block: BlockOptions = field(default_factory=BlockOptions)
+    #: ``add``, ``mean`` or ``max`` for one row per graph; None for one row per node.
+    pooling: str | None = None
+
+
+class Skeleton(nn.Module):
+    """An embedding, one ``Block`` per message, a readout over depths, and a head.
+
+    The head is a linear map for nodes; for graphs it is pooling and a small MLP.
+
+    Args:
+        encoder: x -> [N, dim].
+        messages: one for each layer; (x [N, dim], ``Neighbors``, e) -> (message [N, dim], next e),
+            where e is [P, dim], or None without an edge encoder.
+        edge_encoder: edge_attr -> [E, dim].
+    """
+
+    def __init__(
+        self,
+        encoder: nn.Module,
+        shape: SkeletonShape,
+        messages: Sequence[nn.Module],
+        edge_encoder: nn.Module | None = None,
+    ) -> None:
+        super().__init__()
+        self.shape, self.encoder, self.edge_encoder = shape, encoder, edge_encoder
+        self.act = shape.block.activation()
+        self.messages = nn.ModuleList(messages)
+        self.blocks = nn.ModuleList(
+            Block(shape.dim, shape.block, depth) for depth in range(1, shape.layers + 1)
+        )
+        self.readout = LayerReadout(shape.dim, shape.layers, shape.block)
+        self.head = (
+            nn.Linear(self.readout.dim_out, shape.dim_out)
+            if shape.pooling is None
+            else SANHead(self.readout.dim_out, shape.dim_out, shape.pooling, "relu")
+        )
+
+    def embed(self, data: Data) -> Tensor:
+        """The first state, [N, dim]."""
+        return self.act(self.encoder(data.x))
+
+    def forward(self, data: Data) -> Tensor:
+        options = self.shape.block
+        neighbors = Neighbors(
+            data.edge_index, data.num_nodes, options.self_loops, options.scaling == "symmetric"
+        )
+        edges = None
+        if self.edge_encoder is not None:
+            edges = neighbors.of_edges(self.edge_encoder(edge_input(data)))
+        states = [self.embed(data)]
+        for message_of, block in zip(self.messages, self.blocks, strict=True):
+            own = block.dropout(states[-1])
+            message, edges = message_of(own, neighbors, edges)
+            states.append(block(message, x=states[-1], own=own, initial=states[0]))
+        x = self.readout(states)
+        return self.head(x) if self.shape.pooling is None else self.head(x, *graph_ids(data))
