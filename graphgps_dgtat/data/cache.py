@@ -5,7 +5,7 @@ import hashlib
 import logging
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import is_dataclass, replace
 from pathlib import Path
 
 import torch
@@ -46,7 +46,7 @@ def encode(dataset: Dataset, encodings: Sequence[Encoding]) -> Dataset:
 
 
 def fingerprint(dataset: Dataset) -> str:
-    """SHA-256 of the graphs' edges, features and labels; names, splits and encodings don't count."""
+    """SHA-256 of the graphs' edges, features and labels, not of names, splits or encodings."""
     return _digest(dataset.graphs, ("edge_index", "edge_attr", "x", "y"))
 
 
@@ -72,6 +72,8 @@ def _digest(graphs: Iterable[Data], names: Sequence[str], heading: str = "") -> 
 
 def _fetch(graphs: Sequence[Data], encoding: Encoding) -> _Packed:
     kind = type(encoding)
+    if not is_dataclass(kind):
+        raise TypeError(f"{kind.__name__} must be a dataclass, or its key would lack its settings")
     key = _digest(graphs, encoding.reads, f"{kind.__module__} {encoding!r}")
     path = cache_root() / "encodings" / f"v{FORMAT_VERSION}" / f"{kind.__name__}-{key[:32]}.pt"
     with ExitStack() as held:
@@ -137,6 +139,8 @@ def _checksum(path: Path) -> str:
 
 def _write(path: Path, packed: _Packed) -> None:
     """The checksum comes first: an entry that a kill leaves behind is then whole or absent."""
+    for leftover in path.parent.glob(f".*.{path.name}"):  # of a killed run: we hold the lock
+        leftover.unlink()
     with atomic_path(path) as scratch:
         with scratch.open("wb") as file:
             torch.save(packed, file)

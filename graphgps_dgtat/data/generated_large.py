@@ -61,9 +61,9 @@ def heavy_tailed(
     """A degree-corrected block model with exactly ``edges`` undirected edges, listed both ways.
 
     Expected degrees follow a Pareto law, cut off at √(2 · edges). The largest class is twice the
-    smallest. Features are the class's mean plus noise, so averaging over neighbours helps. Ids carry
-    no information. The split has 20 training and 30 validation nodes for each class, drawn class by
-    class as on AMiner-CS or, without ``per_class``, from all nodes as on Amazon2M.
+    smallest. Features are the class's mean plus noise, so averaging over neighbours helps. Ids
+    carry no information. The split has 20 training and 30 validation nodes for each class, drawn
+    class by class as on AMiner-CS or, without ``per_class``, from all nodes as on Amazon2M.
     """
     if classes < 2 or features < 1 or not 100 * classes <= nodes < 2**31:
         raise InputError(
@@ -114,7 +114,7 @@ def _edge_sampler(
 
 
 def _distinct_edges(draw: Callable[[int], np.ndarray], nodes: int, edges: int) -> np.ndarray:
-    """Draw until there are ``edges`` distinct pairs; return both directions, sorted: [2, 2 edges]."""
+    """Draw until there are ``edges`` distinct pairs; return them in both directions, sorted."""
     edge_index = np.empty((2, 2 * edges), np.int64)
     keys, spare = edge_index  # the result is its own workspace
     found = 0

@@ -44,12 +44,12 @@ class Adjacency(NamedTuple):
         return Adjacency(indptr - indptr[0], indices - np.int32(start) if start else indices)
 
     def components(self) -> np.ndarray:
-        """Each node's connected component, int64 [N], numbered in the order of their first nodes."""
+        """Each node's connected component, int64 [N], numbered in order of appearance."""
         return _components(self.indptr, self.indices)
 
 
 def edge_array(edge_index: Tensor) -> np.ndarray:
-    """``edge_index`` as the kernels take it: contiguous int64 [2, E], with no copy if it is that."""
+    """``edge_index`` as the kernels take it: contiguous int64 [2, E], copied only if need be."""
     return edge_index.to("cpu", torch.int64).contiguous().numpy()
 
 

@@ -3,6 +3,8 @@
 A block of vectors finds every copy of a repeated eigenvalue, which Lanczos does not, and one pass
 over the edges serves all its columns. The block holds f = D^-1/2 v: there the Laplacian is I - T,
 its null vector is constant, and inner products are weighted by degree.
+
+A chain of N nodes would need a filter of order near N, so thin graphs take inverse iteration.
 """
 
 import math
@@ -12,6 +14,8 @@ from tqdm import tqdm
 
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.ops.adjacency import Adjacency
+from graphgps_dgtat.ops.banded import banded_solver
+from graphgps_dgtat.ops.lanes import LANES, aligned_zeros
 from graphgps_dgtat.ops.transition import transition
 
 #: ‖Lv - λv‖ ≤ tolerance · λ holds for each result, by the most entries (twice the edges).
@@ -20,11 +24,12 @@ TOLERANCES = {2**20: 1e-6, 2**25: 1e-3, math.inf: 1e-2}
 #: Residuals that can still be reached in each number type.
 _FLOAT32_RESIDUAL, _FLOAT64_RESIDUAL = 5e-6, 1e-13
 _ROWS_PER_SUM = 2**14
+_WIDEST_BAND = 64
 
 
 def block_width(count: int) -> int:
-    """Spare columns speed up convergence; multiples of 16 fill whole cache lines."""
-    return 16 * math.ceil((count + max(8, count / 4)) / 16)
+    """Spare columns speed up convergence."""
+    return LANES * math.ceil((count + max(8, count / 4)) / LANES)
 
 
 def product_limit(graph: Adjacency) -> int:
@@ -43,6 +48,7 @@ def iterate_subspace(graph: Adjacency, count: int) -> tuple[np.ndarray, np.ndarr
     shape = graph.num_nodes, block_width(count)
     block = np.random.default_rng(0).standard_normal(shape, dtype=np.float32)
     block /= np.sqrt(weights)[:, None]
+    solve = banded_solver(graph, min(_WIDEST_BAND, shape[0] // (4 * shape[1])))
     products, order = 0, 4
     with tqdm(desc="Eigenvectors", unit=" products", delay=2, leave=False, disable=None) as bar:
         while True:
@@ -57,6 +63,11 @@ def iterate_subspace(graph: Adjacency, count: int) -> tuple[np.ndarray, np.ndarr
                     f"not converge in {products:,} products (eigenvalues near {values[0]:.1e}, "
                     f"residual {residuals[:count].max():.1e}). Set eigenvectors to 0 to go without."
                 )
+            if solve is not None:
+                block = solve(block * weights[:, None])
+                products += 1
+                bar.update()
+                continue
             if goals[0] < _FLOAT32_RESIDUAL:
                 block = block.astype(np.float64, copy=False)
             done = int((excess > 1).argmax())
@@ -75,6 +86,12 @@ def _inner(a: np.ndarray, b: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return total
 
 
+def _mix(block: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """``block @ matrix``, in the block's number type."""
+    out = aligned_zeros(block.shape, block.dtype)
+    return np.matmul(block, matrix.astype(block.dtype), out=out)
+
+
 def _rayleigh_ritz(
     graph: Adjacency, block: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -86,11 +103,11 @@ def _rayleigh_ritz(
         scale = gram.diagonal() ** -0.5
         sizes, axes = np.linalg.eigh(gram * scale * scale[:, None])
         sizes = np.maximum(sizes, 1e-15 * sizes[-1])
-        block = block @ (scale[:, None] * axes / np.sqrt(sizes)).astype(block.dtype)
-    image = transition(graph, block, np.zeros_like(block), scale=-1.0, own=1.0)
+        block = _mix(block, scale[:, None] * axes / np.sqrt(sizes))
+    image = transition(graph, block, aligned_zeros(block.shape, block.dtype), scale=-1.0, own=1.0)
     values, rotation = np.linalg.eigh(_inner(block, image, weights))
-    block = block @ rotation.astype(block.dtype)
-    image = image @ rotation.astype(block.dtype)
+    block = _mix(block, rotation)
+    image = _mix(image, rotation)
     image -= block * values.astype(block.dtype)
     return values, block, np.sqrt(_inner(image, image, weights).diagonal())
 
@@ -136,7 +153,7 @@ def _filter(
     block[:, :done] = block[:, -1:]  # zeros would decay to subnormal numbers, which are slow
     centre, radius = (2 + cut) / 2, (2 - cut) / 2
     first = ratio = radius / (centre - float(lowest))
-    previous = np.zeros_like(block)
+    previous = aligned_zeros(block.shape, block.dtype)
     scale, keep = first / radius, 0.0
     for _ in range(order):
         transition(graph, block, previous, scale, scale * (centre - 1), keep)

@@ -8,6 +8,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from graphgps_dgtat.ops.adjacency import Adjacency, edge_array, first_at_least
+from graphgps_dgtat.ops.lanes import LANES, aligned_zeros
 from graphgps_dgtat.ops.progress import over_rows_with_bar
 from graphgps_dgtat.ops.threads import kernel, over_rows
 from graphgps_dgtat.ops.transition import transition, transition_rows
@@ -21,7 +22,6 @@ PROBES = 128
 #: An edge table with more values than this (2 GiB of float32) is stored in float16.
 FLOAT32_VALUES = 2**29
 
-_STARTS_PER_BLOCK = 32
 _EDGES_PER_BLOCK = 2**21
 
 
@@ -87,7 +87,7 @@ def _exact_steps(
 ) -> None:
     """Compute the powers of T a block of columns at a time, in float64."""
     by_slot = np.zeros((len(graph.indices) + 1, returns.shape[1]), np.float32)
-    blocks = -(-graph.num_nodes // _STARTS_PER_BLOCK)
+    blocks = -(-graph.num_nodes // LANES)
     over_rows_with_bar("Random walks", _powers, blocks, *graph, returns, by_slot, work=work)
     on_edges[:] = by_slot[_slots(graph, edges[0], edges[1])]
 
@@ -104,9 +104,9 @@ def _powers(
     """The slot of neighbour i in row j receives T^t[i, j]."""
     n, length = returns.shape
     for block in range(start, stop):
-        first = block * _STARTS_PER_BLOCK
-        last = min(first + _STARTS_PER_BLOCK, n)
-        power, spare = np.zeros((n, _STARTS_PER_BLOCK)), np.zeros((n, _STARTS_PER_BLOCK))
+        first = block * LANES
+        last = min(first + LANES, n)
+        power, spare = np.zeros((n, LANES)), np.zeros((n, LANES))
         for j in range(first, last):
             power[j, j - first] = 1
         for t in range(1, length):
@@ -203,10 +203,11 @@ def _estimate_later_steps(
     """
     n, length = returns.shape
     degree = np.maximum(graph.degree, 1).astype(np.float32)
-    signs = np.random.default_rng(0).integers(2, size=(n, PROBES), dtype=np.int8)
-    shorter = (2 * signs - 1) / np.sqrt(degree)[:, None]
-    del signs
-    longer = transition(graph, shorter, np.zeros_like(shorter))
+    shorter, longer = (aligned_zeros((n, PROBES), np.float32) for _ in range(2))
+    np.random.default_rng(0).random(dtype=np.float32, out=shorter)
+    shorter -= 0.5
+    np.copysign(degree[:, None] ** -0.5, shorter, out=shorter)
+    transition(graph, shorter, longer)
     for a in tqdm(range(1, (length + 1) // 2), desc="Random walks", leave=False, disable=None):
         shorter, longer = longer, transition(graph, longer, shorter)  # Y_a and Y_(a+1)
         for t, other in (2 * a, shorter), (2 * a + 1, longer):
