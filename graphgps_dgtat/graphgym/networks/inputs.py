@@ -8,6 +8,7 @@ from torch_geometric.data import Data
 from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset
+from graphgps_dgtat.data.packed import PackedGraphs
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.spec import Key
 from graphgps_dgtat.nn import encoders
@@ -62,11 +63,16 @@ def named_node_encoder(name: str, cfg: CfgNode, dataset: Dataset, dim: int) -> n
 
 
 def edge_encoder(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module | None:
-    """The map from ``encoders.edge_input(data)`` to ``[E, dim]``, if the config has one."""
-    if not cfg.dataset.edge_encoder:
-        return None
+    """The map from ``encoders.edge_input(data)`` to ``[E, dim]``, if the config has one.
+
+    The edge columns of a user's own data need no setting: they get a linear map.
+    """
     check_edge_encoder(cfg)
     name, features = cfg.dataset.edge_encoder_name, dataset.graphs[0].edge_attr
+    if not cfg.dataset.edge_encoder:
+        if not dataset.schema or features is None or not features.is_floating_point():
+            return None
+        name = "LinearEdge"
     if name == "DummyEdge":
         return encoders.ConstantEncoder(dim)
     if features is None:
@@ -116,7 +122,10 @@ def _ids(name: str, kind: str, dataset: Dataset) -> Tensor:
             f"dataset.{kind}_encoder_name {name} needs category ids, but the {kind} features of "
             f"{dataset.name} are real numbers. Use Linear{kind.title()}."
         )
-    ids = torch.cat([graph[field] for graph in inspected_graphs(dataset)])
+    if isinstance(dataset.graphs, PackedGraphs):
+        ids = getattr(dataset.graphs, field)
+    else:
+        ids = torch.cat([graph[field] for graph in inspected_graphs(dataset)])
     return ids[:, None] if ids.dim() == 1 else ids
 
 

@@ -1,0 +1,99 @@
+"""The precomputed encodings of GraphGPS, which differ from DGTAT's in their conventions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import torch
+from scipy import sparse, special
+from torch import Tensor
+from torch_geometric.data import Data
+
+from graphgps_dgtat.encodings.base import Encoding
+from graphgps_dgtat.ops.adjacency import edge_array, simple_adjacency
+from graphgps_dgtat.ops.low_frequencies import low_frequencies
+
+#: Walks are followed from this many start nodes at a time.
+_STARTS_PER_BLOCK = 128
+
+
+def _peak(vectors: np.ndarray) -> np.ndarray:
+    return np.abs(vectors).max(0)
+
+
+def _soft_peak(vectors: np.ndarray) -> np.ndarray:
+    return (special.softmax(np.abs(vectors), axis=0) * np.abs(vectors)).sum(0)
+
+
+#: Scalings of unit eigenvectors v [N, m], given the roots r [m] of their eigenvalues (1 for zero).
+EIGENVECTOR_NORMS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
+    "L1": lambda v, r: v / np.abs(v).sum(0),
+    "L2": lambda v, r: v,
+    "abs-max": lambda v, r: v / _peak(v),
+    "wavelength": lambda v, r: v * np.pi / (2 * _peak(v) * r),
+    "wavelength-asin": lambda v, r: np.arcsin(v / _peak(v)) / r,
+    "wavelength-soft": lambda v, r: v / (_soft_peak(v) * r),
+}
+
+
+@dataclass
+class AddLapPE(Encoding):
+    """The lowest eigenpairs of the simple undirected graph's Laplacian, trivial ones included.
+
+    Adds ``gps_eigenvectors`` and, equal in every row, their eigenvalues ``gps_frequencies``, both
+    ``[N, frequencies]``. A graph with too few nodes is padded with vectors of 0 and values of -1.
+
+    Args:
+        laplacian: "none" is D - A, "sym" I - D^-1/2 A D^-1/2, and "rw" I - D⁻¹ A.
+        norm: a key of ``EIGENVECTOR_NORMS``.
+    """
+
+    frequencies: int = 10
+    laplacian: Literal["none", "sym", "rw"] = "sym"
+    norm: str = "L2"
+
+    def compute(self, data: Data) -> dict[str, Tensor]:
+        graph = simple_adjacency(data.edge_index, data.num_nodes)
+        values, vectors = low_frequencies(graph, self.frequencies, self.laplacian != "none")
+        if self.laplacian == "rw":
+            vectors = vectors / np.sqrt(graph.degree.clip(min=1))[:, None]
+            vectors /= np.linalg.norm(vectors, axis=0)
+        vectors = EIGENVECTOR_NORMS[self.norm](
+            vectors, np.sqrt(np.where(values > 1e-12, values, 1))
+        )
+        padded_vectors = np.zeros((graph.num_nodes, self.frequencies), np.float32)
+        padded_values = np.full_like(padded_vectors, -1)
+        padded_vectors[:, : len(values)], padded_values[:, : len(values)] = vectors, values
+        return {
+            "gps_eigenvectors": torch.from_numpy(padded_vectors),
+            "gps_frequencies": torch.from_numpy(padded_values),
+        }
+
+
+@dataclass
+class AddRWSE(Encoding):
+    """Adds ``gps_rwse`` ``[N, len(steps)]``: the diagonal of (D⁻¹ A)^t for each t of ``steps``.
+
+    Edges count as they are stored, with their directions, loops and repeats. D is the out-degree,
+    and a walk ends at a node without out-edges.
+    """
+
+    steps: tuple[int, ...]
+
+    def compute(self, data: Data) -> dict[str, Tensor]:
+        nodes, (start, end) = data.num_nodes, edge_array(data.edge_index)
+        chance = 1 / np.bincount(start)[start]
+        if nodes <= _STARTS_PER_BLOCK:  # setting up a sparse matrix would cost more than it saves
+            step = np.zeros((nodes, nodes))
+            np.add.at(step, (start, end), chance)
+        else:
+            step = sparse.csr_array((chance, (start, end)), shape=(nodes, nodes))
+        returns = np.ones((nodes, max(self.steps) + 1), np.float32)
+        for first in range(0, nodes, _STARTS_PER_BLOCK):
+            starts = slice(first, min(first + _STARTS_PER_BLOCK, nodes))
+            columns = np.eye(nodes, starts.stop - first, -first)
+            for t in range(1, returns.shape[1]):
+                columns = step @ columns
+                returns[starts, t] = columns[starts].diagonal()
+        return {"gps_rwse": torch.from_numpy(returns.take(self.steps, axis=1))}

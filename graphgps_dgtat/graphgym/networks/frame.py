@@ -1,0 +1,143 @@
+"""What GPS and GRIT have around their layers: encoders, ``pre_mp`` and the head."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from torch import nn
+from yacs.config import CfgNode
+
+from graphgps_dgtat.data.dataset import Dataset
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym.networks import inputs, posenc
+from graphgps_dgtat.graphgym.spec import Key
+from graphgps_dgtat.models.frame import FeatureEncoder
+from graphgps_dgtat.nn.activations import ACTIVATIONS
+from graphgps_dgtat.nn.heads import DenseLayer, MLPHead, SANHead, dense_stack
+
+#: What each head predicts for.
+_HEADS = {"node": "node", "inductive_node": "node", "graph": "graph", "san_graph": "graph"}
+
+KEYS = {
+    **posenc.KEYS,
+    "gnn.act": Key("relu", "Activation function (GPS, GRIT).", choices=tuple(ACTIVATIONS)),
+    "gt.layer_norm": Key(False, "LayerNorm in the layers (GPS: per graph; GRIT: per row)."),
+    "gt.batch_norm": Key(True, "BatchNorm in the layers (GPS, GRIT)."),
+}
+
+
+def check(cfg: CfgNode) -> None:
+    """Refuse widths that disagree, and encoders and heads that cannot be built."""
+    dim = cfg.gt.dim_hidden
+    if cfg.gnn.dim_inner != dim:
+        raise InputError(
+            f"gt.dim_hidden {dim} and gnn.dim_inner {cfg.gnn.dim_inner} must be equal. "
+            "Set both, or remove gnn.dim_inner, which then follows."
+        )
+    if cfg.gnn.head not in _HEADS:
+        raise InputError(f"gnn.head {cfg.gnn.head} is not supported: use {', '.join(_HEADS)}.")
+    if cfg.gnn.head == "san_graph" and dim < 4:
+        raise InputError(f"gnn.head san_graph halves the width twice: raise gt.dim_hidden {dim}.")
+    posenc.check(cfg)
+    inputs.check_edge_encoder(cfg)
+
+
+def check_heads(cfg: CfgNode) -> None:
+    """Refuse a width that the attention heads cannot share equally."""
+    if cfg.gt.dim_hidden % cfg.gt.n_heads:
+        raise InputError(
+            f"gt.dim_hidden {cfg.gt.dim_hidden} must be a multiple of gt.n_heads {cfg.gt.n_heads}."
+        )
+
+
+def feature_encoder(cfg: CfgNode, dataset: Dataset, edge_width: int) -> FeatureEncoder:
+    """The node and edge encoders that are switched on, with their norms."""
+    section, norm, nodes = cfg.dataset, _batch_norm(cfg), None
+    if section.node_encoder:
+        nodes = posenc.node_encoder(cfg, dataset)
+    elif dataset.schema:  # a user's own data needs no setting
+        nodes = inputs.node_encoder(cfg, dataset, cfg.gnn.dim_inner)
+    return FeatureEncoder(
+        nodes,
+        inputs.edge_encoder(cfg, dataset, edge_width),
+        node_norm=norm(cfg.gnn.dim_inner)
+        if section.node_encoder and section.node_encoder_bn
+        else None,
+        edge_norm=norm(edge_width) if section.edge_encoder and section.edge_encoder_bn else None,
+    )
+
+
+def encoded_width(cfg: CfgNode, dataset: Dataset) -> int:
+    """The width of the nodes after the node encoder, or as they are without one."""
+    if cfg.dataset.node_encoder or dataset.schema:
+        return cfg.gnn.dim_inner
+    inputs.require_numbers(dataset)
+    return dataset.graphs[0].x.size(1)
+
+
+def require_width(cfg: CfgNode, dataset: Dataset) -> None:
+    """Refuse node features that would reach the layers at another width than theirs."""
+    if (width := encoded_width(cfg, dataset)) != cfg.gt.dim_hidden:
+        raise InputError(
+            f"{dataset.name} has {width} node features, but gt.dim_hidden is {cfg.gt.dim_hidden}. "
+            "Set dataset.node_encoder True and dataset.node_encoder_name LinearNode."
+        )
+
+
+def pre_mp(cfg: CfgNode, dataset: Dataset) -> nn.Module | None:
+    """The dense layers between the encoders and the first layer, if there are any."""
+    if not cfg.gnn.layers_pre_mp:
+        require_width(cfg, dataset)
+        return None
+    dim = cfg.gnn.dim_inner
+    layer = partial(
+        DenseLayer,
+        norm=_batch_norm(cfg) if cfg.gnn.batchnorm else None,
+        dropout=cfg.gnn.dropout,
+        act=cfg.gnn.act,
+        unit_rows=cfg.gnn.l2norm,
+    )
+    widths = [encoded_width(cfg, dataset), *[dim] * (cfg.gnn.layers_pre_mp - 1)]
+    return dense_stack([layer(width, dim) for width in widths])
+
+
+def head(cfg: CfgNode, dataset: Dataset) -> nn.Module:
+    """The prediction head, which must suit the level of the data set's labels."""
+    name, dim, pooling = cfg.gnn.head, cfg.gnn.dim_inner, cfg.model.graph_pooling
+    if _HEADS[name] != dataset.level:
+        fitting = " or ".join(head for head, level in _HEADS.items() if level == dataset.level)
+        raise InputError(
+            f"gnn.head {name} predicts for each {_HEADS[name]}, but {dataset.name} has a label "
+            f"for each {dataset.level}. Set it to {fitting}."
+        )
+    if name == "san_graph":
+        return SANHead(dim, dataset.outputs, pooling, cfg.gnn.act)
+    return MLPHead(
+        dim, dataset.outputs, cfg.gnn.layers_post_mp, pooling if name == "graph" else None
+    )
+
+
+class BatchShape(NamedTuple):
+    """The size of a large training batch: average graphs, and the largest one among them."""
+
+    graphs: int
+    longest: int
+    nodes: float
+    edges: float
+    #: Ordered pairs of nodes within graphs.
+    pairs: float
+
+
+def batch_shape(cfg: CfgNode, dataset: Dataset) -> BatchShape:
+    """For estimates of memory."""
+    sample = inputs.inspected_graphs(dataset, limit=1000)
+    sizes = np.array([(g.num_nodes, g.edge_index.size(1), g.num_nodes**2) for g in sample], float)
+    graphs = min(cfg.train.batch_size, len(dataset.graphs))
+    return BatchShape(
+        graphs, int(sizes[:, 0].max()), *(sizes.max(0) + (graphs - 1) * sizes.mean(0))
+    )
+
+
+def _batch_norm(cfg: CfgNode) -> Callable[[int], nn.Module]:
+    return partial(nn.BatchNorm1d, eps=cfg.bn.eps, momentum=cfg.bn.mom)

@@ -1,0 +1,107 @@
+"""``model.type: GritTransformer``, with GRIT's own keys."""
+
+import torch
+from torch import nn
+from yacs.config import CfgNode
+
+from graphgps_dgtat.data.dataset import Dataset
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym.networks import frame, inputs, posenc
+from graphgps_dgtat.graphgym.spec import Key, ModelSpec
+from graphgps_dgtat.graphgym.training import choose_device
+from graphgps_dgtat.models.grit import GRIT
+from graphgps_dgtat.nn.activations import ACTIVATIONS
+from graphgps_dgtat.nn.grit import GRITOptions
+
+NAME = "GritTransformer"
+
+KEYS: dict[str, Key] = {
+    "posenc_RRWP.enable": Key(False, "Must be on for GRIT, which alone reads this encoding."),
+    "posenc_RRWP.ksteps": Key(21, "Walk lengths, counted from 0 (GRIT).", minimum=2, maximum=1024),
+    "gt.update_e": Key(True, "Update the pair states from layer to layer (GRIT)."),
+    "gt.bn_momentum": Key(0.1, "Momentum of the layers' BatchNorm (GRIT).", minimum=0, maximum=1),
+    "gt.bn_no_runner": Key(False, "That BatchNorm uses each batch's statistics, even in tests."),
+    "gt.attn.full_attn": Key(True, "Attend to all nodes, or only to those a walk reaches (GRIT)."),
+    "gt.attn.clamp": Key(5.0, "Scores are clipped to plus or minus this (GRIT).", minimum=0),
+    "gt.attn.act": Key("relu", "Activation of the pair states (GRIT).", choices=tuple(ACTIVATIONS)),
+    "gt.attn.use_bias": Key(False, "Give keys and values a bias (GRIT)."),
+    "gt.attn.edge_enhance": Key(True, "Sum the pair states into the nodes (GRIT)."),
+    "gt.attn.deg_scaler": Key(True, "Scale the attention's output by log degree (GRIT)."),
+    "gt.attn.O_e": Key(True, "A linear map in the update of the pair states (GRIT)."),
+    "gt.attn.norm_e": Key(True, "A norm in the update of the pair states (GRIT)."),
+}
+
+
+def _check(cfg: CfgNode) -> None:
+    if cfg.gt.layer_type not in (None, NAME) or cfg.dgtat.layer_types:
+        key = "dgtat.layer_types" if cfg.dgtat.layer_types else f"gt.layer_type {cfg.gt.layer_type}"
+        raise InputError(
+            f"{key} does not work with model.type {NAME}, which has one kind of layer. Remove it, "
+            "or set model.type GPSModel, whose layers can be mixed."
+        )
+    if not cfg.posenc_RRWP.enable:
+        raise InputError(f"model.type {NAME} needs its walks: set posenc_RRWP.enable True.")
+    frame.check(cfg)
+    frame.check_heads(cfg)
+
+
+def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
+    gt, attn = cfg.gt, cfg.gt.attn
+    frame.require_width(cfg, dataset)  # walks are added before pre_mp could change it
+    options = GRITOptions(
+        dim=gt.dim_hidden,
+        heads=gt.n_heads,
+        act=cfg.gnn.act,
+        attn_act=attn.act,
+        dropout=gt.dropout,
+        attn_dropout=gt.attn_dropout,
+        clamp=attn.clamp,
+        bias=attn.use_bias,
+        edge_enhance=attn.edge_enhance,
+        degree_scaler=attn.deg_scaler,
+        pair_map=attn.O_e,
+        pair_norm=attn.norm_e,
+        layer_norm=gt.layer_norm,
+        batch_norm=gt.batch_norm,
+        momentum=gt.bn_momentum,
+        running_stats=not gt.bn_no_runner,
+    )
+    return GRIT(
+        frame.feature_encoder(cfg, dataset, gt.dim_hidden),
+        frame.head(cfg, dataset),
+        options,
+        layers=gt.layers,
+        steps=cfg.posenc_RRWP.ksteps,
+        pre_mp=frame.pre_mp(cfg, dataset),
+        full=attn.full_attn,
+        update_pairs=gt.update_e,
+    )
+
+
+def _memory(cfg: CfgNode, dataset: Dataset) -> float:
+    """Each layer keeps some rows of the model's width for every pair; the rest is small."""
+    gt, steps, shape = cfg.gt, cfg.posenc_RRWP.ksteps, frame.batch_shape(cfg, dataset)
+    pairs, walks = shape.pairs, 2 * shape.nodes * shape.longest * steps
+    if not gt.attn.full_attn:
+        pairs, walks = min(pairs, shape.graphs * _most_joined_pairs(dataset, steps)), 0
+    fused = gt.attn.act == "relu" and choose_device(cfg).type == "cpu"
+    rows = (5 if fused else 13) + (2 if gt.dropout else 0)
+    per_pair = gt.layers * (rows * gt.dim_hidden + 3 * gt.n_heads) + 3 * gt.dim_hidden + steps + 8
+    return 4 * (pairs * per_pair + walks + 16 * gt.layers * shape.nodes * gt.dim_hidden)
+
+
+def _most_joined_pairs(dataset: Dataset, steps: int) -> float:
+    """A bound on one graph's pairs without full attention: no more than there are walks."""
+    most = 0.0
+    for graph in inputs.inspected_graphs(dataset, limit=20):
+        (start, end), nodes = graph.edge_index, graph.num_nodes
+        reached = torch.ones(nodes)
+        for _ in range(steps - 1):
+            reached = torch.ones(nodes).index_add_(0, start, reached[end]).clamp_(max=nodes)
+        most = max(most, float(reached.sum()) + len(start))
+    return most
+
+
+MODELS: dict[str, ModelSpec] = {
+    NAME: ModelSpec(_build, posenc.encodings, _check, _memory, sparse_features=True)
+}
