@@ -1,12 +1,14 @@
 """The ``dataset.*`` keys: which data is read, from where, and how it is prepared."""
 
 import logging
+import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from yacs.config import CfgNode
 
-from graphgps_dgtat.data import preprocess
+from graphgps_dgtat.data import generated, generated_large, preprocess
 from graphgps_dgtat.data.benchmarks.benchmark import Benchmark
 from graphgps_dgtat.data.benchmarks.catalog import CATALOG, find
 from graphgps_dgtat.data.checks import check_dataset
@@ -30,6 +32,10 @@ _TASK_TYPES: dict[str, tuple[Task, ...]] = {
     "classification_multi": ("multiclass",),
     "classification_multilabel": ("multilabel",),
     "regression": ("regression",),
+}
+_SMALL_GRAPHS: dict[str, Callable[[], Dataset]] = {
+    "demo": generated.demo,
+    "distant-twins": generated.distant_twins,
 }
 
 KEYS: dict[str, Key] = {
@@ -114,11 +120,12 @@ def _read(cfg: CfgNode, schema: dict[str, Any] | None) -> Dataset:
 
 
 def _generator(cfg: CfgNode) -> Callable[[], Dataset] | None:
+    name = cfg.dataset.name
     if cfg.dataset.format != "Generated":
         return None
-    from graphgps_dgtat.data import generated
-
-    return {"demo": generated.demo, "distant-twins": generated.distant_twins}.get(cfg.dataset.name)
+    if name in generated_large.SIZES or re.fullmatch("hubs-[0-9]+", name):
+        return partial(generated_large.by_name, name)
+    return _SMALL_GRAPHS.get(name)
 
 
 def _check_task(cfg: CfgNode, benchmark: Benchmark) -> None:
@@ -138,6 +145,7 @@ def _check_task(cfg: CfgNode, benchmark: Benchmark) -> None:
 def _unknown(cfg: CfgNode) -> InputError:
     format, name = cfg.dataset.format, cfg.dataset.name
     names = {family: list(rows) for family, rows in CATALOG.items()}
+    names["Generated"] = [*_SMALL_GRAPHS, *generated_large.SIZES, "hubs-<nodes>"]
     if format in names:
         return InputError(
             f"dataset.name {name} is not supported with dataset.format {format}: "

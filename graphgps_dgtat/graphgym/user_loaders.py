@@ -11,7 +11,7 @@ from torch_geometric.graphgym.register import loader_dict
 from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset, Split
-from graphgps_dgtat.graphgym import own_data
+from graphgps_dgtat.graphgym.own_data import GOALS
 
 #: Where GraphGym's loaders put the split of a collection.
 _SPLIT_FIELDS = ("train_graph_index", "val_graph_index", "test_graph_index")
@@ -46,5 +46,5 @@ def _convert(graphs: Any, cfg: CfgNode) -> Dataset:
     if parts is not None:
         train, val, test = (torch.as_tensor(ids, dtype=torch.int64) for ids in parts)
         splits.append(Split(train, val, test, "the loader's own"))
-    goal = own_data._GOALS.get(cfg.dataset.task_type)
+    goal = GOALS.get(cfg.dataset.task_type)
     return from_pyg(graphs, name=cfg.dataset.name, task=goal, splits=splits)

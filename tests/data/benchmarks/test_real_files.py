@@ -1,0 +1,81 @@
+"""The readers on the published files, against known sizes and against PyG's and ogb's readers."""
+
+import sys
+
+import pytest
+import torch
+from torch_geometric import datasets
+
+from graphgps_dgtat.data.benchmarks.catalog import find
+from graphgps_dgtat.data.checks import check_dataset
+from graphgps_dgtat.data.preprocess import count_edges, undirected
+
+
+@pytest.fixture
+def load(real_data):
+    def load(format, name):
+        if not (benchmark := find(format, name)).at_hand(real_data):
+            pytest.skip(f"{benchmark.name} is not in DGTAT_DATA")
+        check_dataset(dataset := benchmark.load(real_data))
+        return dataset
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("family", "name", "edges"),
+    [
+        ("Planetoid", "Cora", 5278),
+        ("Planetoid", "CiteSeer", 4552),
+        ("Planetoid", "PubMed", 44324),
+        ("WebKB", "texas", 279),
+        ("WebKB", "cornell", 277),
+        ("Actor", "", 26659),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*(align|scipy.sparse.csr)")
+def test_node_benchmarks_equal_pygs(load, real_data, tmp_path, monkeypatch, family, name, edges):
+    dataset = load(f"PyG-{family}", name or "none")
+    (tmp_path / name).mkdir(exist_ok=True)
+    (tmp_path / name / "raw").symlink_to(real_data / family / name / "raw")
+    reader = getattr(datasets, family)
+    monkeypatch.setattr(reader, "download", lambda _: pytest.skip("PyG wants other files"))
+    (theirs,) = reader(str(tmp_path), *filter(None, [name]))
+    (ours,) = dataset.graphs
+    assert ours.x.equal(theirs.x) and ours.edge_index.equal(theirs.edge_index)
+    assert ours.y.clamp(min=0).equal(theirs.y)
+    assert (ours.y < 0).sum() == (15 if name == "CiteSeer" else 0)
+    for part in ("train", "val", "test"):
+        masks = theirs[f"{part}_mask"].view(ours.num_nodes, -1).T
+        for split, mask in zip(dataset.splits, masks, strict=True):
+            assert getattr(split, part).equal(mask.nonzero()[:, 0])
+    assert count_edges(undirected(dataset).graphs) == 2 * edges
+
+
+@pytest.mark.parametrize(
+    ("format", "name", "sizes", "outputs"),
+    [
+        ("PyG-ZINC", "subset", [10000, 1000, 1000], 1),
+        ("PyG-GNNBenchmarkDataset", "CSL", [90, 30, 30], 10),
+        ("OGB", "ogbg-molbace", [1210, 151, 152], 1),
+        ("OGB", "ogbn_arxiv_structure", [90941, 29799, 48603], 40),
+    ],
+)
+def test_published_sizes(load, format, name, sizes, outputs):
+    dataset = load(format, name)
+    split = dataset.splits[0]
+    assert [len(split.train), len(split.val), len(split.test)] == sizes
+    assert dataset.outputs == outputs
+
+
+def test_molecules_equal_ogbs_on_the_first_load_and_the_second(load, real_data, monkeypatch):
+    monkeypatch.setitem(sys.modules, "outdated", None)  # no version check
+    from ogb.io.read_graph_raw import read_csv_graph_raw
+
+    loads = [load("OGB", "ogbg-molesol") for _ in range(2)]
+    graphs = read_csv_graph_raw(str(real_data / "ogbg_molesol/raw"), add_inverse_edge=True)
+    for dataset in loads:
+        for ours, theirs in zip(dataset.graphs, graphs, strict=True):
+            assert ours.x.equal(torch.from_numpy(theirs["node_feat"]))
+            assert ours.edge_index.equal(torch.from_numpy(theirs["edge_index"]))
+            assert ours.edge_attr.equal(torch.from_numpy(theirs["edge_feat"]))
