@@ -22,6 +22,8 @@ _LATEX = {
     "|": r"\textbar{}",
     "±": r"$\pm$",
 }
+#: How a formula starts. A plain negative number is none.
+_FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
 #: The columns of a comparison that hold names; the rest hold figures.
 NAME_COLUMNS = 4
 
@@ -80,7 +82,7 @@ def as_csv(table: Table) -> str:
     """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
     out = io.StringIO()
     csv.writer(out, lineterminator="\n").writerows(
-        [f"'{c}" if isinstance(c, str) and re.match(r"\s*[=+\-@]|[\t\r]", c) else c for c in row]
+        [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row]
         for row in table
     )
     return out.getvalue()

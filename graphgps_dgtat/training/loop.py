@@ -143,14 +143,10 @@ class _Loop:
         ) as bar:
             while not self._finished():
                 self._epoch(request, bar)
-                due = time.monotonic() - self.saved_at >= settings.checkpoints.seconds
-                due |= progress.epochs % settings.checkpoints.period == 0
-                number = self._agreed(request)
-                if due or number or self._finished():
-                    self._save()
-                if number:
-                    self._stop(number)
                 self._report(bar)
+                if self._finished() or self._checkpoint_due():
+                    self._save()
+                self._stop_if_asked(request)
         self.model.load_state_dict(self.best_weights)
         return Outcome(
             epochs=progress.epochs,
@@ -173,10 +169,8 @@ class _Loop:
             bar.update(0)  # keeps the clock going through a long epoch
             # With every finished epoch saved there is nothing to wait for. Otherwise epochs are
             # shorter than the time between checkpoints, and this one may end first.
-            if (self.saved_epochs == epoch or not self.checkpoints) and (
-                n := self._agreed(request)
-            ):
-                self._stop(n)
+            if self.saved_epochs == epoch or not self.checkpoints:
+                self._stop_if_asked(request)
 
         lr = self.schedule.rate(epoch)
         done, scores = self.stepper.epoch(self.train_source(epoch), epoch, lr, after_batch)
@@ -266,11 +260,18 @@ class _Loop:
         log.info("Resuming after %d epochs, from %s", self.progress.epochs, path)
         return {split: text.splitlines(keepends=True) for split, text in saved["history"].items()}
 
+    def _checkpoint_due(self) -> bool:
+        policy = self.settings.checkpoints
+        overdue = self.processes.share(time.monotonic() - self.saved_at >= policy.seconds)
+        return overdue or self.progress.epochs % policy.period == 0
+
     def _save(self) -> None:
         progress, policy = self.progress, self.settings.checkpoints
-        if self.checkpoints and self.processes.leads:
-            if not all(parameter.isfinite().all() for parameter in self.model.parameters()):
-                return  # the next loss will say so, in every process at once
+        if not self.checkpoints or self.saved_epochs == progress.epochs:
+            return
+        if not all(parameter.isfinite().all() for parameter in self.model.parameters()):
+            self._diverge("A weight", progress.epochs - 1)
+        if self.processes.leads:
             content = {
                 "model_state": self.model.state_dict(),
                 "optimizer_state": self.stepper.optimizer.state_dict(),
@@ -292,23 +293,24 @@ class _Loop:
         write_checkpoint(folder / "best.ckpt", content)
         return folder / "best.ckpt"
 
-    def _agreed(self, request: StopRequest) -> int:
-        """The signal that any process has had, or 0."""
-        return max(self.processes.gather(request.signal_number))
-
-    def _stop(self, signal_number: int) -> NoReturn:
-        kept = "Nothing is saved, as checkpoints are off."
-        if self.checkpoints:
-            kept = "They are saved: the same command goes on from there."
-        raise Interrupted(f"Stopped after {self.progress.epochs} epochs. {kept}", signal_number)
+    def _stop_if_asked(self, request: StopRequest) -> None:
+        """Save and stop, in all processes, if any of them has had a signal."""
+        if number := max(self.processes.gather(request.signal_number)):
+            self._save()
+            kept = "Nothing is saved, as checkpoints are off."
+            if self.checkpoints:
+                kept = "They are saved: the same command goes on from there."
+            raise Interrupted(f"Stopped after {self.progress.epochs} epochs. {kept}", number)
 
     def _require_finite(self, scores: Scores, stage: str) -> None:
-        if math.isfinite(scores["loss"] or 0.0):
-            return
+        if not math.isfinite(scores["loss"] or 0.0):
+            self._diverge(f"The {stage} loss", self.progress.epochs)
+
+    def _diverge(self, what: str, epoch: int) -> NoReturn:
         kept = ""
         if self.checkpoints and self.processes.leads and self.progress.best:
             kept = f" The best weights until then are in {self._save_best(self.checkpoints)}."
         raise Diverged(
-            f"The {stage} loss became NaN or infinite in epoch {self.progress.epochs}.{kept} "
-            "Lower optim.base_lr, set optim.clip_grad_norm True, or scale the features and targets."
+            f"{what} became NaN or infinite in epoch {epoch}.{kept} Lower optim.base_lr, "
+            "set optim.clip_grad_norm True, or scale the features and targets."
         )

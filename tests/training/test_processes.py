@@ -24,7 +24,7 @@ from graphgps_dgtat.training.loop import fit
 from graphgps_dgtat.training.objective import Objective
 from graphgps_dgtat.training.optimizers import OptimSettings
 from graphgps_dgtat.training.processes import ALONE, joined
-from graphgps_dgtat.training.settings import Settings
+from graphgps_dgtat.training.settings import CheckpointSettings, Settings
 from graphgps_dgtat.training.views import ViewSettings
 
 SGD = OptimSettings(name="sgd", lr=0.1, weight_decay=0.01, accumulation=2)
@@ -88,6 +88,8 @@ def resumed(processes, folder):
     """With BatchNorm and dropped nodes: whole, then stopped by a signal to rank 1 alone."""
     sources, found = collection(processes), {}
     settings = replace(SETTINGS, select_by="loss", views=ViewSettings(node_dropout=0.3))
+    # Clocks may disagree on when a checkpoint is due.
+    settings = replace(settings, checkpoints=CheckpointSettings(seconds=1e9 * (1 - processes.rank)))
 
     def stop(split, row):
         if processes.rank == 1 and row["epoch"] == 1:
