@@ -1,5 +1,6 @@
 """The user's own data: its config keys, and the reader that they choose."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -7,11 +8,13 @@ from torch import Tensor, nn
 from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset
+from graphgps_dgtat.data.folder import data_root
 from graphgps_dgtat.data.own.options import Goal, TableOptions
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.spec import Key
 
 FORMATS = ("CSV", "Parquet", "NPZ")
+_EXAMPLE = Path("configs/example")
 
 KEYS = {
     "dgtat.table.id": Key("id", "Own data: the column of node ids."),
@@ -40,7 +43,8 @@ KEYS = {
     ),
 }
 
-_GOALS: dict[str, Goal] = {
+#: The task that each value of ``dataset.task_type`` asks of a reader; ``auto`` asks none.
+GOALS: dict[str, Goal] = {
     "classification": "classification",
     "classification_binary": "classification",
     "classification_multi": "classification",
@@ -57,14 +61,18 @@ def load_own(cfg: CfgNode, schema: dict[str, Any] | None = None) -> Dataset:
     from graphgps_dgtat.data.own.folder import read_folder
     from graphgps_dgtat.data.own.npz import read_npz
 
-    options = TableOptions(task=_GOALS.get(cfg.dataset.task_type), **cfg.dgtat.table)
+    options = TableOptions(task=GOALS.get(cfg.dataset.task_type), **cfg.dgtat.table)
     path = _locate(cfg)
     if path.is_dir():
         prefer = ".parquet" if cfg.dataset.format == "Parquet" else ".csv"
-        return read_folder(path, options, schema, prefer)
-    if cfg.dataset.format != "NPZ" and path.suffix.lower() != ".npz":
+        dataset = read_folder(path, options, schema, prefer)
+    elif cfg.dataset.format == "NPZ" or path.suffix.lower() == ".npz":
+        dataset = read_npz(path, options, schema)
+    else:
         raise InputError(f"{path} is a file. Name the folder that holds the nodes and the edges.")
-    return read_npz(path, options, schema)
+    if schema and not all(len(split.train) and len(split.val) for split in dataset.splits):
+        return replace(dataset, splits=())  # new data need not be fit to train on
+    return dataset
 
 
 def scale_outputs(model: nn.Module, dataset: Dataset) -> None:
@@ -73,29 +81,27 @@ def scale_outputs(model: nn.Module, dataset: Dataset) -> None:
     A new network answers near 0 and moves by about the learning rate, so it would never reach a
     price. Losses and scores stay in the user's units, and the model gains no parameter.
     """
-    labels = dataset.schema.get("labels", {})
-    if "scale" not in labels:
+    scale = dataset.schema.get("target_scale")
+    if scale is None:
         return
 
     def rescale(_module: nn.Module, _inputs: object, output: Tensor) -> Tensor:
-        return output * output.new_tensor(labels["scale"]) + output.new_tensor(labels["center"])
+        return output * output.new_tensor(scale["deviation"]) + output.new_tensor(scale["mean"])
 
     model.register_forward_hook(rescale)
 
 
 def _locate(cfg: CfgNode) -> Path:
-    """``dataset.name`` as it stands, or else under the data folder."""
-    import os
+    """``dataset.name`` as it stands, else under the data folder, else the shipped example."""
+    from graphgps_dgtat.graphgym.config import SHIPPED  # which imports this module's keys
 
     name = Path(cfg.dataset.name).expanduser()
-    places = list(
-        dict.fromkeys(
-            [name, Path(cfg.dataset.dir or os.environ.get("DGTAT_DATA") or "datasets") / name]
-        )
-    )
+    places = list(dict.fromkeys([name, data_root(cfg.dataset.dir) / name]))
     for place in places:
         if place.exists():
             return place
+    if name == _EXAMPLE:
+        return SHIPPED / name
     raise InputError(
         f"There is no data at {' or '.join(map(str, places))}. Name a folder with nodes.csv and "
         "edges.csv, or an NPZ file."

@@ -11,7 +11,7 @@ from torch_geometric.utils import coalesce
 
 from graphgps_dgtat.data.dataset import Dataset, Level, Split
 from graphgps_dgtat.data.own.table import listing
-from graphgps_dgtat.data.splits import labelled_rows
+from graphgps_dgtat.data.splits import labelled_rows, labels
 from graphgps_dgtat.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -86,9 +86,22 @@ def make_dataset(
         label_names=names,
         schema={"version": SCHEMA_VERSION, "level": level, **schema},
     )
+    if task == "regression" and "target_scale" not in schema:
+        dataset.schema["target_scale"] = _target_scale(dataset)
     rows = f"{graphs[0].num_nodes:,} nodes" if dataset.transductive else f"{len(graphs):,} graphs"
     known = f"{len(labelled_rows(dataset)):,}"
     log.info(
         "%s: %s, %s with labels; %s-level %s: %s", name, rows, known, level, task, listing(names)
     )
     return dataset
+
+
+def _target_scale(dataset: Dataset) -> dict[str, list[float]]:
+    """The targets' means and deviations; over the training rows, if the data brings a split."""
+    y = labels(dataset)
+    if dataset.splits and len(train := dataset.splits[0].train):
+        graphs = (dataset.graphs[at].y for at in train.tolist())
+        y = y[train] if dataset.transductive else torch.cat(list(graphs))
+    mean = y.double().nanmean(dim=0).nan_to_num()
+    deviation = (y - mean).square().nanmean(dim=0).sqrt()
+    return {"mean": mean.tolist(), "deviation": deviation.where(deviation > 0, 1).tolist()}

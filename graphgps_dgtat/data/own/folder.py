@@ -86,7 +86,9 @@ def read_folder(
             ids = [f"{home}/{node}" for home, node in zip(homes, ids, strict=True)]
     recipes = {"nodes": node_recipe, "edges": edge_recipe, "graphs": graph_recipe, "labels": labels}
     name = folder.resolve().name
-    return assembly.make_dataset(name, parts, level, splits, {"reader": _READER, **recipes}, ids)
+    return assembly.make_dataset(
+        name, parts, level, splits, {**saved, "reader": _READER, **recipes}, ids
+    )
 
 
 def _read_tables(

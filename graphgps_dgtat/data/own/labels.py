@@ -1,7 +1,7 @@
 """What is to be predicted: the task that label columns imply, and their values as ``y``.
 
 The recipe is plain JSON: ``task``, ``columns``, ``names`` (of classes or targets), and for
-classes ``exact``, ``numeric`` and ``unlabelled``; for regression, ``center`` and ``scale``.
+classes ``exact``, ``numeric`` and ``unlabelled``.
 """
 
 import logging
@@ -40,7 +40,7 @@ def label_columns(table: Table, options: TableOptions) -> list[str]:
 
 
 def learn_labels(table: Table, columns: Sequence[str], options: TableOptions) -> Recipe:
-    """Decide the task, unless ``options`` has, and learn the classes or the targets' scale."""
+    """Decide the task, unless ``options`` has, and learn the classes."""
     columns = [fold(name) for name in columns]
     if len(columns) == 1 and options.task in (None, "classification"):
         recipe = _learn_classes(table, columns[0], options)
@@ -55,15 +55,8 @@ def learn_labels(table: Table, columns: Sequence[str], options: TableOptions) ->
             f"{table.source}: the labels in {listing(columns)} are whole numbers, but not all 0 or "
             "1. Set dataset.task_type regression, or name one column in dgtat.table.label."
         )
-    if options.task != "regression" and (flags or options.task):
-        return {"task": "multilabel", "columns": columns, "names": columns}
-    return {
-        "task": "regression",
-        "columns": columns,
-        "names": columns,
-        "center": np.nanmean(values, axis=0).tolist(),
-        "scale": [deviation or 1.0 for deviation in np.nanstd(values, axis=0).tolist()],
-    }
+    several = options.task != "regression" and (flags or options.task)
+    return {"task": "multilabel" if several else "regression", "columns": columns, "names": columns}
 
 
 def read_labels(table: Table, recipe: Recipe, options: TableOptions) -> np.ndarray:

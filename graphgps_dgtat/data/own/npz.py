@@ -69,7 +69,7 @@ def read_npz(path: Path, options: TableOptions, schema: dict[str, Any] | None = 
     splits = mask_splits(str(path), masks, nodes, node_axis=1)
     recipes = {"nodes": node_recipe, "edges": edge_recipe, "labels": labels, "widths": widths}
     dataset = assembly.make_dataset(
-        path.stem, [graph], "node", splits, {"reader": _READER, **recipes}
+        path.stem, [graph], "node", splits, {**saved, "reader": _READER, **recipes}
     )
     return replace(dataset, metric="auc" if dataset.task == "binary" else None)
 

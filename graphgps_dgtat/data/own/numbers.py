@@ -25,7 +25,8 @@ def is_numeric(table: Table, name: str) -> bool:
     counts = pc.value_counts(table.text(name))
     cells, weights = _tidy(counts.field("values")), counts.field("counts")
     quantities = weights.filter(pc.match_substring_regex(cells, _QUANTITY))
-    return 2 * quantities.to_numpy().sum() >= weights.filter(cells.is_valid()).to_numpy().sum()
+    filled = weights.filter(cells.is_valid())
+    return bool(2 * quantities.to_numpy().sum() >= filled.to_numpy().sum())
 
 
 def read_numbers(table: Table, name: str, decimal: str, cure: str) -> np.ndarray:

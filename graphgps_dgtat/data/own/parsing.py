@@ -9,11 +9,11 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
+import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from charset_normalizer import from_bytes
 
 from graphgps_dgtat.data.own.table import Table, check_size, first, fold, listing
 from graphgps_dgtat.errors import InputError
@@ -82,12 +82,15 @@ def _read_csv(path: Path, header: Header) -> Table:
 
 
 def _open_text(path: Path) -> io.TextIOWrapper:
-    decoded = from_bytes(path.read_bytes()).best()
-    if decoded is None:
+    data = path.read_bytes()
+    guess = chardet.detect(
+        data, max_bytes=len(data) + 1, encoding_era=chardet.EncodingEra.MODERN_WEB
+    )
+    if (encoding := guess["encoding"]) is None:
         raise InputError(f"{path} is not a text file. Save it as CSV in UTF-8.")
-    if decoded.encoding not in ("ascii", "utf_8"):
-        log.warning("%s: read as %s; if that is wrong, save it as UTF-8", path, decoded.encoding)
-    text = unicodedata.normalize("NFC", str(decoded))
+    if not encoding.lower().startswith(("ascii", "utf")):
+        log.warning("%s: read as %s; if that is wrong, save it as UTF-8", path, encoding)
+    text = unicodedata.normalize("NFC", data.decode(encoding))
     return io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8-sig")
 
 
@@ -108,8 +111,8 @@ def _find_header(path: Path, top: list[str], header: Header) -> tuple[int, str, 
     if start is None:
         raise InputError(f"{path} is empty; it needs a header with {listing(header[0])}.")
     raise InputError(
-        f"{path} has no header with {listing(header[0])} in its first {HEADER_LINES} lines; it starts "
-        f"with {start[:80]!r}. Add a header, or give your own column names in dgtat.table.id, "
+        f"{path} has no header with {listing(header[0])} in its first {HEADER_LINES} lines; it "
+        f"starts with {start[:80]!r}. Add a header, or give your column names in dgtat.table.id, "
         "dgtat.table.source, dgtat.table.target and dgtat.table.graph."
     )
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import torch
 from torch import Tensor
-from torch_geometric.data import Data
+from torch_geometric.data import Data, HeteroData
 
 from graphgps_dgtat.data.dataset import Dataset, Level, Split
 from graphgps_dgtat.data.own import assembly
@@ -35,7 +35,7 @@ def from_pyg(
         splits: positions of nodes or of graphs. Without any, a single graph's ``train_mask``,
             ``val_mask`` and ``test_mask`` are used; without those, training draws a split.
     """
-    originals = [data] if isinstance(data, Data) else list(data)
+    originals = [data] if isinstance(data, Data | HeteroData) else list(data)
     if not originals or not all(isinstance(graph, Data) for graph in originals):
         raise InputError(
             "from_pyg takes a Data or a data set of them; for a HeteroData, use to_homogeneous()."
