@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch_geometric.nn import BatchNorm
 
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.nn.dropout import Dropout
 
 _ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
     "relu": nn.ReLU,
@@ -107,7 +108,7 @@ class Block(nn.Module):
     def __init__(self, dim: int, options: BlockOptions, depth: int = 1) -> None:
         super().__init__()
         self.options = options
-        self.dropout = nn.Dropout(options.dropout)
+        self.dropout = Dropout(options.dropout)
         self.root = nn.Linear(dim, dim, bias=False) if options.root_weight else None
         mapped = options.transform == "identity"
         self.identity_map = nn.Linear(dim, dim, bias=False) if mapped else None

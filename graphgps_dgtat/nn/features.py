@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.nn.dropout import Dropout
 from graphgps_dgtat.ops.aggregate import aggregate
 from graphgps_dgtat.ops.pairs import Pairs, fusable
 
@@ -19,7 +20,7 @@ class FeatureLinear(nn.Linear):
 
     def __init__(self, dim_in: int, dim_out: int, bias: bool = True, dropout: float = 0.0) -> None:
         super().__init__(dim_in, dim_out, bias)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
 
     def forward(self, x: Tensor) -> Tensor:
         if x.dim() != 2 or x.size(1) != self.in_features:

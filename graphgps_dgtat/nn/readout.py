@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from graphgps_dgtat.nn.block import BlockOptions
+from graphgps_dgtat.nn.dropout import Dropout
 
 
 class LayerReadout(nn.Module):
@@ -26,7 +27,7 @@ class LayerReadout(nn.Module):
         self.kind = options.readout
         self.gates = nn.Parameter(torch.zeros(layers + 1)) if self.kind == "gated" else None
         self.dim_out = dim * (layers + 1) if self.kind == "gated" else dim
-        self.dropout = nn.Dropout(options.head_dropout)
+        self.dropout = Dropout(options.head_dropout)
 
     def forward(self, states: Sequence[Tensor]) -> Tensor:
         if self.gates is not None:

@@ -16,9 +16,14 @@ import torch
 #: Simple arithmetic steps that pay for starting one more thread.
 WORK_PER_THREAD = 4_000_000
 
-#: Decorator for every kernel. Sums may be reordered, so that they vectorise; infinities stay exact.
-kernel: Callable[[Callable[..., Any]], Any] = numba.njit(
-    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
+# Sums may be reordered, so that they vectorise; infinities stay exact.
+_OPTIONS: Any = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+
+#: Decorator for every kernel.
+kernel: Callable[[Callable[..., Any]], Any] = numba.njit(cache=True, **_OPTIONS)
+#: For a helper in a kernel's hot loop. It cannot allocate, and so need not count references.
+inner: Callable[[Callable[..., Any]], Any] = numba.njit(
+    _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS
 )
 
 

@@ -1,0 +1,104 @@
+"""The whole DGTAT network."""
+
+from torch import Tensor, nn
+from torch_geometric.data import Data
+
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.nn.block import BlockOptions
+from graphgps_dgtat.nn.dgtat import DGTATLayer
+from graphgps_dgtat.nn.dgtat_ends import GraphHead, Pooling, Stem
+from graphgps_dgtat.nn.dgtat_options import AttentionOptions, Sizes
+from graphgps_dgtat.nn.dgtat_state import State
+from graphgps_dgtat.nn.encoders import edge_input
+from graphgps_dgtat.nn.features import FeatureLinear
+from graphgps_dgtat.nn.readout import LayerReadout
+
+
+class DGTAT(nn.Module):
+    """A stem, DGTAT layers, a readout over depths and a head.
+
+    It reads a ``Data`` or ``Batch`` that ``AddDGTATEncodings`` prepared with the same sizes.
+
+    Args:
+        k: the paper's K, or each size apart.
+        pooling: predict for graphs and not for nodes.
+        edge_features: the width of ``edge_attr``, or of the edge encoder's output; 0 ignores it.
+        node_encoder: maps x to [N, hidden_channels], in place of a linear map.
+        edge_encoder: maps ``edge_attr`` to [E, edge_features].
+        sign_flip: give eigenvectors random signs in training, as collections of graphs need.
+        num_nodes: the graph's size, for ``position_update="full"`` alone.
+
+    Shapes: x [N, in_channels] -> [N, out_channels], or [graphs, out_channels] with ``pooling``
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        hidden_channels: int,
+        num_layers: int,
+        out_channels: int,
+        k: int | Sizes = 3,
+        *,
+        attention: AttentionOptions | None = None,
+        block: BlockOptions | None = None,
+        pooling: Pooling | None = None,
+        edge_features: int = 0,
+        node_encoder: nn.Module | None = None,
+        edge_encoder: nn.Module | None = None,
+        sign_flip: bool = False,
+        num_nodes: int | None = None,
+    ) -> None:
+        super().__init__()
+        dim, sizes = hidden_channels, Sizes.of(k)
+        attention, block = attention or AttentionOptions(), block or BlockOptions()
+        if num_layers < 1:
+            raise InputError(f"DGTAT needs at least one layer, not {num_layers}")
+        if pooling == "virtual" and block.readout == "gated":
+            raise InputError("virtual pooling cannot follow the gated readout: change either")
+        if node_encoder is None:
+            node_encoder = FeatureLinear(in_channels, dim, dropout=block.feature_dropout)
+        eigenvectors = sizes.eigenvectors if attention.position else 0
+        self.stem = Stem(node_encoder, eigenvectors, dim, sign_flip)
+        self.act = block.activation()
+        self.edge_encoder, self.edge_features = edge_encoder, edge_features
+        self.layers = nn.ModuleList(
+            DGTATLayer(
+                dim,
+                sizes,
+                attention=attention,
+                block=block,
+                depth=depth,
+                last=depth == num_layers,
+                edge_features=edge_features,
+                num_nodes=num_nodes,
+            )
+            for depth in range(1, num_layers + 1)
+        )
+        self.readout = LayerReadout(dim, num_layers, block)
+        self.head: nn.Module
+        if pooling is None:
+            self.head = nn.Linear(self.readout.dim_out, out_channels)
+        else:
+            self.head = GraphHead(self.readout.dim_out, out_channels, pooling, sizes, attention)
+
+    def forward(self, data: Data) -> Tensor:
+        states, state = self.embed(data)
+        x = self.readout(states)
+        return self.head(x, state) if isinstance(self.head, GraphHead) else self.head(x)
+
+    def embed(self, data: Data) -> tuple[list[Tensor], State]:
+        """The node states at every depth, from the stem's on, and the other streams at the end."""
+        state = self.layers[0].start(data, self._edge_features(data))  # type: ignore[operator]
+        states = [self.act(self.stem(data.x, state.graph.laplacian))]
+        for layer in self.layers:
+            x, state = layer(states[-1], state, states[0])
+            states.append(x)
+        return states, state
+
+    def _edge_features(self, data: Data) -> Tensor | None:
+        if self.edge_encoder is not None:
+            return self.edge_encoder(edge_input(data))
+        if not self.edge_features:
+            return None
+        features = edge_input(data)
+        return features[:, None] if features.dim() == 1 else features

@@ -1,0 +1,34 @@
+"""A record of what one layer's attention did."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from graphgps_dgtat.ops.pairs import Pairs
+
+KINDS = ("neighbour", "sampled", "virtual")
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Pairs come in the order of ``KINDS``; virtual sources are numbered after the N nodes."""
+
+    pairs: Pairs
+    #: The number of pairs of each kind.
+    counts: tuple[int, int, int]
+    #: α s_ij and β p_ij for neighbours and sampled nodes.
+    structural: Tensor
+    positional: Tensor
+    #: The rest of every pair's score, without the offsets, [P, heads].
+    attribute: Tensor
+    #: The normalised weights, [P, heads].
+    weights: Tensor
+
+    def summary(self) -> dict[str, float]:
+        """Each kind's share of all attention, and how many different nodes were sampled."""
+        mass = torch.stack([part.sum() for part in self.weights.split(list(self.counts))])
+        shares = (mass / mass.sum().clamp(min=1e-12)).tolist()
+        sampled = self.pairs.source.split(list(self.counts))[1]
+        named = {f"{kind}_share": share for kind, share in zip(KINDS, shares, strict=True)}
+        return named | {"distinct_targets": int(sampled.bincount().count_nonzero())}

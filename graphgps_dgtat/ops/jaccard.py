@@ -1,0 +1,131 @@
+"""Weighted Jaccard similarity of sparse vectors: equation 3.
+
+A vector is one row of two [N, M] tables: ``members`` holds int64 ids, with -1 as padding at the
+end, and ``weights`` their non-negative values, with 0 as padding.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from graphgps_dgtat.ops.pairs import Pairs, arrays, fusable
+from graphgps_dgtat.ops.threads import kernel, over_rows
+
+#: Floor of the denominator: two vectors of zeros have similarity 0.
+TINY = 1e-12
+
+
+def jaccard(members: Tensor, weights: Tensor, pairs: Pairs) -> Tensor:
+    """Σ min(p_i, p_j) / Σ max(p_i, p_j) for each pair, as a vector [P]."""
+    if fusable(weights):
+        shared = _Shared.apply(weights, members, *pairs)
+    else:
+        slots = _search(members, pairs.source[:, None], members[pairs.target])
+        theirs = weights[pairs.source].gather(1, slots.clamp(min=0))
+        shared = (torch.minimum(weights[pairs.target], theirs) * (slots >= 0)).sum(1)
+    total = weights.sum(1)
+    both = total.index_select(0, pairs.source) + total.index_select(0, pairs.target)
+    return shared / (both - shared).clamp(min=TINY)
+
+
+def slots_of(members: Tensor, pairs: Pairs) -> Tensor:
+    """The column in which each pair's target lists its source, or -1."""
+    if not members.is_cpu:
+        return _search(members, pairs.target, pairs.source)
+    slots = torch.full_like(pairs.source, -1)
+    _scan(*arrays(members, *pairs, slots))
+    return slots
+
+
+def _search(members: Tensor, rows: Tensor, ids: Tensor) -> Tensor:
+    """The column of each id in its row, or -1, by one binary search over the whole table."""
+    ordered, columns = members.sort(dim=1)
+    keys = ((torch.arange(len(members), device=members.device)[:, None] << 32) + ordered).flatten()
+    wanted = (rows << 32) + ids
+    at = torch.searchsorted(keys, wanted).clamp(max=len(keys) - 1)
+    return torch.where((keys[at] == wanted) & (ids >= 0), columns.flatten()[at], -1)
+
+
+class _Shared(torch.autograd.Function):
+    """Σ min(p_i, p_j). A tie shares its gradient equally, as in ``torch.minimum``."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, weights: Tensor, members: Tensor, source: Tensor, target: Tensor
+    ) -> Tensor:
+        ctx.save_for_backward(weights, members, source, target)
+        out = weights.new_empty(len(source))
+        inputs = arrays(weights, members, source, target, out)
+        over_rows(_shared, len(out), *inputs, work=8 * len(out) * members.size(1))
+        return out
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:
+        out = grad.new_zeros(ctx.saved_tensors[0].shape)
+        inputs, work = arrays(*ctx.saved_tensors, grad), 10 * len(grad) * out.size(1)
+        over_rows(_shared_backward, len(grad), *inputs, work=work, sums=arrays(out))
+        return out, None, None, None
+
+
+@kernel
+def _scan(members: np.ndarray, source: np.ndarray, target: np.ndarray, slots: np.ndarray) -> None:
+    for p, i in enumerate(target):
+        for slot in range(members.shape[1]):
+            if members[i, slot] == source[p]:
+                slots[p] = slot
+                break
+
+
+@kernel
+def _shared(
+    start: int,
+    stop: int,
+    weights: np.ndarray,
+    members: np.ndarray,
+    source: np.ndarray,
+    target: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    dense = np.zeros(members.max() + 2, weights.dtype)  # one row, spread out; padding goes first
+    for p in range(start, stop):
+        j, i = source[p], target[p]
+        for slot in range(members.shape[1]):
+            dense[np.uint64(members[j, slot] + 1)] = weights[j, slot]
+        total = out.dtype.type(0)
+        for slot in range(members.shape[1]):
+            total += min(weights[i, slot], dense[np.uint64(members[i, slot] + 1)])
+        out[p] = total
+        for slot in range(members.shape[1]):
+            dense[np.uint64(members[j, slot] + 1)] = 0
+
+
+@kernel
+def _shared_backward(
+    start: int,
+    stop: int,
+    weights: np.ndarray,
+    members: np.ndarray,
+    source: np.ndarray,
+    target: np.ndarray,
+    grad: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    column = np.full(members.max() + 2, -1, np.int32)  # where the source lists each id
+    half = grad.dtype.type(0.5)
+    for p in range(start, stop):
+        j, i = source[p], target[p]
+        for slot in range(members.shape[1]):
+            column[np.uint64(members[j, slot] + 1)] = slot
+        column[0] = -1
+        for slot in range(members.shape[1]):
+            other = column[np.uint64(members[i, slot] + 1)]
+            if other >= 0:
+                tilt = half * np.sign(weights[j, other] - weights[i, slot])
+                out[i, slot] += grad[p] * (half + tilt)
+                out[j, other] += grad[p] * (half - tilt)
+        for slot in range(members.shape[1]):
+            column[np.uint64(members[j, slot] + 1)] = -1

@@ -1,0 +1,223 @@
+"""Properties of the DGTAT network."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+from torch_geometric.data import Batch, Data
+
+from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.models.dgtat import DGTAT
+from graphgps_dgtat.nn.block import BlockOptions
+from graphgps_dgtat.nn.dgtat_options import AttentionOptions, Sizes
+from graphgps_dgtat.ops.pairs import Pairs
+
+N = 30
+
+
+def graph(nodes=N, edges=None):
+    edges = torch.randint(nodes, (2, 2 * nodes)) if edges is None else torch.tensor(edges).long()
+    return AddDGTATEncodings(3)(Data(torch.randn(nodes, 5), edges.view(2, -1)))
+
+
+def network(attention=None, block=None, **arguments):
+    """Three layers, with every weight moved off its start."""
+    attention = AttentionOptions(heads=2, **attention or {})
+    block = BlockOptions(**block or {})
+    model = DGTAT(5, 8, 3, 2, attention=attention, block=block, num_nodes=N, **arguments)
+    for weight in model.parameters():
+        weight.data += 0.2 * torch.randn_like(weight)
+    return model
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_relabelling_nodes_permutes_the_output(seed):
+    torch.manual_seed(seed)
+    data, model = graph(), network(block={"scaling": "symmetric"}).double().eval()
+    data.dgtat_rwse = data.dgtat_rwse + 0.1 * torch.rand(N, 3)  # no ties
+    new = torch.randperm(N)
+    old, moved = new.argsort(), data.clone()
+    for name in ("x", "dgtat_lap", "dgtat_rwse", "dgtat_hops"):
+        moved[name] = data[name][old]
+    moved.dgtat_near = (new[data.dgtat_near + torch.arange(N)[:, None]] - new[:, None])[old]
+    shuffle = torch.randperm(data.num_edges)
+    moved.edge_index, moved.dgtat_rrwp = new[data.edge_index[:, shuffle]], data.dgtat_rrwp[shuffle]
+    torch.testing.assert_close(model(moved)[new], model(data))
+
+
+def affinities(model, data):
+    """For each layer: s_ij and p_ij of all pairs, and the sampled nodes."""
+    everyone, found = Pairs(*torch.cartesian_prod(torch.arange(N), torch.arange(N)).T), []
+    hooks = [
+        layer.attention.affinity.register_forward_hook(
+            lambda module, inputs, affinity: found.append(affinity.parts(everyone))
+        )
+        for layer in model.layers
+    ]
+    model.eval()(data)
+    for hook in hooks:
+        hook.remove()
+    traces = [layer.attention.trace for layer in model.layers]
+    return [(*parts, trace.pairs.source) for parts, trace in zip(found, traces, strict=True)]
+
+
+@pytest.mark.parametrize("coupling", ["none", "se_pe_ae"])
+def test_features_reach_structure_and_position_only_as_designed(coupling):
+    data, model = graph(), network({"coupling": coupling})
+    before = affinities(model, data)
+    data.x = torch.randn(N, 5)
+    same = [
+        [torch.equal(*both) for both in zip(*layers, strict=True)]
+        for layers in zip(before, affinities(model, data), strict=True)
+    ]
+    if coupling == "none":
+        assert all(s for s, _, _ in same)
+        assert same[0] == [True, True, True]
+        assert not same[1][1]  # equation 8 has read the attention
+    else:
+        assert not any(s for s, _, _ in same)
+
+
+ATTENTION = [
+    {},
+    {"structure": False},
+    {"position": False},
+    {"sampling": False},
+    {"virtual_nodes": False},
+    {"sampling": False, "virtual_nodes": False},
+    {"structure": False, "position": False, "sampling": False},
+    {"structure": False, "position": False, "sampling": False, "virtual_nodes": False},
+    {"learnable": False},
+    {"coupling": "se_pe"},
+    {"coupling": "se_pe_ae"},
+    {"structure_score": "distance"},
+    {"position_update": "full"},
+    {"position_update": "none"},
+    {"normalization": "linear"},
+    {"dropout": 0.2},
+]
+BLOCK = [
+    {"self_loops": False, "root_weight": True},
+    {"transform": "identity", "residual": "initial", "scaling": "symmetric"},
+    {"transform": "none", "act": "none", "residual": "none", "readout": "mean"},
+    {"readout": "gated", "dropout": 0.2},
+    {"norm": "batch", "feed_forward": True},
+    {"norm": "layer"},
+]
+SWITCHES = [
+    *({"attention": options} for options in ATTENTION),
+    *({"block": options} for options in BLOCK),
+    *({"pooling": pooling} for pooling in ("virtual", "add", "mean")),
+    {"sign_flip": True},
+]
+
+
+@pytest.mark.parametrize("switches", SWITCHES, ids=str)
+def test_every_parameter_gets_a_gradient(switches):
+    model = network(**switches)
+    out = model(graph())
+    out.backward(torch.randn_like(out))
+    idle = [n for n, w in model.named_parameters() if w.grad is None or not w.grad.abs().sum() > 0]
+    assert not idle
+
+
+ODD_GRAPHS = {
+    "one node": (1, []),
+    "no edges": (4, []),
+    "many components": (8, [[0, 2, 4], [1, 3, 5]]),
+    "loops and repeats": (3, [[0, 0, 0, 0, 1], [0, 0, 1, 1, 1]]),
+    "no non-neighbours": (3, [[0, 1, 2], [1, 2, 0]]),
+}
+BARE = {"attention": {"virtual_nodes": False}, "block": {"self_loops": False, "norm": "batch"}}
+
+
+@pytest.mark.parametrize("switches", [{}, BARE, {"attention": {"coupling": "se_pe"}}], ids=str)
+@pytest.mark.parametrize("name", ODD_GRAPHS)
+def test_odd_graphs_give_finite_outputs_and_gradients(name, switches):
+    model = network(**switches)
+    out = model(graph(*ODD_GRAPHS[name]))
+    out.square().sum().backward()
+    assert out.isfinite().all()
+    assert all(weight.grad.isfinite().all() for weight in model.parameters())
+
+
+@pytest.mark.parametrize("pooling", [None, "virtual", "mean"])
+def test_a_batch_gives_what_its_graphs_give_alone(pooling):
+    graphs, model = [graph(12), graph(1, []), graph(20), graph(2, [])], network(pooling=pooling)
+    model.double().eval()
+    alone = torch.cat([model(data) for data in graphs])
+    torch.testing.assert_close(model(Batch.from_data_list(graphs)), alone)
+
+
+@pytest.mark.filterwarnings("ignore:Sparse CSR")
+def test_sparse_features_give_the_dense_result():
+    data, model = graph(), network()
+    data.x = data.x.relu()
+    dense = model(data)
+    data.x = data.x.to_sparse_csr()
+    sparse, weight = model(data), model.stem.features.weight
+    torch.testing.assert_close(sparse, dense, rtol=1e-4, atol=1e-4)
+    gradients = [torch.autograd.grad(out.mean(), weight) for out in (sparse, dense)]
+    torch.testing.assert_close(*gradients, rtol=1e-3, atol=1e-3)
+
+
+def test_without_far_nodes_it_starts_as_gcn_propagation():
+    data = AddDGTATEncodings(3)(Data(torch.randn(3, 4), torch.tensor([[0, 1, 1, 2], [1, 0, 2, 1]])))
+    attention = AttentionOptions(
+        structure=False, position=False, sampling=False, virtual_nodes=False
+    )
+    block = BlockOptions(scaling="symmetric", transform="none", residual="none", act="none")
+    (first, second), _ = DGTAT(4, 4, 1, 2, attention=attention, block=block).embed(data)
+    side = 6**-0.5
+    matrix = torch.tensor([[1 / 2, side, 0], [side, 1 / 3, side], [0, side, 1 / 2]])
+    torch.testing.assert_close(second, matrix @ first)
+
+
+def test_diagnostics_count_attention_and_targets():
+    model = network().eval()
+    model(graph(4, []))
+    found = model.layers[0].attention.diagnostics()
+    assert found.pop("distinct_targets") == 4
+    assert sum(found.values()) == pytest.approx(1)
+
+
+def test_the_callers_graph_is_left_as_it_was():
+    data = graph()
+    before = data.clone()
+    network()(data)
+    assert all(torch.equal(data[name], value) for name, value in before)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda data: Data(data.x, data.edge_index), "apply AddDGTATEncodings"),
+        (AddDGTATEncodings(4), r"dgtat_rwse has shape \[30, 4\]"),
+        (AddDGTATEncodings(3, hops=4), "reach further"),
+        (lambda data: data.subgraph(torch.arange(10)), "encode it again"),
+        (lambda data: data.update({"edge_index": data.edge_index + N}), "an edge names node"),
+        (lambda data: data.update({"x": data.x[:, :2]}), "takes 5 features"),
+    ],
+)
+def test_bad_graphs_are_named(spoil, message):
+    with pytest.raises(InputError, match=message):
+        network()(spoil(graph()))
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: AttentionOptions(structure=False, position=False), "sampling ranks by"),
+        (lambda: AttentionOptions(position=False, coupling="se_pe"), "needs both"),
+        (lambda: AttentionOptions(normalization="soft"), "softmax, linear"),
+        (lambda: BlockOptions(dropout=2), r"\[0, 1\]"),
+        (lambda: replace(Sizes.of(3), samples=0), "at least 1"),
+        (lambda: DGTAT(5, 9, 2, 2, attention=AttentionOptions(heads=2)), "do not divide"),
+        (lambda: DGTAT(5, 8, 2, 2, attention=AttentionOptions(position_update="full")), "1,000"),
+        (lambda: network({"virtual_nodes": False}, pooling="virtual"), "needs virtual nodes"),
+    ],
+)
+def test_bad_settings_are_named(make, message):
+    with pytest.raises(InputError, match=message):
+        make()
