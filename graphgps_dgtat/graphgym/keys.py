@@ -12,7 +12,6 @@ KEYS: dict[str, Key] = {
     "num_threads": Key(
         None, "CPU threads. Not set: the cores available.", minimum=1, maximum=4096, kind=int
     ),
-    "num_workers": Key(0, "Processes that batch a collection of graphs.", minimum=0, maximum=256),
     "model.type": Key("dgtat", "The model: one of these, or a network that you registered."),
     "model.graph_pooling": Key(
         "add", "How nodes are pooled for a graph-level prediction.", choices=("add", "mean", "max")

@@ -12,7 +12,7 @@ from graphgps_dgtat.graphgym.training import choose_device
 #: A weight, its gradient, Adam's two moments and the best copy so far, in float32.
 _BYTES_PER_PARAMETER = 20
 #: The sizes that a user can lower, those that change the model least coming first.
-_SIZES = ("train.batch_size", "gt.n_heads", "gt.dim_hidden", "gt.layers")
+_SIZES = ("train.batch_size", "dgtat.train.views", "gt.n_heads", "gt.dim_hidden", "gt.layers")
 
 
 class TooLarge(InputError):
@@ -35,7 +35,7 @@ def check_memory(cfg: CfgNode, dataset: Dataset, parameters: int | None = None) 
     advice = (
         f"It should fit with {', or '.join(cures)}."
         if cures
-        else f"No one of {', '.join(_SIZES)} can be lowered far enough: lower several, or choose "
+        else f"Lowering one of {', '.join(_SIZES)} is not enough: lower several, or choose "
         "a model.type whose cost grows more slowly with the graph, such as dgtat or dgtat_gcn."
     )
     raise TooLarge(

@@ -100,7 +100,7 @@ def train(
             f"train.mode {PREFIX} needs data from the loader {PREFIX}: choose a model.type that "
             f"starts with {PREFIX}, or one of the formats {', '.join(_OUR_FORMATS)}."
         )
-    cfg = _adopt({"train.mode": "custom"}, with_training=True)
+    cfg = _adopt({}, with_training=True)
     training.check(cfg)
     training.check_task(cfg, _latest.dataset)
     network = model.model if isinstance(getattr(model, "model", None), Network) else model

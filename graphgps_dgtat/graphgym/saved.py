@@ -13,10 +13,9 @@ from yacs.config import CfgNode
 from graphgps_dgtat.data.cache import fingerprint
 from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym import datasets, pipeline
+from graphgps_dgtat.graphgym import datasets, pipeline, training
 from graphgps_dgtat.graphgym.config import load_config
-from graphgps_dgtat.graphgym.training import choose_device
-from graphgps_dgtat.results.records import read_records
+from graphgps_dgtat.results.records import RECORD, read_records
 from graphgps_dgtat.training.checkpoints import load_weights, read_checkpoint
 
 log = logging.getLogger(__name__)
@@ -30,7 +29,7 @@ class SavedRun:
 
     folder: Path
     cfg: CfgNode
-    #: ``name``, ``level``, ``task``, ``outputs``, ``label_names`` and ``schema`` of its Dataset.
+    #: Its Dataset's name, level, task, outputs, label_names, schema and fingerprint.
     data: dict[str, Any]
 
     def record(self) -> dict[str, Any]:
@@ -43,7 +42,7 @@ class SavedRun:
 
     def trained_on(self, dataset: Dataset) -> bool:
         """Whether ``dataset`` has the content that the run saw."""
-        return fingerprint(dataset) == self.record()["data"]["fingerprint"]
+        return fingerprint(dataset) == self.data["fingerprint"]
 
     def split(self, dataset: Dataset) -> Split:
         """The split that the run used."""
@@ -52,7 +51,14 @@ class SavedRun:
                 f"{dataset.name} is not the data that {self.folder} was trained on, "
                 "so that run's split does not apply to it."
             )
-        return pipeline.plan_run(self.cfg, dataset, int(self.folder.name)).split
+        split = pipeline.plan_run(self.cfg, dataset, int(self.folder.name)).split
+        finished = (self.folder / RECORD).is_file()
+        if finished and self.record()["split"]["fingerprint"] != training._digest_of_split(split):
+            raise InputError(
+                f"The split of {dataset.name} is no longer the one that {self.folder} used. "
+                "Restore the data's split, and leave the config's split settings as they were."
+            )
+        return split
 
     def model(self, dataset: Dataset) -> nn.Module:
         """The model with its best weights, in evaluation mode on the configured device.
@@ -62,7 +68,7 @@ class SavedRun:
         """
         model = pipeline.build_model(self.cfg, dataset)
         load_weights(model, self.folder / _WEIGHTS)
-        return model.to(choose_device(self.cfg)).eval()
+        return model.to(training.choose_device(self.cfg)).eval()
 
 
 def open_run(path: str | PathLike[str], overrides: Sequence[Any] = ()) -> SavedRun:

@@ -14,6 +14,7 @@ from graphgps_dgtat.graphgym.networks import (
     grit,
     inputs,
     options,
+    stacked,
     tokengt,
 )
 from graphgps_dgtat.graphgym.spec import Key, ModelSpec
@@ -23,14 +24,14 @@ _FAMILIES = (dgtat, gps, grit, tokengt, baselines)
 #: The keys that take effect. Where two modules declare one, the later is the one that counts.
 IMPLEMENTED: dict[str, Key] = {
     name: key
-    for module in (keys, datasets, own_data, training, inputs, options, *_FAMILIES)
+    for module in (keys, datasets, own_data, training, inputs, options, stacked, *_FAMILIES)
     for name, key in module.KEYS.items()
 }
 KEYS: dict[str, Key] = upstream.KEYS | IMPLEMENTED
 REFUSED = upstream.REFUSED.keys() - IMPLEMENTED.keys()
 
 MODELS: dict[str, ModelSpec] = {
-    name: spec for family in _FAMILIES for name, spec in family.MODELS.items()
+    name: stacked.with_stacked(spec) for family in _FAMILIES for name, spec in family.MODELS.items()
 }
 
 

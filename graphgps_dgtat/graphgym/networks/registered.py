@@ -5,12 +5,13 @@ from copy import copy
 import torch
 from torch import Tensor, nn
 from torch_geometric.data import Batch, Data
-from torch_geometric.graphgym import config
+from torch_geometric.graphgym.config import cfg as global_cfg
 from torch_geometric.graphgym.register import network_dict
 from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym.networks.stacked import with_stacked
 from graphgps_dgtat.graphgym.schema import MODELS
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.graphgym.values import suggest
@@ -39,7 +40,7 @@ def model_spec(cfg: CfgNode) -> ModelSpec:
     if name in MODELS:
         return MODELS[name]
     if name in network_dict:
-        return ModelSpec(_build)
+        return with_stacked(ModelSpec(_build))
     known = sorted({*MODELS, *network_dict})
     hint = suggest(name, [*known]) or " For a network of your own, pass --plugin."
     raise InputError(f"model.type {name} is not supported: use {', '.join(known)}.{hint}")
@@ -47,11 +48,11 @@ def model_spec(cfg: CfgNode) -> ModelSpec:
 
 def publish(cfg: CfgNode) -> None:
     """Copy ``cfg`` into GraphGym's global config, which is where registered modules look."""
-    config.cfg.update(cfg.clone())
+    global_cfg.update(cfg.clone())
 
 
 def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
     dim_in = dataset.graphs[0].x.size(1)
     publish(cfg)
-    config.cfg.share.update(dim_in=dim_in, dim_out=dataset.outputs)
+    global_cfg.share.update(dim_in=dim_in, dim_out=dataset.outputs)
     return RegisteredNetwork(network_dict[cfg.model.type](dim_in=dim_in, dim_out=dataset.outputs))
