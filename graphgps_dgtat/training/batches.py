@@ -14,14 +14,14 @@ from graphgps_dgtat.training.processes import ALONE, Processes
 
 
 class Batch(NamedTuple):
-    """A model's input, and the rows of its output and of ``data.y`` that count (None: all)."""
+    """A model's input, and the ids of the rows of its output and ``data.y`` that count, or all."""
 
     data: Data
     rows: Tensor | None = None
 
     def pick(self, values: Tensor) -> Tensor:
         """The rows of ``values`` that count."""
-        return values if self.rows is None else values[self.rows.to(values.device)]
+        return values if self.rows is None else values.index_select(0, self.rows.to(values.device))
 
     def muted(self) -> "Batch":
         """The same input with no row that counts, for a process whose share has run out."""

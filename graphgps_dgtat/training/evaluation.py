@@ -30,8 +30,10 @@ class Pass:
 
     def joined(self, processes: Processes) -> tuple[Tensor, Tensor]:
         """The outputs and targets of all batches and all processes, on the CPU."""
-        parts = processes.gather((torch.cat(self.outputs).cpu(), torch.cat(self.targets).cpu()))
-        outputs, targets = zip(*parts, strict=True)
+        own = torch.cat(self.outputs).cpu(), torch.cat(self.targets).cpu()
+        if processes.size == 1:
+            return own
+        outputs, targets = zip(*processes.gather(own), strict=True)
         return torch.cat(outputs), torch.cat(targets)
 
 
@@ -69,7 +71,7 @@ def judge(done: Pass, objective: Objective, processes: Processes) -> Scores:
     """The loss and the metrics of a whole split, which so do not depend on the batch size."""
     output, target = done.joined(processes)
     total, weight = objective.terms(output, target)
-    return {"loss": float(total / weight) if weight else None, **objective.scores(output, target)}
+    return {"loss": float(total) / weight if weight else None, **objective.scores(output, target)}
 
 
 def device_of(model: nn.Module) -> torch.device:

@@ -1,6 +1,7 @@
 """The rows that a run logs: one for each split and epoch, as in GraphGPS's ``stats.json``."""
 
 import json
+import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -34,13 +35,22 @@ class History:
         self._paths = {split: folder / split / "stats.json" for split in lines} if folder else {}
         for split, path in self._paths.items():
             write_text(path, "".join(lines[split]))
+        self._written = {split: len(lines[split]) for split in lines}
+        self._flushed_at = time.monotonic()
 
-    def add(self, split: str, row: Row) -> None:
-        line = json.dumps(row) + "\n"
-        self.lines[split].append(line)
-        if self._paths:
-            with self._paths[split].open("a", encoding="utf-8") as file:
-                file.write(line)
+    def add(self, rows: Mapping[str, Row]) -> None:
+        """Note an epoch's rows. Where epochs are short, the files catch up once a second."""
+        for split, row in rows.items():
+            self.lines[split].append(json.dumps(row) + "\n")
+        if time.monotonic() - self._flushed_at >= 1:
+            self.flush()
+
+    def flush(self) -> None:
+        for split, path in self._paths.items():
+            with path.open("a", encoding="utf-8") as file:
+                file.writelines(self.lines[split][self._written[split] :])
+            self._written[split] = len(self.lines[split])
+        self._flushed_at = time.monotonic()
 
     def rows(self) -> dict[str, list[Row]]:
         return {split: [json.loads(line) for line in lines] for split, lines in self.lines.items()}

@@ -18,7 +18,7 @@ from tqdm import tqdm
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.training.batches import Source
 from graphgps_dgtat.training.checkpoints import put_weights, read_checkpoint, write_checkpoint
-from graphgps_dgtat.training.evaluation import Pass, device_of, judge, run_splits
+from graphgps_dgtat.training.evaluation import Pass, judge, run_splits
 from graphgps_dgtat.training.history import History, Listener, Row, rounded
 from graphgps_dgtat.training.interrupts import Interrupted, StopRequest, deferred_signals
 from graphgps_dgtat.training.metrics import LOWER_IS_BETTER, Scores
@@ -75,7 +75,10 @@ def fit(
         raise InputError(f"Training needs a '{min(missing)}' part, and the split has none.")
     loop = _Loop(model, sources, settings, seed, folder, about, listeners, processes)
     with single_rows_allowed(model), deferred_signals() as request:
-        return loop.run(request)
+        try:
+            return loop.run(request)
+        finally:
+            loop.history.flush()
 
 
 def seed_everything(device: torch.device, *keys: int) -> None:
@@ -163,7 +166,7 @@ class _Loop:
     def _epoch(self, request: StopRequest, bar: tqdm) -> None:
         progress, settings, epoch = self.progress, self.settings, self.progress.epochs
         start = time.monotonic()
-        seed_everything(device_of(self.model), self.seed, epoch + 1, self.processes.rank)
+        seed_everything(self.stepper.device, self.seed, epoch + 1, self.processes.rank)
 
         def after_batch() -> None:
             bar.update(0)  # keeps the clock going through a long epoch
@@ -183,8 +186,8 @@ class _Loop:
             rows |= self._evaluate()
             self._select(rows)
         self.schedule.observe(progress.latest_val["loss"] or 0.0)
+        self.history.add(rows)
         for split, row in rows.items():
-            self.history.add(split, row)
             for listener in self.listeners:
                 listener(split, row)
         progress.epochs += 1

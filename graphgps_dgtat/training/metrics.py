@@ -3,7 +3,7 @@
 A score that the labels leave undefined, such as the AUC of a single class, is None.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 
@@ -27,7 +27,7 @@ def score(task: str, output: np.ndarray, target: np.ndarray, threshold: float = 
         target: [rows] class ids, or [rows, outputs] for multi-label and regression tasks.
         threshold: the probability above which a binary or multi-label answer is yes.
     """
-    if target.ndim == 1:
+    if target.ndim == 1 and (target < 0).any():
         output, target = output[target >= 0], target[target >= 0]
     if np.isnan(target).all():
         return dict.fromkeys(METRICS[task])
@@ -76,15 +76,30 @@ def _multiclass(logits: np.ndarray, target: np.ndarray) -> Scores:
     true = np.bincount(target, minlength=classes)
     guessed = np.bincount(guess, minlength=classes)
     seen = true + guessed > 0
-    odds = np.ascontiguousarray(logits.T)
-    odds = np.exp(odds - odds.max(0))
-    probabilities = odds / odds.sum(0)
     return {
         "accuracy": float(right.sum() / len(target)),
         "f1": float((2 * right[seen] / (true + guessed)[seen]).mean()),
-        "auc": _mean(roc_auc(probabilities[c], target == c) for c in range(classes)),
+        "auc": _macro_auc(logits, target, true),
         "accuracy-SBM": float((right[seen] / np.maximum(true[seen], 1)).mean()),
     }
+
+
+def _macro_auc(logits: np.ndarray, target: np.ndarray, counts: np.ndarray) -> float | None:
+    """The mean AUC of each class that occurs against the rest, for all classes in one pass."""
+    rows, classes = logits.shape
+    if counts.max() == rows:
+        return None
+    chances = np.array(logits.T, dtype=np.float32, order="C")
+    chances -= chances.max(0)
+    np.exp(chances, out=chances)
+    chances /= chances.sum(0)
+    # Positive floats sort as their bits do. With the class above those, one ranking serves all.
+    keys = chances.view(np.int32) + (np.arange(classes, dtype=np.int64) << 32)[:, None]
+    hits = np.sort(keys[target, np.arange(rows)])
+    keys.sort()
+    ranks = np.bincount(hits >> 32, _ranks(hits, keys.ravel()), classes)
+    wins = ranks - counts * (np.arange(classes) * rows + (counts + 1) / 2)
+    return float((wins[counts > 0] / (counts * (rows - counts))[counts > 0]).mean())
 
 
 def _binary(logits: np.ndarray, positive: np.ndarray, cut: float) -> Scores:
@@ -131,9 +146,6 @@ def _by_column(
 ) -> float | None:
     """The mean of a metric over the target columns where it is defined."""
     columns = zip(output.T, target.T, ~np.isnan(target.T), strict=True)
-    return _mean(metric(z[known], y[known]) for z, y, known in columns if known.any())
-
-
-def _mean(values: Iterable[float | None]) -> float | None:
+    values = (metric(z[known], y[known]) for z, y, known in columns if known.any())
     defined = [value for value in values if value is not None]
     return sum(defined) / len(defined) if defined else None

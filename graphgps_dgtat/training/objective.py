@@ -49,27 +49,29 @@ class Objective:
 
     def terms(
         self, output: Tensor, target: Tensor, processes: Processes = ALONE
-    ) -> tuple[Tensor, Tensor]:
+    ) -> tuple[Tensor, float]:
         """The summed loss of these rows, and the weight that turns it into a mean.
 
         The weight covers the rows of all processes, so their quotients add up to the mean loss.
         ``weighted_cross_entropy`` gives class c the weight (V - n_c) / V, from the V labels.
         """
         known = target >= 0 if target.ndim == 1 else ~target.isnan()
-        output, target = output[known].float(), target[known]
-        weight = processes.sum(known.sum())
+        count = known.sum()
+        if count < known.numel():
+            output, target = output[known], target[known]
+        weight = float(processes.sum(count))
         if self.task == "regression":
             return _DISTANCES[self.loss](output, target, reduction="sum"), weight
         by_class = None
         if self.loss == "weighted_cross_entropy":
             counts = processes.sum(target.bincount(minlength=max(output.shape[1], 2)))
-            by_class = (weight - counts) / weight.clamp(min=1)
+            by_class = (weight - counts) / max(weight, 1)
         if self.task == "multiclass":
             total = F.cross_entropy(output, target, by_class, reduction="sum")
-            return total, weight if by_class is None else (by_class * counts).sum()
+            return total, weight if by_class is None else float((by_class * counts).sum())
         by_row = None if by_class is None else by_class[target]
         total = F.binary_cross_entropy_with_logits(
-            output.flatten(), target.float(), by_row, reduction="sum"
+            output.flatten(), target.flatten().float(), by_row, reduction="sum"
         )
         return total, weight
 

@@ -19,20 +19,20 @@ from graphgps_dgtat.training.views import ViewSettings, drop_nodes
 
 
 class _Views(nn.Module):
-    """All views in one call, [S, rows, outputs]: DistributedDataParallel allows one to a step."""
+    """The outputs of all views in one call, as DistributedDataParallel allows one to a step."""
 
     def __init__(self, model: nn.Module, settings: ViewSettings) -> None:
         super().__init__()
         self.model, self.settings = model, settings
 
-    def forward(self, data: Data) -> Tensor:
+    def forward(self, data: Data) -> list[Tensor]:
         outputs = []
         for _ in range(self.settings.count):
             view = copy.copy(data)
             if self.settings.node_dropout:
                 view.x = drop_nodes(data.x, self.settings.node_dropout)
             outputs.append(self.model(view))
-        return torch.stack(outputs)
+        return outputs
 
 
 class Stepper:
@@ -49,6 +49,7 @@ class Stepper:
         self.model, self.objective, self.optim, self.views = model, objective, optim, views
         self.processes, self.device = processes, device_of(model)
         self.optimizer = make_optimizer(model, optim)
+        self.optimizer.zero_grad()
         self._forward = processes.replicate(_Views(model, views))
 
     def epoch(
@@ -64,7 +65,6 @@ class Stepper:
         """
         start = time.perf_counter()
         self._forward.train()
-        self.optimizer.zero_grad()
         for group in self.optimizer.param_groups:
             group["lr"] = lr * group["lr_factor"]
         done, sums, waiting = Pass(), [0.0] * 4, 0
@@ -108,18 +108,19 @@ class Stepper:
         done.add(picked[0], target)
 
         terms = [self.objective.terms(output, target, self.processes) for output in picked]
-        total, weight = torch.stack([part for part, _ in terms]).mean(), terms[0][1]
-        loss = total / weight.where(weight > 0, 1)
-        apart = rows = total.new_zeros(())
-        if consistency:
-            by_row = self.objective.disagreement(views, self.views.temperature)
-            by_row = by_row if len(target) else by_row[:0]
-            apart, rows = by_row.sum(), self.processes.sum(rows + len(by_row))
-            loss = loss + consistency * apart / rows.clamp(min=1)
+        totals, weight = [total for total, _ in terms], terms[0][1]
+        total = sum(totals[1:], totals[0])
         # DistributedDataParallel averages over processes what should be summed.
-        (loss * self.processes.size).backward()
-        total, apart = self.processes.sum(torch.stack([total, apart])).tolist()
-        return [total, float(weight), apart, float(rows)]
+        loss = total * (self.processes.size / len(views) / (weight or 1))
+        apart = rows = 0.0
+        if consistency:
+            by_row = self.objective.disagreement(torch.stack(views), self.views.temperature)
+            by_row = by_row if len(target) else by_row[:0]
+            rows = float(self.processes.sum(torch.tensor(len(by_row), device=self.device)))
+            loss = loss + by_row.sum() * (self.processes.size * consistency / (rows or 1))
+            apart = float(self.processes.sum(by_row.sum()))
+        loss.backward()
+        return [float(self.processes.sum(total)) / len(views), weight, apart, rows]
 
     def _update(self) -> None:
         if self.optim.clip_norm is not None:

@@ -23,9 +23,9 @@ def evaluator(monkeypatch):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_multiclass_matches_sklearn(seed):
+def test_multiclass_matches_sklearn_with_ties(seed):
     rng = np.random.default_rng(seed)
-    logits, y = rng.normal(size=(80, 4)), rng.integers(4, size=80)
+    logits, y = rng.normal(size=(25, 4))[rng.integers(25, size=80)], rng.integers(4, size=80)
     guess = logits.argmax(1)
     expected = {
         "accuracy": sk.accuracy_score(y, guess),
@@ -105,5 +105,6 @@ def test_missing_labels_are_left_out(task):
 
 def test_undefined_scores_are_none():
     assert score("binary", np.array([[0.3], [0.1]]), np.array([1, 1]))["auc"] is None
+    assert score("multiclass", np.eye(3), np.array([2, 2, 2]))["auc"] is None
     constant = score("regression", np.array([[0.3], [0.1]]), np.ones((2, 1)))
     assert (constant["r2"], constant["spearmanr"]) == (None, None)
