@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import torch
 from torch import nn
 from torch_geometric.data import Data, InMemoryDataset
-from torch_geometric.graphgym import config
+from torch_geometric.graphgym.config import cfg as host_cfg
 from torch_geometric.graphgym.register import loader_dict, network_dict
 from torch_geometric.utils import cumsum
 from yacs.config import CfgNode
@@ -60,7 +60,7 @@ class _MixingModel:
     original: Callable[..., nn.Module]
 
     def __call__(self, dim_in: int, dim_out: int) -> nn.Module:
-        cfg = config.cfg
+        cfg = host_cfg
         if not _requested(cfg):
             return self.original(dim_in=dim_in, dim_out=dim_out)
         _check(cfg)
@@ -89,7 +89,7 @@ def _check(cfg: CfgNode) -> None:
 
 def _load(format: str, name: str, directory: str) -> InMemoryDataset | None:
     """The next loader's data, with DGTAT's encodings; None if the config has no use for them."""
-    cfg = config.cfg
+    cfg = host_cfg
     if not _requested(cfg):
         return None
     _check(cfg)

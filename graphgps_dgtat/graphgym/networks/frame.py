@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from torch import nn
 from yacs.config import CfgNode
 
@@ -137,6 +138,11 @@ def batch_shape(cfg: CfgNode, dataset: Dataset) -> BatchShape:
     return BatchShape(
         graphs, int(sizes[:, 0].max()), *(sizes.max(0) + (graphs - 1) * sizes.mean(0))
     )
+
+
+def on_cpu(cfg: CfgNode) -> bool:
+    """Whether training will be on the CPU, where other kernels are fused than on a GPU."""
+    return cfg.accelerator == "cpu" or not torch.cuda.is_available()
 
 
 def _batch_norm(cfg: CfgNode) -> Callable[[int], nn.Module]:

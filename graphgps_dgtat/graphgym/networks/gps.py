@@ -7,7 +7,6 @@ from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.graphgym.networks import dgtat, frame, mixing, posenc
 from graphgps_dgtat.graphgym.spec import Key, ModelSpec
-from graphgps_dgtat.graphgym.training import choose_device
 from graphgps_dgtat.models.gps import GPS, GPSStack
 
 NAME = "GPSModel"
@@ -47,7 +46,7 @@ def _memory(cfg: CfgNode, dataset: Dataset) -> float:
     """Fused attention stores no n x n scores, but on a CPU it cannot do attention dropout."""
     gt, shape, plan = cfg.gt, frame.batch_shape(cfg, dataset), mixing.layer_slots(cfg)
     dim, padded = gt.dim_hidden, shape.graphs * shape.longest
-    stores_scores = gt.attn_dropout > 0 and choose_device(cfg).type == "cpu"
+    stores_scores = gt.attn_dropout > 0 and frame.on_cpu(cfg)
     scores = padded * shape.longest * gt.n_heads if stores_scores else 0
     global_values = {
         "Transformer": 4 * padded * dim + 3 * scores,

@@ -8,7 +8,6 @@ from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.networks import frame, inputs, posenc
 from graphgps_dgtat.graphgym.spec import Key, ModelSpec
-from graphgps_dgtat.graphgym.training import choose_device
 from graphgps_dgtat.models.grit import GRIT
 from graphgps_dgtat.nn.activations import ACTIVATIONS
 from graphgps_dgtat.nn.grit import GRITOptions
@@ -84,7 +83,7 @@ def _memory(cfg: CfgNode, dataset: Dataset) -> float:
     pairs, walks = shape.pairs, 2 * shape.nodes * shape.longest * steps
     if not gt.attn.full_attn:
         pairs, walks = min(pairs, shape.graphs * _most_joined_pairs(dataset, steps)), 0
-    fused = gt.attn.act == "relu" and choose_device(cfg).type == "cpu"
+    fused = gt.attn.act == "relu" and frame.on_cpu(cfg)
     rows = (5 if fused else 13) + (2 if gt.dropout else 0)
     per_pair = gt.layers * (rows * gt.dim_hidden + 3 * gt.n_heads) + 3 * gt.dim_hidden + steps + 8
     return 4 * (pairs * per_pair + walks + 16 * gt.layers * shape.nodes * gt.dim_hidden)
