@@ -66,7 +66,7 @@ def check(cfg: CfgNode) -> None:
     check_mode(cfg)
     if benchmark := find(cfg.dataset.format, cfg.dataset.name):
         _check_task(cfg, benchmark)
-    elif not (cfg.dataset.format in FORMATS or _generator(cfg) or user_loaders()):
+    elif not (cfg.dataset.format in FORMATS or _generator(cfg) or user_loaders(cfg)):
         raise _unknown(cfg)
 
 

@@ -10,6 +10,7 @@ from torch_geometric.data import InMemoryDataset
 from torch_geometric.graphgym.register import loader_dict
 from yacs.config import CfgNode
 
+from graphgps_dgtat.data.benchmarks.catalog import find
 from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.graphgym.own_data import GOALS
 
@@ -17,14 +18,18 @@ from graphgps_dgtat.graphgym.own_data import GOALS
 _SPLIT_FIELDS = ("train_graph_index", "val_graph_index", "test_graph_index")
 
 
-def user_loaders() -> list[Callable[[str, str, str], Any]]:
-    """All but ours, which serve GraphGym's own entry point and would lead back here."""
-    return [load for name, load in loader_dict.items() if name not in ("dgtat", "dgtat_mixing")]
+def user_loaders(cfg: CfgNode) -> list[Callable[[str, str, str], Any]]:
+    """The loaders to ask. Ours serve GraphGym's own entry point, and would lead back here."""
+    skipped = {"dgtat", "dgtat_mixing"}
+    if find(cfg.dataset.format, cfg.dataset.name):
+        # GraphGPS's and GRIT's loader answers or raises for everything, and would hide the catalog.
+        skipped.add("custom_master_loader")
+    return [load for name, load in loader_dict.items() if name not in skipped]
 
 
 def read_registered(cfg: CfgNode, root: Path) -> Dataset | None:
     """The first answer of a user's loader: PyG graphs, or a finished ``Dataset``."""
-    for load in user_loaders():
+    for load in user_loaders(cfg):
         found = load(cfg.dataset.format, cfg.dataset.name, str(root))
         if isinstance(found, Dataset):
             return found

@@ -175,3 +175,10 @@ def test_a_registered_loader_comes_first_and_is_checked(monkeypatch):
     monkeypatch.setitem(loader_dict, "mine", lambda format, name, folder: dataset)
     with pytest.raises(InputError, match="node 60, but there are 60 nodes"):
         datasets.load_dataset(config())
+
+
+def test_graphgps_own_loader_serves_only_what_the_catalog_lacks(monkeypatch, tmp_path):
+    monkeypatch.setitem(loader_dict, "custom_master_loader", lambda format, name, folder: toy())
+    assert datasets.load_dataset(config(format="PyG-AQSOL")).name == "Toy"
+    with pytest.raises(InputError, match="Amazon2M was not found"):
+        datasets.load_dataset(config(format="GRAND-plus", name="Amazon2M", dir=str(tmp_path)))
