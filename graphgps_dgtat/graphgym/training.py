@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean
+from statistics import median
 from typing import Any
 
 import torch
@@ -27,8 +27,9 @@ from graphgps_dgtat.results import provenance, records, summary
 from graphgps_dgtat.results.aggregate import write_aggregates
 from graphgps_dgtat.results.folders import Plan, claimed_folder
 from graphgps_dgtat.training.batches import Source, graph_batches, whole_graph
-from graphgps_dgtat.training.loop import Outcome, fit, seed_everything
+from graphgps_dgtat.training.loop import Outcome, fit
 from graphgps_dgtat.training.processes import ALONE, Processes, joined, launched
+from graphgps_dgtat.training.seeding import seed_everything
 
 __all__ = [
     "KEYS",
@@ -216,7 +217,7 @@ class _Experiment:
             sources = make_sources(
                 cfg, dataset, run.split, run.seed, device=self.device, processes=processes
             )
-            names = dataset.label_names and list(dataset.label_names)
+            names = dataset.label_names and list(map(str, dataset.label_names))
             outcome = fit(
                 model,
                 sources,
@@ -262,7 +263,7 @@ class _Experiment:
             "best_epoch": outcome.best_epoch,
             "scores": outcome.best,
             "seconds": round(outcome.seconds, 3),
-            "seconds_per_epoch": round(fmean(epoch_times), 6),
+            "seconds_per_epoch": round(median(epoch_times), 6),
             "peak_memory": provenance.peak_memory(),
             "peak_gpu_memory": torch.cuda.max_memory_allocated(self.device) if on_gpu else None,
             "command": provenance.command(),

@@ -2,7 +2,7 @@
 
 import copy
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import torch
@@ -50,7 +50,11 @@ def evaluate(
 
 
 @torch.no_grad()
-def run_splits(model: nn.Module, sources: Mapping[str, Source]) -> dict[str, Pass]:
+def run_splits(
+    model: nn.Module,
+    sources: Mapping[str, Source],
+    after_split: Callable[[str], None] = lambda split: None,
+) -> dict[str, Pass]:
     """Run the model on every batch; batches in a row with the same ``data`` share one pass."""
     model.eval()
     device = device_of(model)
@@ -64,6 +68,7 @@ def run_splits(model: nn.Module, sources: Mapping[str, Source]) -> dict[str, Pas
                 target, output = data.y, model(data)
             passes[split].add(batch.pick(output), batch.pick(target))
         passes[split].seconds = time.perf_counter() - start
+        after_split(split)
     return passes
 
 

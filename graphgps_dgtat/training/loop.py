@@ -3,15 +3,12 @@
 import copy
 import logging
 import math
-import random
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NoReturn
 
-import numpy as np
-import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
@@ -25,6 +22,7 @@ from graphgps_dgtat.training.metrics import LOWER_IS_BETTER, Scores
 from graphgps_dgtat.training.norms import single_rows_allowed
 from graphgps_dgtat.training.processes import ALONE, Processes
 from graphgps_dgtat.training.schedules import Schedule
+from graphgps_dgtat.training.seeding import generators_restored, seed_everything
 from graphgps_dgtat.training.settings import Settings
 from graphgps_dgtat.training.steps import Stepper
 
@@ -66,7 +64,8 @@ def fit(
     """Train ``model``, and leave in it the weights of its best validation epoch.
 
     Args:
-        model: ``model(data)`` gives a row for every node, or every graph, of a batch.
+        model: ``model(data)`` gives a row for every node, or every graph, of a batch. What any
+            of its modules' ``diagnostics()`` gives after validation is logged with that row.
         sources: batches for "train", "val" and, if there is such a part, "test".
         folder: where statistics and checkpoints go. If it has a checkpoint, training resumes.
         about: plain values to store, as "data", beside the best weights.
@@ -74,21 +73,12 @@ def fit(
     if missing := {"train", "val"} - sources.keys():
         raise InputError(f"Training needs a '{min(missing)}' part, and the split has none.")
     loop = _Loop(model, sources, settings, seed, folder, about, listeners, processes)
-    with single_rows_allowed(model), deferred_signals() as request:
+    device = loop.stepper.device
+    with single_rows_allowed(model), generators_restored(device), deferred_signals() as request:
         try:
             return loop.run(request)
         finally:
             loop.history.flush()
-
-
-def seed_everything(device: torch.device, *keys: int) -> None:
-    """Seed the global generators of torch, NumPy and Python, each tuple of keys differently."""
-    seed = int(np.random.SeedSequence(keys).generate_state(1)[0])
-    torch.default_generator.manual_seed(seed)
-    if device.type == "cuda":
-        torch.cuda.manual_seed(seed)
-    np.random.seed(seed)
-    random.seed(seed)
 
 
 @dataclass
@@ -142,6 +132,7 @@ class _Loop:
             initial=progress.epochs,
             unit="epoch",
             leave=False,
+            miniters=0,
             disable=hidden,
         ) as bar:
             while not self._finished():
@@ -194,18 +185,21 @@ class _Loop:
         progress.seconds += time.monotonic() - start
 
     def _evaluate(self) -> dict[str, Row]:
+        notes: Scores = {}
+
+        def read_diagnostics(split: str) -> None:
+            for name, module in self.reporters.items() if split == "val" else ():
+                for key, value in module.diagnostics().items():  # type: ignore[operator]
+                    notes[f"{name}.{key}".lstrip(".")] = float(value)
+
         rows = {}
-        for split, done in run_splits(self.model, self.held_out).items():
+        for split, done in run_splits(self.model, self.held_out, read_diagnostics).items():
             scores = judge(done, self.settings.objective, self.processes)
             if split == "val":
                 self._require_finite(scores, "validation")
                 if all(value is None for value in scores.values()):
                     raise InputError("The validation part has no labels to choose an epoch by.")
-                scores |= {
-                    f"{name}.{key}".lstrip("."): float(value)
-                    for name, module in self.reporters.items()
-                    for key, value in module.diagnostics().items()  # type: ignore[operator]
-                }
+                scores |= notes
             rows[split] = self._row(done, {"lr": 0, **scores})
         return rows
 

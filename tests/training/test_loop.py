@@ -1,7 +1,9 @@
 import copy
 import json
 import math
+import random
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
@@ -83,6 +85,16 @@ def test_the_seed_alone_decides_the_result(make_model, sources):
     assert losses(0, 1) == losses(0, 2) != losses(1, 1)
 
 
+def test_the_callers_random_numbers_go_on_as_before(make_model, sources):
+    def states():
+        return torch.get_rng_state().tolist(), np.random.get_state()[1].tolist(), random.getstate()
+
+    model = make_model()
+    before = states()
+    fit(model, sources, Settings(CLASSES, epochs=1), seed=77)
+    assert states() == before
+
+
 def test_validation_and_test_share_a_pass_and_each_view_differs(sources, graph):
     model, seen, x = Linear(6, 3), [], graph.x.clone()
     model.register_forward_pre_hook(lambda m, args: seen.append((m.training, args[0].x)))
@@ -144,9 +156,12 @@ def test_the_test_part_is_optional_and_validation_is_not(make_model, graph, sour
 
 def test_diagnostics_and_listeners_get_the_validation_row(make_model, sources):
     model, heard = make_model(), {}
-    model.net[0].diagnostics = lambda: {"targets": 7}
+    seen = []
+    model.register_forward_pre_hook(lambda module, args: seen.append(args[0].num_nodes))
+    model.net[0].diagnostics = lambda: {"nodes": seen[-1]}
+    sources["test"] = whole_graph(Data(x=torch.ones(2, 6), y=torch.arange(2)), torch.arange(2))
     fit(model, sources, Settings(CLASSES, epochs=1), listeners=[heard.__setitem__])
-    assert heard["val"]["net.0.targets"] == 7 and "net.0.targets" not in heard["test"]
+    assert heard["val"]["net.0.nodes"] == 90 and "net.0.nodes" not in heard["test"]
 
 
 def test_a_batch_of_one_row_trains(make_model, graph, sources):
