@@ -5,6 +5,7 @@ of vectors need both. LLVM lowers these to whatever the processor has. Neither c
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,9 @@ from numpy.typing import DTypeLike
 
 #: Values that are added at once: a cache line of float32.
 LANES = 16
+
+#: Callers leave out an intrinsic's first argument, which numba's own type hints do not say.
+_instruction: Callable[[Callable[..., Any]], Any] = intrinsic
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
@@ -29,7 +33,7 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> 
     return builder.gep(context.make_array(kind)(context, builder, array).data, [offset])
 
 
-@intrinsic
+@_instruction
 def blend(_: Any, y: Any, at: Any, keep: Any, x: Any, start: Any, scale: Any) -> Any:
     """``y.flat[at:] = keep · y.flat[at:] + scale · x.flat[start:]``, for ``LANES`` values."""
 
@@ -50,7 +54,7 @@ def blend(_: Any, y: Any, at: Any, keep: Any, x: Any, start: Any, scale: Any) ->
     return None
 
 
-@intrinsic
+@_instruction
 def prefetch(_: Any, x: Any, start: Any) -> Any:
     """Start to load ``x.flat[start]`` into the cache, without waiting for it."""
 

@@ -8,7 +8,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from graphgps_dgtat.ops.adjacency import Adjacency, edge_array, first_at_least
-from graphgps_dgtat.ops.lanes import LANES, aligned_zeros
+from graphgps_dgtat.ops.lanes import LANES, aligned_zeros, prefetch
 from graphgps_dgtat.ops.progress import over_rows_with_bar
 from graphgps_dgtat.ops.threads import kernel, over_rows
 from graphgps_dgtat.ops.transition import transition, transition_rows
@@ -151,19 +151,21 @@ def _count_common(
     common: np.ndarray,
 ) -> None:
     """Fill c_ij in the row of the end with more neighbours, by reading the shorter list only."""
-    marks = np.zeros(len(inverse))
+    marks = np.zeros(len(inverse) // 8 + 1, np.uint8)  # a bit for each node, to stay in the cache
     for i in range(start, stop):
         neighbours = indices[indptr[i] : indptr[i + 1]]
         for m in neighbours:
-            marks[m] = inverse[m]
+            marks[m >> 3] |= 1 << (m & 7)
+            prefetch(indices, indptr[m])
         for place, j in enumerate(neighbours):
             if (inverse[i], i) < (inverse[j], j):
                 total = 0.0
-                for slot in range(indptr[j], indptr[j + 1]):
-                    total += marks[indices[slot]]
+                for m in indices[indptr[j] : indptr[j + 1]]:
+                    if marks[np.uint32(m >> 3)] >> (m & 7) & 1:
+                        total += inverse[m]
                 common[indptr[i] + place] = total
         for m in neighbours:
-            marks[m] = 0
+            marks[m >> 3] = 0
 
 
 @kernel
@@ -237,7 +239,10 @@ def _meet(
     """Steps 2a and 2a + 1 on each edge. Edges usually come sorted by sender, who gets Y_(a+1)."""
     probes = shorter.shape[1]
     for e in range(start, stop):
-        i, j = receivers[e], senders[e]
+        later = receivers[min(e + 8, stop - 1)]
+        for probe in range(0, probes, LANES):
+            prefetch(shorter, later * probes + probe)
+        i, j = np.uint64(receivers[e]), np.uint64(senders[e])  # unsigned: no wrap-around test
         even, odd = np.float32(0), np.float32(0)
         for probe in range(probes):
             even += shorter[i, probe] * shorter[j, probe]
