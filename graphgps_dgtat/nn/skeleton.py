@@ -11,6 +11,7 @@ from graphgps_dgtat.nn.encoders import edge_input
 from graphgps_dgtat.nn.heads import SANHead
 from graphgps_dgtat.nn.readout import LayerReadout
 from graphgps_dgtat.ops.batches import graph_ids
+from graphgps_dgtat.ops.dropout import dropout
 from graphgps_dgtat.ops.neighbors import Neighbors
 
 
@@ -73,7 +74,7 @@ class Skeleton(nn.Module):
             edges = neighbors.of_edges(self.edge_encoder(edge_input(data)))
         states = [self.embed(data)]
         for message_of, block in zip(self.messages, self.blocks, strict=True):
-            own = block.dropout(states[-1])
+            own = dropout(states[-1], options.dropout, self.training)
             message, edges = message_of(own, neighbors, edges)
             states.append(block(message, x=states[-1], own=own, initial=states[0]))
         x = self.readout(states)

@@ -124,14 +124,17 @@ def _own_nodes(cfg: CfgNode, dataset: Dataset) -> tuple[nn.Module, int]:
 
 
 def _own_edges(cfg: CfgNode, dataset: Dataset) -> tuple[nn.Module, int]:
-    """The same for edges, whose features count only if the config has an encoder for them."""
+    """The same for edges, whose features count only if the model would have read them."""
     name, dim = cfg.dataset.edge_encoder_name, cfg.gt.dim_hidden
+    features = dataset.graphs[0].edge_attr
     encoder = inputs.edge_encoder(cfg, dataset, dim)  # which refuses data of the wrong kind
-    if encoder is None or name == "DummyEdge":
-        return FirstColumns(0), 0
-    if name in _EMBEDDINGS:
+    if encoder is None:  # only DGTAT reads numbers that have no encoder
+        read = cfg.model.type == "dgtat" and features is not None and features.is_floating_point()
+    elif name in _EMBEDDINGS:
         return encoder, dim
-    width = dataset.graphs[0].edge_attr.shape[1:].numel()
+    else:
+        read = name != "DummyEdge"
+    width = features.shape[1:].numel() if read else 0
     return FirstColumns(width), width
 
 

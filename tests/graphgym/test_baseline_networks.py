@@ -1,0 +1,201 @@
+"""The baselines, TokenGT and the stacked encodings, as the harness builds them."""
+
+from copy import copy
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+from torch_geometric.data import Batch, Data
+from torch_geometric.utils import to_undirected
+
+from graphgps_dgtat.data.dataset import Dataset, Split
+from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym import machine, pipeline
+from graphgps_dgtat.graphgym.config import load_config
+from graphgps_dgtat.graphgym.memory import TooLarge, check_memory
+from graphgps_dgtat.nn.stacked import append_columns
+
+CONFIGS = Path(__file__).parents[2] / "configs"
+EDGE_BLIND = ["mlp", "gcn", "gcnii", "nagphormer"]
+READ_EDGES = ["gat", "gatv2", "gt", "graphormer", "tokengt"]
+GPS = {
+    "model.type": "GPSModel",
+    "gt.layer_type": "GINE+Transformer",
+    "dataset.node_encoder": True,
+    "dataset.node_encoder_name": "LinearNode",
+}
+RRWP = {"dgtat.stack.encodings": ["rrwp"]}
+TYPED = {
+    "dataset.task": "graph",
+    "dataset.node_encoder": True,
+    "dataset.node_encoder_name": "TypeDictNode",
+    "dataset.node_encoder_num_types": 4,
+    "dataset.edge_encoder": True,
+    "dataset.edge_encoder_name": "TypeDictEdge",
+    "dataset.edge_encoder_num_types": 3,
+}
+
+
+def config(model, **groups):
+    values = {"model.type": f"dgtat_{model}", "gt.layers": 2, "gt.dim_hidden": 32, "gt.n_heads": 2}
+    values |= {"dataset.format": "Generated", "dataset.name": "demo", "num_threads": 1} | groups
+    return load_config(None, [part for pair in values.items() for part in pair])
+
+
+def thirds(count):
+    return [Split(*torch.arange(count).chunk(3))]
+
+
+def one_graph(n=30, edges=60):
+    """Its features are a bag of words, which models receive as sparse CSR."""
+    index = to_undirected(torch.randint(n, (2, edges)), num_nodes=n)
+    x = (torch.rand(n, 128) < 0.05).float()
+    data = Data(x=x, edge_index=index, y=torch.arange(n) % 3, num_nodes=n)
+    return Dataset("words", [data], "node", "multiclass", 3, thirds(n))
+
+
+def molecules():
+    graphs = []
+    for n in (5, 1, 8, 3, 6, 4):
+        index = to_undirected(torch.stack([torch.arange(n - 1), torch.arange(1, n)]), num_nodes=n)
+        x, bonds = torch.randint(4, (n, 1)), torch.randint(3, (index.size(1),))
+        graphs.append(Data(x, index, bonds, torch.randn(1, 1), num_nodes=n))
+    return Dataset("molecules", graphs, "graph", "regression", 1, thirds(6))
+
+
+def prepared(cfg, dataset):
+    graphs = list(pipeline.model_inputs(cfg, dataset).graphs)
+    data = copy(graphs[0]) if dataset.transductive else Batch.from_data_list(graphs)
+    return pipeline.build_model(cfg, dataset), data
+
+
+@pytest.mark.parametrize("model", EDGE_BLIND + READ_EDGES)
+def test_each_config_of_a_model_loads(model):
+    files = sorted((CONFIGS / model).glob("*.yaml"))
+    assert {"cora", "citeseer", "texas", "cornell", "actor"} <= {file.stem for file in files}
+    assert {load_config(file).model.type for file in files} == {f"dgtat_{model}"}
+
+
+@pytest.mark.parametrize("model", EDGE_BLIND + READ_EDGES)
+def test_it_trains_with_node_dropping_and_consistency(model, tmp_path):
+    options = {"node_dropout": 0.3, "views": 2, "consistency": 1.0}
+    options = {f"dgtat.train.{name}": value for name, value in options.items()}
+    cfg = config(model, out_dir=str(tmp_path), **options, **{"optim.max_epoch": 2})
+    folder = pipeline.train(cfg, one_graph(), name=model)
+    assert (folder / "agg" / "test" / "best.json").is_file()
+
+
+@pytest.mark.parametrize(
+    ("model", "settings", "dataset"),
+    [
+        *((model, {}, one_graph) for model in EDGE_BLIND + READ_EDGES),
+        *((model, TYPED, molecules) for model in ["gcn", *READ_EDGES]),
+        ("gps", GPS, one_graph),
+        ("gps", GPS | TYPED, molecules),
+        ("gps", GPS | {"gt.layer_type": "GAT+Transformer"}, one_graph),
+        ("grit", TYPED | {"model.type": "GritTransformer"}, molecules),
+        ("dgtat", {"model.type": "dgtat"}, one_graph),
+    ],
+)
+def test_every_stacked_column_reaches_the_output(model, settings, dataset):
+    if model == "grit":
+        settings = settings | {"gt.layer_type": "GritTransformer", "posenc_RRWP.enable": True}
+    chosen = ["laplacian", "rwse"] if model in EDGE_BLIND else ["laplacian", "rwse", "rrwp"]
+    cfg = config(model, **settings, **{"dgtat.stack.encodings": chosen, "dgtat.stack.size": 4})
+    network, data = prepared(cfg, dataset())
+    for weight in network.parameters():  # some start at zero
+        torch.nn.init.normal_(weight, std=0.3)
+    with torch.no_grad():
+        before = network.eval()(data)
+        for field in ["stacked_nodes"] + ["stacked_edges"] * ("rrwp" in chosen):
+            assert data[field].size(1) == (8 if field == "stacked_nodes" else 4)
+            for column in range(data[field].size(1)):
+                changed = copy(data)
+                changed[field] = data[field].clone()
+                changed[field][:, column] = torch.randn(len(data[field]))
+                assert not torch.allclose(network(changed), before, atol=1e-6), (field, column)
+
+
+def test_the_stacked_columns_are_dgtats():
+    cfg = config("gatv2", **{"dgtat.k": 5, "dgtat.stack.encodings": ["rrwp", "rwse", "laplacian"]})
+    dataset = one_graph()
+    (_, data), own = prepared(cfg, dataset), AddDGTATEncodings(5)(dataset.graphs[0])
+    assert data.stacked_nodes.equal(torch.cat([own.dgtat_lap, own.dgtat_rwse], dim=1))
+    assert data.stacked_edges.equal(own.dgtat_rrwp)
+
+
+@pytest.mark.parametrize(
+    ("settings", "read"),
+    [
+        ({}, False),
+        ({"dataset.edge_encoder": True, "dataset.edge_encoder_name": "LinearEdge"}, True),
+        ({"model.type": "dgtat"}, True),
+    ],
+)
+def test_rrwp_neither_hides_nor_reveals_the_edges_own_features(settings, read):
+    dataset = one_graph()
+    dataset.graphs[0].edge_attr = torch.rand(dataset.graphs[0].num_edges)
+    network, data = prepared(config("gatv2", **settings, **RRWP), dataset)
+    network.network = torch.nn.Identity()
+    columns = [data.edge_attr[:, None]] * read + [data.stacked_edges]
+    assert network(data).edge_attr.equal(torch.cat(columns, dim=1))
+
+
+@pytest.mark.filterwarnings("ignore:Sparse CSR")
+def test_sparse_features_stay_sparse_under_stacking():
+    x, columns = torch.randn(20, 3).relu() * (torch.arange(20) % 3 > 0)[:, None], torch.randn(20, 2)
+    out = append_columns(x.to_sparse_csr(), columns)
+    assert out.layout == torch.sparse_csr
+    assert out.to_dense().equal(torch.cat([x, columns], dim=1))
+
+
+@pytest.mark.parametrize(
+    ("model", "settings", "message"),
+    [
+        *((model, RRWP, "Leave rrwp out") for model in EDGE_BLIND),
+        ("gps", GPS | RRWP | {"gt.layer_type": "GCN+Transformer"}, "read none.*GINE"),
+        *((model, {"gt.n_heads": 3}, "does not divide") for model in [*READ_EDGES, "nagphormer"]),
+        ("tokengt", {"dgtat.tokengt.attention": "performer", "gt.attn_dropout": 0.1}, "Performer"),
+    ],
+)
+def test_what_cannot_work_is_refused_without_data(model, settings, message):
+    with pytest.raises(InputError, match=message):
+        config(model, **settings)
+
+
+@pytest.mark.parametrize("model", ["gcnii", "nagphormer"])
+def test_node_models_refuse_graph_labels_and_categories(model):
+    with pytest.raises(InputError, match="labels graphs"):
+        pipeline.build_model(config(model), molecules())
+    with pytest.raises(InputError, match="are categories"):
+        pipeline.build_model(config(model), replace(molecules(), level="node"))
+
+
+def test_dense_models_are_refused_on_a_large_graph(monkeypatch):
+    monkeypatch.setattr(machine, "memory", lambda device: 8e9)
+    large = one_graph(20_000, 40_000)
+    for cfg in (config("graphormer"), config("tokengt", **{"gt.attn_dropout": 0.1})):
+        with pytest.raises(TooLarge, match="GB of memory"):
+            check_memory(cfg, large)
+    for model in {*EDGE_BLIND, *READ_EDGES} - {"graphormer"}:
+        check_memory(config(model), large)
+
+
+def test_performer_starts_from_a_softmax_checkpoint(tmp_path):
+    dataset, cfg = molecules(), config("tokengt", out_dir=str(tmp_path), **TYPED)
+    cfg.optim.max_epoch = 1
+    path = pipeline.train(cfg, dataset, name="softmax") / "0" / "ckpt" / "best.ckpt"
+    cfg.dgtat.tokengt.update(attention="performer", start_from=str(path))
+    weights = pipeline.build_model(cfg, dataset).state_dict()
+    saved = torch.load(path, weights_only=True)["model_state"]
+    assert saved.keys() < weights.keys()
+    assert all(weights[name].equal(value) for name, value in saved.items())
+
+    cfg.gt.layers = 3
+    with pytest.raises(InputError, match="does not fit"):
+        pipeline.build_model(cfg, dataset)
+    cfg.dgtat.tokengt.start_from = str(tmp_path / "none.ckpt")
+    with pytest.raises(InputError, match="not a file"):
+        pipeline.build_model(cfg, dataset)
