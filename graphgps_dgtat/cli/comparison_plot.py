@@ -22,7 +22,7 @@ def draw(summaries: Sequence[Summary]) -> "Figure":
     for summary in summaries:
         groups[summary.dataset, summary.metric, _split(summary)].append(summary)
     heights = [0.4 * len(group) + 0.2 for group in groups.values()]
-    figure = Figure(figsize=(9, sum(heights) + 0.9 * len(groups)), layout="constrained")
+    figure = Figure(figsize=(10, sum(heights) + 0.9 * len(groups)), layout="constrained")
     panels = figure.subplots(
         len(groups), 2, sharey="row", squeeze=False, width_ratios=(2, 1), height_ratios=heights
     )
@@ -49,7 +49,8 @@ def _draw_scores(axes: "Axes", group: Sequence[Summary]) -> None:
             axes.errorbar(mean, row, xerr=deviation, fmt="o", color=_BLUE, linewidth=2.5)
         at_edge = axes.get_yaxis_transform()
         axes.text(1.02, row, summary.shown(split), transform=at_edge, va="center", color=_INK)
-    axes.set_yticks(range(len(group)), [summary.name for summary in group], parse_math=False)
+    names = [f"{summary.name} ({summary.model})" for summary in group]
+    axes.set_yticks(range(len(group)), names, parse_math=False)
     axes.set_ylim(len(group) - 0.4, -0.6)
     axes.set_title(first.dataset, loc="left", fontweight="bold", parse_math=False)
     axes.set_xlabel(f"{split} {first.label}: each run, mean and deviation")
