@@ -35,7 +35,7 @@ setup(
         "scikit-learn>=1.4",
         "matplotlib>=3.8",
         "pyarrow>=15",
-        "charset-normalizer>=3",
+        "chardet>=7.7",
         "filelock>=3.13",
         "psutil>=5.9",
         "PyYAML>=6",

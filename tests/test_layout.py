@@ -1,6 +1,7 @@
 """The package's folders import only what their job allows, and only graphgym/ knows of cfg."""
 
 import ast
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -20,10 +21,16 @@ MAY_IMPORT = {
 }
 
 
+@cache
+def parsed(path):
+    return list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
+
+
 def nodes(folder):
     for path in sorted((PACKAGE / folder).rglob("*.py")):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            yield f"{path.relative_to(PACKAGE)}:{getattr(node, 'lineno', 0)}", node
+        name = path.relative_to(PACKAGE)
+        for node in parsed(path):
+            yield f"{name}:{getattr(node, 'lineno', 0)}", node
 
 
 def imports(folder):

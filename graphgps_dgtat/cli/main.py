@@ -13,6 +13,7 @@ from graphgps_dgtat.errors import InputError
 #: Each name is a module of this folder with ``main(argv) -> int``, imported when it is asked for.
 COMMANDS = {
     "train": "train from a config; the default, so the word can be left out",
+    "predict": "write a table of predictions from a saved run",
     "compare": "put saved runs side by side in a table and a plot",
     "smoke": "train every shipped config whose data is at hand for one epoch",
 }

@@ -1,6 +1,7 @@
 """From a YAML file and overrides to a checked config, and back to a file that reruns it."""
 
 import json
+import logging
 import re
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -18,6 +19,13 @@ from graphgps_dgtat.graphgym.spec import Key
 from graphgps_dgtat.graphgym.values import convert, show, suggest
 from graphgps_dgtat.graphgym.yaml_file import Entry, read_entries
 
+log = logging.getLogger(__name__)
+
+#: Keys that choose parts of a GPS or GRIT model, and stay behind when model.type is changed.
+_GPS_ONLY = (
+    *("gt.layer_type", "dgtat.layer_types"),
+    *("posenc_LapPE.enable", "posenc_RWSE.enable", "posenc_RRWP.enable"),
+)
 _PACKAGE = Path(__file__).parents[1]
 #: A wheel holds configs/ inside the package; a checkout has it beside the package.
 SHIPPED = _PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent
@@ -74,6 +82,14 @@ def check(cfg: CfgNode) -> None:
     model_spec(cfg).check(cfg)
     datasets.check(cfg)
     training.check(cfg)
+    if cfg.model.type.startswith("dgtat"):
+        values = schema.flatten(cfg)
+        if unread := [name for name in _GPS_ONLY if values[name] != schema.KEYS[name].default]:
+            log.warning(
+                "model.type %s does not read %s: only GPSModel and GritTransformer do.",
+                cfg.model.type,
+                ", ".join(unread),
+            )
 
 
 def dump_config(cfg: CfgNode) -> str:
@@ -89,6 +105,8 @@ def dump_config(cfg: CfgNode) -> str:
         for name, value in schema.flatten(cfg).items()
         if name not in inert or value != inert[name]
     }
+    if cfg.gnn.dim_inner == cfg.gt.dim_hidden:
+        kept["gnn.dim_inner"] = None  # so that it goes on following, if the width is overridden
     return yaml.safe_dump(json.loads(json.dumps(schema.nest(kept))), allow_unicode=True)
 
 

@@ -22,11 +22,11 @@ KEYS: dict[str, Key] = {
     "gt.dropout": Key(0.0, "Dropout in the layers.", minimum=0, maximum=1),
     "gt.attn_dropout": Key(0.0, "Dropout on attention weights.", minimum=0, maximum=1),
     "gnn.dim_inner": Key(
-        None, "Width of encoders and head. Not set: `gt.dim_hidden`.", minimum=1, kind=int
+        None, "Width of GPS's and GRIT's head. Not set: `gt.dim_hidden`.", minimum=1, kind=int
     ),
-    "gnn.head": Key("default", "The prediction head; `default` is named after `dataset.task`."),
+    "gnn.head": Key("default", "The head (GPS, GRIT); `default` is named after `dataset.task`."),
     "gnn.layers_pre_mp": Key(0, "Linear layers before the first layer (GPS, GRIT).", minimum=0),
-    "gnn.layers_post_mp": Key(1, "Linear layers in the head; 0 counts as 1.", minimum=0),
+    "gnn.layers_post_mp": Key(1, "Linear layers in that head; 0 counts as 1.", minimum=0),
     "gnn.batchnorm": Key(True, "BatchNorm in the layers of `gnn.layers_pre_mp`."),
     "gnn.dropout": Key(0.0, "Dropout in the layers of `gnn.layers_pre_mp`.", minimum=0, maximum=1),
     "gnn.l2norm": Key(True, "Unit-length rows in the layers of `gnn.layers_pre_mp`."),

@@ -1,5 +1,8 @@
 """Refusing a job that cannot fit in memory, before it starts, with the setting that would help."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import torch
 from yacs.config import CfgNode
 
@@ -8,6 +11,7 @@ from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import machine, schema
 from graphgps_dgtat.graphgym.networks.registered import model_spec
 from graphgps_dgtat.graphgym.training import choose_device
+from graphgps_dgtat.graphgym.values import show
 
 #: A weight, its gradient, Adam's two moments and the best copy so far, in float32.
 _BYTES_PER_PARAMETER = 20
@@ -31,7 +35,21 @@ def check_memory(cfg: CfgNode, dataset: Dataset, parameters: int | None = None) 
     needed = _estimate(cfg, dataset, matrices)
     if needed <= available:
         return
-    cures = [cure for name in _SIZES if (cure := _lower(name, cfg, dataset, matrices, available))]
+
+    def fits(overrides: dict[str, Any]) -> bool:
+        changed = schema.nest(schema.flatten(cfg) | overrides)
+        changed.gnn.dim_inner = changed.gt.dim_hidden
+        try:
+            model_spec(changed).check(changed)
+            return _estimate(changed, dataset, matrices) <= available
+        except InputError:  # such as a width that the heads no longer divide
+            return False
+
+    cures = [
+        " ".join(f"{name} {show(value)}" for name, value in overrides.items())
+        for attempts in _remedies(cfg)
+        if (overrides := next(filter(fits, attempts), None))
+    ]
     advice = (
         f"It should fit with {', or '.join(cures)}."
         if cures
@@ -53,19 +71,10 @@ def _estimate(cfg: CfgNode, dataset: Dataset, matrices: float) -> float:
     return weights + model_spec(cfg).memory(cfg, dataset)
 
 
-def _lower(
-    name: str, cfg: CfgNode, dataset: Dataset, matrices: float, available: float
-) -> str | None:
-    """The override that makes the job fit by halving one size often enough, if there is one."""
+def _remedies(cfg: CfgNode) -> Iterator[list[dict[str, Any]]]:
+    """For each way to save memory, the overrides to try, from the mildest to the most drastic."""
+    yield [{"gt.attn_dropout": 0}]  # lets fused attention run, which stores no n × n scores
+    yield [{"gt.attn.full_attn": False, "posenc_RRWP.ksteps": 3}]
     values = schema.flatten(cfg)
-    while (value := values[name] // 2) > 0:
-        values[name] = value
-        smaller = schema.nest(values)
-        try:
-            if _estimate(smaller, dataset, matrices) <= available:
-                smaller.gnn.dim_inner = smaller.gt.dim_hidden
-                model_spec(smaller).check(smaller)
-                return f"{name} {value}"
-        except InputError:  # such as a width that the heads no longer divide
-            continue
-    return None
+    for name in _SIZES:
+        yield [{name: values[name] >> halvings} for halvings in range(1, values[name].bit_length())]

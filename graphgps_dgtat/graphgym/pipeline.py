@@ -1,6 +1,7 @@
 """From a config to trained models, in stages that other commands can call one at a time."""
 
 import logging
+import os
 import warnings
 from collections.abc import Sequence
 from copy import copy
@@ -32,6 +33,7 @@ def train_from_file(path: str | Path, overrides: Sequence[Any] = (), *, repeat: 
     """Do what ``dgtat --cfg`` does, and return the folder of the results."""
     cfg = load_config(path, overrides)
     _check_repeat(cfg, repeat)
+    _check_out_dir(cfg)
     activate(cfg)
     return train(cfg, datasets.load_dataset(cfg), name=_name_of(Path(path), cfg), repeat=repeat)
 
@@ -45,6 +47,7 @@ def train(cfg: CfgNode, dataset: Dataset, *, name: str, repeat: int = 1) -> Path
         name: of the folder under ``cfg.out_dir``; ``cfg.name_tag`` is appended to it.
     """
     activate(cfg)
+    _check_out_dir(cfg)
     training.check_task(cfg, dataset)
     runs = plan_runs(cfg, dataset, repeat)
     check_memory(cfg, dataset)
@@ -127,6 +130,16 @@ def _check_repeat(cfg: CfgNode, repeat: int) -> None:
         raise InputError(
             "--repeat and run_multiple_splits exclude each other. For a new seed and a new split "
             "in each run, use --repeat with dgtat.rotate_splits true."
+        )
+
+
+def _check_out_dir(cfg: CfgNode) -> None:
+    folder = Path(cfg.out_dir).expanduser().absolute()
+    nearest = next(path for path in (folder, *folder.parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(
+            f"Results cannot be written to {cfg.out_dir}: {nearest} is not a writable folder. "
+            "Set out_dir to another."
         )
 
 

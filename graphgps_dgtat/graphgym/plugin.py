@@ -18,8 +18,10 @@ from torch_geometric.graphgym.config import cfg as host_cfg
 from torch_geometric.utils import index_to_mask
 from yacs.config import CfgNode
 
+from graphgps_dgtat.data.benchmarks.catalog import find
 from graphgps_dgtat.data.cache import encode
 from graphgps_dgtat.data.dataset import Dataset, Split
+from graphgps_dgtat.data.folder import data_root
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import datasets, keys, own_data, pipeline, schema, training
 from graphgps_dgtat.graphgym.config import read_config
@@ -63,7 +65,10 @@ def load(format: str, name: str, directory: str) -> InMemoryDataset | None:
         spec = schema.MODELS[cfg.model.type]
         spec.check(cfg)
         encodings = spec.encodings(cfg)
-    dataset = datasets.load_dataset(cfg)
+    if benchmark := find(format, name):  # not through the host's loader, whose layout differs
+        dataset = datasets.prepare(cfg, benchmark.load(data_root(directory)))
+    else:
+        dataset = datasets.load_dataset(cfg)
     split = datasets.choose_split(cfg, dataset, cfg.seed, cfg.dataset.split_index)
     _latest = _Loaded(dataset, encode(dataset, encodings), split)
     return _in_memory(_latest.encoded, split)
@@ -140,6 +145,7 @@ def _stand_in(cfg: CfgNode, dim_in: int, dim_out: int) -> Dataset:
 def _in_memory(dataset: Dataset, split: Split) -> InMemoryDataset:
     """The data as GraphGym takes it: masks on a single graph, or graph ids beside a collection."""
     parts = {"train": split.train, "val": split.val, "test": split.test}
+    parts = {part: ids for part, ids in parts.items() if len(ids)}
     graphs = list(dataset.graphs)
     result = InMemoryDataset()
     if dataset.transductive:

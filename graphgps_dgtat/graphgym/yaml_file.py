@@ -62,9 +62,11 @@ def _compose(content: bytes | str, place: str) -> yaml.Node | None:
         _check_limits(content, place)
         return yaml.compose(content, Loader=yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        mark = error.problem_mark
+        line = f", line {mark.line + 1}" if mark else ""
         reason = ", ".join(part for part in (error.context, error.problem) if part)
-        cure = " Use spaces, not tabs." if "'\\t'" in reason else ""
+        odd_spaces = mark and {"\t", "\xa0"} & set(mark.buffer or "")
+        cure = " Use plain spaces, not tabs or no-break spaces." if odd_spaces else ""
         raise InputError(f"{place}{line} is not valid YAML: {reason}.{cure}") from None
     except yaml.YAMLError:
         raise InputError(f"{place} is not readable text: save it as UTF-8.") from None

@@ -12,7 +12,7 @@ from yacs.config import CfgNode
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.networks.stacked import with_stacked
-from graphgps_dgtat.graphgym.schema import MODELS
+from graphgps_dgtat.graphgym.schema import MODELS, flatten
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.graphgym.values import suggest
 
@@ -42,7 +42,7 @@ def model_spec(cfg: CfgNode) -> ModelSpec:
     if name in network_dict:
         return with_stacked(ModelSpec(_build))
     known = sorted({*MODELS, *network_dict})
-    hint = suggest(name, [*known]) or " For a network of your own, pass --plugin."
+    hint = suggest(name, known) or " For a network of your own, pass --plugin."
     raise InputError(f"model.type {name} is not supported: use {', '.join(known)}.{hint}")
 
 
@@ -55,4 +55,14 @@ def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
     dim_in = dataset.graphs[0].x.size(1)
     publish(cfg)
     global_cfg.share.update(dim_in=dim_in, dim_out=dataset.outputs)
-    return RegisteredNetwork(network_dict[cfg.model.type](dim_in=dim_in, dim_out=dataset.outputs))
+    try:
+        network = network_dict[cfg.model.type](dim_in=dim_in, dim_out=dataset.outputs)
+    except KeyError as error:  # GraphGym looks layers, heads and encoders up without a check
+        keys = [key for key, value in flatten(cfg).items() if (value,) == error.args]
+        if not keys:
+            raise
+        raise InputError(
+            f"{keys[0]} {error.args[0]} is not registered with GraphGym, where model.type "
+            f"{cfg.model.type} looks for it. Change it, or pass the --plugin that registers it."
+        ) from None
+    return RegisteredNetwork(network)
