@@ -53,7 +53,7 @@ class SavedRun:
             )
         split = pipeline.plan_run(self.cfg, dataset, int(self.folder.name)).split
         finished = (self.folder / RECORD).is_file()
-        if finished and self.record()["split"]["fingerprint"] != training._digest_of_split(split):
+        if finished and self.record()["split"]["fingerprint"] != training.digest_of_split(split):
             raise InputError(
                 f"The split of {dataset.name} is no longer the one that {self.folder} used. "
                 "Restore the data's split, and leave the config's split settings as they were."

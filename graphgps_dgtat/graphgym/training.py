@@ -37,6 +37,7 @@ __all__ = [
     "check",
     "check_task",
     "choose_device",
+    "digest_of_split",
     "loop_settings",
     "make_sources",
     "train_runs",
@@ -161,7 +162,7 @@ def train_runs(
     """
     config, device = yaml.safe_load(config_text), choose_device(cfg)
     # Later runs may be added to a folder, so the first one's split has to vouch for the rest.
-    splits = [_digest_of_split(runs[0].split), bool(cfg.run_multiple_splits)]
+    splits = [digest_of_split(runs[0].split), bool(cfg.run_multiple_splits)]
     essence = [_without(config, _INCIDENTAL), fingerprint, splits]
     identity = hashlib.sha256(json.dumps(essence, sort_keys=True).encode()).hexdigest()
     plan = Plan(identity, [run.name for run in runs], cfg.optim.max_epoch)
@@ -254,7 +255,7 @@ class _Experiment:
             "split": {
                 "origin": run.split.origin,
                 "sizes": {part: len(ids) for part, ids in _parts(run.split).items()},
-                "fingerprint": _digest_of_split(run.split),
+                "fingerprint": digest_of_split(run.split),
             },
             "parameters": outcome.best["val"]["params"],
             "metric": metric,
@@ -277,7 +278,8 @@ def _parts(split: Split) -> dict[str, Tensor]:
     return {"train": split.train, "val": split.val, "test": split.test}
 
 
-def _digest_of_split(split: Split) -> str:
+def digest_of_split(split: Split) -> str:
+    """What records hold to tell one split from another."""
     content = b"|".join(ids.numpy().tobytes() for ids in _parts(split).values())
     return hashlib.sha256(content).hexdigest()[:16]
 

@@ -247,10 +247,13 @@ class _Loop:
             return None
         path = self.checkpoints / "last.ckpt"
         found = self.processes.leads and path.exists()
-        saved = self.processes.share(read_checkpoint(path) if found else None)
-        if saved is None:
-            return None
-        put_weights(self.model, saved["model_state"], path)
+        try:
+            saved = self.processes.share(read_checkpoint(path) if found else None)
+            if saved is None:
+                return None
+            put_weights(self.model, saved["model_state"], path)
+        except InputError as error:
+            raise InputError(f"{error} To start this run again, remove that file.") from error
         self.stepper.optimizer.load_state_dict(saved["optimizer_state"])
         self.schedule.state = saved["scheduler_state"]
         self.progress, self.best_weights = _Progress(**saved["progress"]), saved["best_state"]

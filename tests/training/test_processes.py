@@ -1,6 +1,6 @@
 """Two processes against one. They meet through a file and talk over loopback only.
 
-The file runs as a script for each of the two, once for all tests.
+The file runs once as a script, for all tests, and forks the two after the slow imports.
 """
 
 import os
@@ -111,15 +111,7 @@ def two(tmp_path_factory):
     folder = tmp_path_factory.mktemp("processes")
     shared = {"WORLD_SIZE": "2", "OMP_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
     shared["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
-    jobs = [
-        subprocess.Popen([sys.executable, __file__, folder], env=os.environ | shared | {"RANK": r})
-        for r in "01"
-    ]
-    try:
-        assert [job.wait(timeout=300) for job in jobs] == [0, 0]
-    finally:
-        for job in jobs:
-            job.kill()
+    subprocess.run([sys.executable, __file__, folder], env=os.environ | shared, check=True)
     return folder, [torch.load(folder / f"{rank}.pt", weights_only=True) for rank in "01"]
 
 
@@ -141,9 +133,14 @@ def test_only_the_first_process_writes(two):
     assert (two[0] / "rank-0/cut/ckpt/best.ckpt").exists() and not (two[0] / "rank-1").exists()
 
 
-if __name__ == "__main__":
-    out = Path(sys.argv[1])
-    with joined(torch.device("cpu"), (out / "store").as_uri()) as group:
+def work(rank, folder):
+    signal.alarm(300)  # a deadlock ends as a failure
+    os.environ["RANK"] = str(rank)
+    with joined(torch.device("cpu"), (folder / "store").as_uri()) as group:
         torch.save(
-            {"cases": cases(group), "resumed": resumed(group, out)}, out / f"{group.rank}.pt"
+            {"cases": cases(group), "resumed": resumed(group, folder)}, folder / f"{rank}.pt"
         )
+
+
+if __name__ == "__main__":
+    torch.multiprocessing.start_processes(work, (Path(sys.argv[1]),), 2, start_method="fork")

@@ -162,6 +162,14 @@ def test_checkpoints_wait_for_their_time(make_model, sources, tmp_path, seconds,
     assert (tmp_path / "ckpt/last.ckpt").exists() == saved
 
 
+def test_a_damaged_checkpoint_is_reported_and_nothing_is_overwritten(make_model, sources, tmp_path):
+    fit(make_model(), sources, replace(SETTINGS, epochs=2), folder=tmp_path)
+    (tmp_path / "ckpt/last.ckpt").write_bytes(b"")
+    with pytest.raises(InputError, match=r"last.ckpt is damaged.*remove that file"):
+        fit(make_model(), sources, SETTINGS, folder=tmp_path)
+    assert len(logged(tmp_path)["val"]) == 2
+
+
 def test_a_graphgps_checkpoint_loads(tmp_path):
     theirs, ours = nn.ModuleDict({"model": nn.Linear(3, 2)}), nn.Linear(3, 2)
     optimizer = torch.optim.AdamW(theirs.parameters())
