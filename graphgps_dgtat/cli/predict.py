@@ -43,6 +43,6 @@ def main(argv: Sequence[str]) -> int:
 
 def _log_scores(predictions: Predictions) -> None:
     metric = predictions.objective.metric
-    for part in list(predictions.parts) or [None]:
+    for part in ("val", "test") if predictions.parts else (None,):
         if (value := predictions.scores(part)[metric]) is not None:
             log.info("%s %s: %.5f", part or "Labelled rows,", metric, value)

@@ -108,12 +108,7 @@ def predict(run: SavedRun, dataset: Dataset | None = None) -> Predictions:
     dataset = run.dataset() if dataset is None else dataset
     _check_same_task(run, dataset)
     model = run.model(replace(dataset, schema=run.data["schema"]))
-    parts = {}
-    if run.trained_on(dataset):
-        split = run.split(dataset)
-        parts = {"train": split.train, "val": split.val, "test": split.test}
-    else:
-        log.info("%s is not the data that the model was trained on", dataset.name)
+    parts = _parts(run, dataset)
 
     # Validation and test rows go through in the batches that scored them, for the same bits.
     val, test = parts.get("val", _NO_ROWS), parts.get("test", _NO_ROWS)
@@ -149,6 +144,18 @@ def _check_same_task(run: SavedRun, dataset: Dataset) -> None:
             f"The model was trained on {run.data['name']}, a {describe(*saved)} task, but "
             f"{dataset.name} is a {describe(*given)} task."
         )
+
+
+def _parts(run: SavedRun, dataset: Dataset) -> dict[str, Tensor]:
+    """The run's split, if ``dataset`` has the content and the split that the run saw."""
+    try:
+        split = run.split(dataset)
+    except InputError:
+        log.info(
+            "%s counts as new data: it differs from what the model was trained on", dataset.name
+        )
+        return {}
+    return {"train": split.train, "val": split.val, "test": split.test}
 
 
 def _numbered(dataset: Dataset) -> Dataset:

@@ -84,6 +84,11 @@ def test_a_new_graph_with_the_same_columns(example, tmp_path, pytestconfig):
     assert table.equals(predicted(example, tmp_path / "old.csv").drop(columns=["split", "label"]))
 
 
+def test_the_training_graph_with_another_split_counts_as_new(example, tmp_path):
+    table = predicted(example, tmp_path / "out.csv", "dataset.split", "[0.4, 0.3, 0.3]")
+    assert "split" not in table and "label" in table
+
+
 def test_ids_stay_text_in_a_spreadsheet(example, tmp_path):
     (tmp_path / "nodes.csv").write_text('id,words,images,kind\n"=SUM(1,2)",900,,list\n')
     (tmp_path / "edges.csv").write_text("source,target,mentions\n")

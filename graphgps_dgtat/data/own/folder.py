@@ -11,7 +11,7 @@ from torch_geometric.data import Data
 
 from graphgps_dgtat.data.dataset import Dataset, Level, Split
 from graphgps_dgtat.data.own import assembly, links
-from graphgps_dgtat.data.own.features import read_features
+from graphgps_dgtat.data.own.features import Recipe, read_features
 from graphgps_dgtat.data.own.labels import label_columns, learn_labels, read_labels
 from graphgps_dgtat.data.own.numbers import MISSING
 from graphgps_dgtat.data.own.options import TableOptions
@@ -57,7 +57,7 @@ def read_folder(
     x, node_recipe = read_features(nodes, roles, options, saved.get("nodes"))
     edge_roles = [options.id, options.graph, options.source, options.target]
     edge_x, edge_recipe = read_features(edges, edge_roles, options, saved.get("edges"))
-    graph_recipe = []
+    graph_recipe: Recipe = []
     if graphs is not None:
         shared, graph_recipe = read_features(graphs, roles, options, saved.get("graphs"))
         check_size(f"The features of {folder}", nodes.rows, x.shape[1] + shared.shape[1])

@@ -20,7 +20,7 @@ _QUANTITY = r"^[-+(<>~\p{Sc} ]*[.,]?\d[-+\d.,' :/e)]*(%|\p{Sc}| \pL{1,3})?$"
 
 def is_numeric(table: Table, name: str) -> bool:
     """Whether at least half of a column's values are quantities, so that the rest are mistakes."""
-    if _is_typed(table[name]):
+    if _is_typed(table[name]) or _plain(_tidy(table.text(name))) is not None:
         return True
     counts = pc.value_counts(table.text(name))
     cells, weights = _tidy(counts.field("values")), counts.field("counts")
@@ -42,7 +42,7 @@ def read_numbers(table: Table, name: str, decimal: str, cure: str) -> np.ndarray
     values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     if (huge := np.abs(values) > np.finfo(np.float32).max).any():
         row = int(huge.argmax())
-        raise table.error(row, f"{values[row]} in column {name!r} is too large for a 32-bit float.")
+        raise table.error(row, f"{values[row]} in column {name!r} is too large for 32 bits.")
     return values
 
 
@@ -59,10 +59,22 @@ def _tidy(cells: pa.Array) -> pa.Array:
     return pc.if_else(pc.is_in(cells, pa.array(MISSING, cells.type)), None, cells)
 
 
+def _plain(cells: pa.Array) -> pa.Array | None:
+    """The numbers, if all are written as programs write them, which spares the patterns."""
+    try:
+        cells[:100].cast(pa.float64())  # a cast that fails still works through every cell
+        return cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+
+
 def _parse(table: Table, name: str, decimal: str, cure: str) -> pa.Array:
-    """Rewrite a column of text in the notation that Arrow casts to numbers."""
+    """A column of text as numbers, or as text that Arrow casts to them."""
     written = table.text(name)
     cells = _tidy(written)
+    may_group = decimal == "comma" or (decimal == "auto" and table.separator != ",")
+    if not may_group and (numbers := _plain(cells)) is not None:
+        return numbers
     marks = {"point": ".", "comma": ",", "auto": ".,"}[decimal]
     misfits = {mark: pc.invert(pc.match_substring_regex(cells, _NOTATION[mark])) for mark in marks}
     fitting = [mark for mark in marks if first(misfits[mark]) is None]

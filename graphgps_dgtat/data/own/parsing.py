@@ -142,7 +142,8 @@ def _read_parquet(path: Path) -> Table:
         check_size(str(path), file.metadata.num_rows, file.metadata.num_columns)
         stored = file.read()
     stored.validate(full=True)
-    names, columns = [], []
+    names: list[str] = []
+    columns = []
     for name, chunks in zip(stored.column_names, stored.columns, strict=True):
         column = chunks.combine_chunks()
         if pa.types.is_dictionary(column.type):
