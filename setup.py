@@ -30,6 +30,7 @@ setup(
         "numpy>=1.26",
         "scipy>=1.17",
         "numba>=0.61",
+        "llvmlite>=0.44",
         "pymetis>=2025.1",
         "pandas>=2.2",
         "scikit-learn>=1.4",

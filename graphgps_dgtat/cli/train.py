@@ -13,8 +13,8 @@ def main(argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="dgtat",
         usage="%(prog)s --cfg FILE [--repeat N] [key value ...]\n       %(prog)s COMMAND ...",
-        description="Train a graph network from a YAML config. To start:\n\n"
-        "  dgtat --cfg configs/dgtat/demo.yaml",
+        description="Train a graph network from a YAML config, whose keys can be overridden:\n\n"
+        "  dgtat --cfg configs/dgtat/demo.yaml optim.max_epoch 50",
         epilog=f"commands, each with its own --help:\n{commands}\n\n"
         "with any command:\n  --plugin MODULE  first import your own module or .py file",
         formatter_class=argparse.RawDescriptionHelpFormatter,
@@ -25,9 +25,9 @@ def main(argv: Sequence[str]) -> int:
     parser.add_argument(
         "--repeat", type=int, default=1, metavar="N", help="runs, each with the next seed"
     )
-    parser.add_argument(
-        "overrides", nargs="*", metavar="key value", help="overrides, such as optim.max_epoch 50"
-    )
-    args = parser.parse_intermixed_args(argv)
-    train_from_file(args.cfg, args.overrides, repeat=args.repeat)
+    # Left-overs, because argparse would take a value such as -1e-3 for a flag.
+    args, overrides = parser.parse_known_args(argv)
+    if flags := [word for word in overrides if word.startswith("--")]:
+        parser.error(f"unknown flag {flags[0]}; a config key is set without dashes: key value")
+    train_from_file(args.cfg, overrides, repeat=args.repeat)
     return 0

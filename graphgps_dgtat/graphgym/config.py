@@ -82,6 +82,12 @@ def check(cfg: CfgNode) -> None:
     model_spec(cfg).check(cfg)
     datasets.check(cfg)
     training.check(cfg)
+    _warn_of_idle_keys(cfg)
+
+
+def _warn_of_idle_keys(cfg: CfgNode) -> None:
+    if cfg.dataset.pe_transform_on_the_fly:
+        log.warning("dataset.pe_transform_on_the_fly has no effect: encodings are cached on disk.")
     if cfg.model.type.startswith("dgtat"):
         values = schema.flatten(cfg)
         if unread := [name for name in _GPS_ONLY if values[name] != schema.KEYS[name].default]:

@@ -31,8 +31,12 @@ def key_tables() -> str:
 
 def support_table() -> str:
     """What becomes of each key of GraphGym, GraphGPS and GRIT."""
-    theirs = [name for name in schema.IMPLEMENTED if not name.startswith("dgtat.")]
-    rows = [_row("Takes effect; [configs](configs.md) lists the values", _grouped(theirs))]
+    theirs = {name for name in schema.IMPLEMENTED if not name.startswith("dgtat.")}
+    idle = {name for name in theirs if schema.KEYS[name].help.startswith("No effect")}
+    rows = [
+        _row("Takes effect; [configs](configs.md) lists the values", _grouped(theirs - idle)),
+        _row("No effect; [configs](configs.md) says why", _grouped(idle)),
+    ]
     for reason, defaults in upstream.NO_EFFECT.items():
         if names := defaults.keys() - schema.IMPLEMENTED.keys():
             rows.append(_row(f"No effect. {reason}", _grouped(names)))

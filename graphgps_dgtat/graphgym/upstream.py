@@ -48,7 +48,7 @@ NO_EFFECT: dict[str, dict[str, Any]] = {
         **_group("dataset", {"encoder_dim": 128, "edge_dim": 128}),
         "mem.inplace": False,
     },
-    "Without effect on GPS and GRIT upstream too": {
+    "Upstream's GPS and GRIT do not depend on it either": {
         "model.edge_decoding": "dot",
         "model.match_upper": True,
         **_group("gt", {"residual": True, "full_graph": True, "gamma": 1e-5}),

@@ -46,14 +46,14 @@ def _value(text: Text, key: Key) -> Any:
         return None
     kind = key.kind if key.default is None else type(key.default)
     if kind is None:
-        return _guess(read_list(text, "the value") if isinstance(text, str) else text)
+        return _guess(read_list(text) if isinstance(text, str) else text)
     if kind in (list, tuple):
         return _list(text, key)
     return _within(_scalar(text, kind), key)
 
 
 def _list(text: Text, key: Key) -> list[Any]:
-    items = read_list(text, "the value") if isinstance(text, str) else text
+    items = read_list(text) if isinstance(text, str) else text
     if isinstance(items, str) and "," in items:
         raise InputError(f"must be a list in brackets: [{items}].")
     if not isinstance(items, list):

@@ -47,14 +47,17 @@ def read_entries(path: Path) -> list[Entry]:
     return list(entries.values())
 
 
-def read_list(text: str, place: str) -> Text:
+def read_list(text: str) -> Text:
     """A list written on one line, as ``[1, 2]`` or ``(1, 2)``; other text comes back unchanged."""
     if not text.startswith(("[", "(")):
         return text
     if text.startswith("("):
         text = text.replace("(", "[").replace(")", "]")
-    node = _compose(text, place)
-    return _text(node, place) if isinstance(node, yaml.SequenceNode) else text
+    try:
+        node = _compose(text, "")
+        return _text(node, "") if isinstance(node, yaml.SequenceNode) else text
+    except InputError:
+        raise InputError(f'is not a whole list: {text}. Write it in quotes, as "[1, 2]".') from None
 
 
 def _compose(content: bytes | str, place: str) -> yaml.Node | None:

@@ -32,6 +32,8 @@ def test_flags_and_overrides_mix_in_any_order(capsys):
     ("argv", "message"),
     [
         ([*DEMO, "optim.bas_lr", "1"], "optim.base_lr"),
+        ([*DEMO, "gt.dropout", "-1e-3"], "at least 0"),
+        ([*DEMO, "optim.steps", "[1,"], "in quotes"),
         ([*DEMO, "--repeat", "0"], "--repeat"),
         ([*DEMO, "accelerator", "tpu"], "accelerator"),
         ([*DEMO, "dataset.format", "CSV", "dataset.name", "absent"], "absent"),
@@ -50,6 +52,12 @@ def test_a_users_mistake_is_one_line(capsys, argv, message):
     assert line.startswith("error: ")
     assert message in line
     assert not Path("results").exists()
+
+
+def test_a_key_with_dashes_is_explained(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main([*DEMO, "--seed", "1"])
+    assert "unknown flag --seed" in capsys.readouterr().err
 
 
 def failing(error):
