@@ -15,8 +15,7 @@ from tqdm import tqdm
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.ops.adjacency import Adjacency
 from graphgps_dgtat.ops.banded import banded_solver
-from graphgps_dgtat.ops.lanes import LANES, aligned_zeros
-from graphgps_dgtat.ops.transition import transition
+from graphgps_dgtat.ops.transition import LINE, aligned_zeros, transition
 
 #: ‖Lv - λv‖ ≤ tolerance · λ holds for each result, by the most entries (twice the edges).
 TOLERANCES = {2**20: 1e-6, 2**25: 1e-3, math.inf: 1e-2}
@@ -29,7 +28,7 @@ _WIDEST_BAND = 64
 
 def block_width(count: int) -> int:
     """Spare columns speed up convergence."""
-    return LANES * math.ceil((count + max(8, count / 4)) / LANES)
+    return LINE * math.ceil((count + max(8, count / 4)) / LINE)
 
 
 def product_limit(graph: Adjacency) -> int:

@@ -8,10 +8,10 @@ from torch import Tensor
 from tqdm import tqdm
 
 from graphgps_dgtat.ops.adjacency import Adjacency, edge_array, first_at_least
-from graphgps_dgtat.ops.lanes import LANES, aligned_zeros, prefetch
 from graphgps_dgtat.ops.progress import over_rows_with_bar
+from graphgps_dgtat.ops.simd import prefetch
 from graphgps_dgtat.ops.threads import kernel, over_rows
-from graphgps_dgtat.ops.transition import transition, transition_rows
+from graphgps_dgtat.ops.transition import LINE, aligned_zeros, transition, transition_rows
 
 log = logging.getLogger(__name__)
 
@@ -87,7 +87,7 @@ def _exact_steps(
 ) -> None:
     """Compute the powers of T a block of columns at a time, in float64."""
     by_slot = np.zeros((len(graph.indices) + 1, returns.shape[1]), np.float32)
-    blocks = -(-graph.num_nodes // LANES)
+    blocks = -(-graph.num_nodes // LINE)
     over_rows_with_bar("Random walks", _powers, blocks, *graph, returns, by_slot, work=work)
     on_edges[:] = by_slot[_slots(graph, edges[0], edges[1])]
 
@@ -104,9 +104,9 @@ def _powers(
     """The slot of neighbour i in row j receives T^t[i, j]."""
     n, length = returns.shape
     for block in range(start, stop):
-        first = block * LANES
-        last = min(first + LANES, n)
-        power, spare = np.zeros((n, LANES)), np.zeros((n, LANES))
+        first = block * LINE
+        last = min(first + LINE, n)
+        power, spare = np.zeros((n, LINE)), np.zeros((n, LINE))
         for j in range(first, last):
             power[j, j - first] = 1
         for t in range(1, length):
@@ -156,7 +156,7 @@ def _count_common(
         neighbours = indices[indptr[i] : indptr[i + 1]]
         for m in neighbours:
             marks[m >> 3] |= 1 << (m & 7)
-            prefetch(indices, indptr[m])
+            prefetch(indices, (indptr[m],))
         for place, j in enumerate(neighbours):
             if (inverse[i], i) < (inverse[j], j):
                 total = 0.0
@@ -240,8 +240,8 @@ def _meet(
     probes = shorter.shape[1]
     for e in range(start, stop):
         later = receivers[min(e + 8, stop - 1)]
-        for probe in range(0, probes, LANES):
-            prefetch(shorter, later * probes + probe)
+        for probe in range(0, probes, LINE):
+            prefetch(shorter, (later, probe))
         i, j = np.uint64(receivers[e]), np.uint64(senders[e])  # unsigned: no wrap-around test
         even, odd = np.float32(0), np.float32(0)
         for probe in range(probes):

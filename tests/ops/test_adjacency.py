@@ -6,8 +6,7 @@ from scipy.sparse.csgraph import connected_components
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.ops import progress, threads
 from graphgps_dgtat.ops.adjacency import simple_adjacency
-from graphgps_dgtat.ops.lanes import aligned_zeros
-from graphgps_dgtat.ops.transition import transition
+from graphgps_dgtat.ops.transition import aligned_zeros, transition
 
 
 def messy(seed):
