@@ -91,14 +91,14 @@ def start_state(
         columns.insert(0, torch.nn.functional.pad(edge_features.to(dtype), (0, 0, 0, added)))
     edge = torch.cat(columns, dim=1) if columns else walks.new_ones(len(edges.source), 1)
 
-    members = torch.where(hops >= 0, data.dgtat_near + nodes[:, None], -1)
+    members = torch.where(hops >= 0, data.dgtat_near + nodes[:, None], -1).int()
     if members.max() >= len(nodes) or ((members < 0) & (hops >= 0)).any():
         raise InputError("the encodings name nodes that are not in this graph: encode it again")
     position = (hops.square().to(dtype) / -2).exp() * (hops >= 0)
     if options.position_update == "full":  # W_P reaches every node, so p is dense
         dense = position.new_zeros(len(nodes), len(nodes))
-        position = dense.scatter_add(1, members.clamp(min=0), position)
-        members = nodes.repeat(len(nodes), 1)
+        position = dense.scatter_add(1, members.long().clamp(min=0), position)
+        members = nodes.int().repeat(len(nodes), 1)
 
     topology = Topology(edges, data.ptr if "ptr" in data else _pointers(data.batch, nodes))
     count = sizes.virtual_nodes if options.virtual_nodes else 0

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from graphgps_dgtat.ops.pairs import Pairs, arrays, fusable
+from graphgps_dgtat.ops.simd import LANES, add_to, load, total, whole_lanes, zeros
 from graphgps_dgtat.ops.threads import kernel, over_rows
 
 Normalization = Literal["softmax", "linear"]
@@ -35,11 +36,11 @@ def aggregate(weights: Tensor, values: Tensor, pairs: Pairs, rows: int) -> Tenso
     heads, width = weights.size(1), values.size(1)
     values = values.reshape(-1, heads, width // heads)
     if fusable(weights, values):
-        out = _Aggregate.apply(weights, values, *pairs, rows)
+        out = _Aggregate.apply(weights, whole_lanes(values), *pairs, rows)[:, :, : width // heads]
     else:
         messages = weights[:, :, None] * values[pairs.source]
         out = messages.new_zeros(rows, *values.shape[1:]).index_add(0, pairs.target, messages)
-    return out.view(rows, width)
+    return out.reshape(rows, width)
 
 
 def _largest(scores: Tensor, target: Tensor, rows: int) -> Tensor:
@@ -55,9 +56,9 @@ def _largest(scores: Tensor, target: Tensor, rows: int) -> Tensor:
 class _Shares(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, mass: Tensor, target: Tensor, rows: int) -> Tensor:
-        total, out = mass.new_zeros(rows, mass.size(1)), mass.new_empty(mass.shape)
-        _shares(*arrays(mass, target, total, out))
-        ctx.save_for_backward(out, target, total)
+        sums, out = mass.new_zeros(rows, mass.size(1)), mass.new_empty(mass.shape)
+        _shares(*arrays(mass, target, sums, out))
+        ctx.save_for_backward(out, target, sums)
         return out
 
     @staticmethod
@@ -84,7 +85,7 @@ class _Aggregate(torch.autograd.Function):
         if ctx.needs_input_grad[0]:
             grad_weights = weights.new_empty(weights.shape)
             inputs = arrays(grad, values, source, target, grad_weights)
-            over_rows(_dot, len(source), *inputs, work=weights.numel() * values.size(2))
+            over_rows(_dot, len(source), *inputs, work=weights.numel() * values.size(2) / 2)
         if ctx.needs_input_grad[1]:  # the same sum, against the direction of the pairs
             grad_values = _weighted_sums(weights, grad, target, source, len(values))
         return grad_weights, grad_values, None, None, None
@@ -95,39 +96,39 @@ def _weighted_sums(
 ) -> Tensor:
     out = values.new_zeros(rows, *values.shape[1:])
     inputs = arrays(weights, values, source, target)
-    work = weights.numel() * values.size(2)
+    work = weights.numel() * values.size(2) / 2
     over_rows(_scatter, len(source), *inputs, work=work, sums=arrays(out))
     return out
 
 
 @kernel
 def _raise_to_largest(scores: np.ndarray, target: np.ndarray, top: np.ndarray) -> None:
-    for p, i in enumerate(target):
+    for p, i in enumerate(target.view(np.uint64)):
         for h in range(scores.shape[1]):
             top[i, h] = max(top[i, h], scores[p, h])
 
 
 @kernel
-def _shares(mass: np.ndarray, target: np.ndarray, total: np.ndarray, out: np.ndarray) -> None:
-    for p, i in enumerate(target):
+def _shares(mass: np.ndarray, target: np.ndarray, sums: np.ndarray, out: np.ndarray) -> None:
+    for p, i in enumerate(target.view(np.uint64)):
         for h in range(mass.shape[1]):
-            total[i, h] += mass[p, h]
-    for p, i in enumerate(target):
+            sums[i, h] += mass[p, h]
+    for p, i in enumerate(target.view(np.uint64)):
         for h in range(mass.shape[1]):
-            out[p, h] = mass[p, h] / total[i, h]
+            out[p, h] = mass[p, h] / sums[i, h]
 
 
 @kernel
 def _shares_backward(
-    grad: np.ndarray, shares: np.ndarray, target: np.ndarray, total: np.ndarray, out: np.ndarray
+    grad: np.ndarray, shares: np.ndarray, target: np.ndarray, sums: np.ndarray, out: np.ndarray
 ) -> None:
-    mean = np.zeros_like(total)
-    for p, i in enumerate(target):
+    mean = np.zeros_like(sums)
+    for p, i in enumerate(target.view(np.uint64)):
         for h in range(grad.shape[1]):
             mean[i, h] += grad[p, h] * shares[p, h]
-    for p, i in enumerate(target):
+    for p, i in enumerate(target.view(np.uint64)):
         for h in range(grad.shape[1]):
-            out[p, h] = (grad[p, h] - mean[i, h]) / total[i, h]
+            out[p, h] = (grad[p, h] - mean[i, h]) / sums[i, h]
 
 
 @kernel
@@ -144,8 +145,8 @@ def _scatter(
         j, i = source[p], target[p]
         for h in range(values.shape[1]):
             weight = weights[p, h]
-            for c in range(values.shape[2]):
-                out[i, h, c] += weight * values[j, h, c]
+            for c in range(0, values.shape[2], LANES):
+                add_to(out, (i, h, c), load(values, (j, h, c)) * weight)
 
 
 @kernel
@@ -161,7 +162,7 @@ def _dot(
     for p in range(start, stop):
         j, i = source[p], target[p]
         for h in range(values.shape[1]):
-            total = out.dtype.type(0)
-            for c in range(values.shape[2]):
-                total += grad[i, h, c] * values[j, h, c]
-            out[p, h] = total
+            products = zeros(out)
+            for c in range(0, values.shape[2], LANES):
+                products += load(grad, (i, h, c)) * load(values, (j, h, c))
+            out[p, h] = total(products)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphgps_dgtat.ops.simd import LANES, larger, load, smaller, store, zeros
 from graphgps_dgtat.ops.threads import kernel
 
 _LEAF_SIZE = 12
@@ -47,13 +48,13 @@ def build_boxes(points: np.ndarray, importance: np.ndarray, ptr: np.ndarray) -> 
     box, made = 0, graphs
     while box < made:
         first, last = start[box], stop[box]
-        for c in range(dims):
-            low[box, c], high[box, c] = np.inf, -np.inf
-        for at in range(first, last):
-            j = order[at]
-            for c in range(dims):
-                low[box, c] = min(low[box, c], points[j, c])
-                high[box, c] = max(high[box, c], points[j, c])
+        for c in range(0, dims, LANES):
+            least, most = zeros(points) + np.inf, zeros(points) - np.inf
+            for at in range(first, last):
+                point = load(points, (order[at], c))
+                least, most = smaller(point, least), larger(point, most)
+            store(low, (box, c), least)
+            store(high, (box, c), most)
         axis, widest = 0, 0.0
         for c in range(dims):
             extent = (high[box, c] - low[box, c]) * abs(importance[c])

@@ -7,8 +7,10 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from graphgps_dgtat.ops import simd
 from graphgps_dgtat.ops.pairs import Pairs, arrays, fusable
 from graphgps_dgtat.ops.root import SMOOTHING, signed_root
+from graphgps_dgtat.ops.simd import LANES, add_to, load, sqrt, store, whole_lanes
 from graphgps_dgtat.ops.threads import kernel, over_rows
 
 
@@ -20,7 +22,8 @@ def edge_update(
     Shapes: left, right [N, D]; gain, shift [E, D]; s [E] -> [E, D]
     """
     if fusable(left, right, gain, shift, s):
-        return _EdgeUpdate.apply(left, right, gain, shift, s, *edges)
+        padded = map(whole_lanes, (left, right, gain, shift))
+        return _EdgeUpdate.apply(*padded, s, *edges)[:, : gain.size(1)]
     product = (left[edges.target] + right[edges.source]) * gain
     return (signed_root(product) + s[:, None] * shift).relu()
 
@@ -30,7 +33,7 @@ class _EdgeUpdate(torch.autograd.Function):
     def forward(ctx: Any, *inputs: Tensor) -> Tensor:
         inputs = tuple(tensor.contiguous() for tensor in inputs)
         out = torch.empty_like(inputs[2])
-        over_rows(_forward, len(out), *arrays(*inputs, out), work=8 * out.numel())
+        over_rows(_forward, len(out), *arrays(*inputs, out), work=2 * out.numel())
         ctx.save_for_backward(*inputs, out)
         return out
 
@@ -41,7 +44,7 @@ class _EdgeUpdate(torch.autograd.Function):
         of_nodes = [torch.zeros_like(tensor) for tensor in saved[:2]]
         of_edges = [torch.empty_like(tensor) for tensor in saved[2:5]]
         inputs = arrays(*saved, grad, *of_edges)
-        over_rows(_backward, len(grad), *inputs, work=16 * grad.numel(), sums=arrays(*of_nodes))
+        over_rows(_backward, len(grad), *inputs, work=4 * grad.numel(), sums=arrays(*of_nodes))
         return *of_nodes, *of_edges, None, None
 
 
@@ -58,12 +61,12 @@ def _forward(
     target: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    smoothing, zero = out.dtype.type(SMOOTHING), out.dtype.type(0)
     for p in range(start, stop):
-        j, i, s_ij = source[p], target[p], s[p]
-        for c in range(out.shape[1]):
-            z = (left[i, c] + right[j, c]) * gain[p, c]
-            out[p, c] = max(z / np.sqrt(np.sqrt(z * z + smoothing)) + s_ij * shift[p, c], zero)
+        j, i = source[p], target[p]
+        for c in range(0, out.shape[1], LANES):
+            z = (load(left, (i, c)) + load(right, (j, c))) * load(gain, (p, c))
+            root = z / sqrt(sqrt(z * z + SMOOTHING))
+            store(out, (p, c), simd.larger(root + load(shift, (p, c)) * s[p], 0))
 
 
 @kernel
@@ -85,22 +88,16 @@ def _backward(
     grad_left: np.ndarray,
     grad_right: np.ndarray,
 ) -> None:
-    smoothing, zero, half = out.dtype.type(SMOOTHING), out.dtype.type(0), out.dtype.type(0.5)
-    # Short loops with one output each: the compiler vectorises only those.
-    live, inner = np.empty(out.shape[1], out.dtype), np.empty(out.shape[1], out.dtype)
     for p in range(start, stop):
-        j, i, s_ij, total = source[p], target[p], s[p], zero
-        for c in range(len(live)):
-            live[c] = grad[p, c] * out.dtype.type(out[p, c] > 0)
-        for c in range(len(live)):
-            z = (left[i, c] + right[j, c]) * gain[p, c]
-            square = z * z + smoothing
-            inner[c] = live[c] * half * (square + smoothing) / (square * np.sqrt(np.sqrt(square)))
-        for c in range(len(live)):
-            total += live[c] * shift[p, c]
-            grad_shift[p, c] = live[c] * s_ij
-            grad_gain[p, c] = inner[c] * (left[i, c] + right[j, c])
-        for c in range(len(live)):
-            grad_left[i, c] += inner[c] * gain[p, c]
-            grad_right[j, c] += inner[c] * gain[p, c]
-        grad_s[p] = total
+        j, i, to_s = source[p], target[p], simd.zeros(out)
+        for c in range(0, out.shape[1], LANES):
+            live = simd.where(simd.above(load(out, (p, c)), 0), load(grad, (p, c)), 0)
+            to_s += live * load(shift, (p, c))
+            store(grad_shift, (p, c), live * s[p])
+            both, factor = load(left, (i, c)) + load(right, (j, c)), load(gain, (p, c))
+            square = both * factor * both * factor + SMOOTHING
+            inside = live * (square + SMOOTHING) / (square * sqrt(sqrt(square)) * 2)
+            store(grad_gain, (p, c), inside * both)
+            add_to(grad_left, (i, c), inside * factor)
+            add_to(grad_right, (j, c), inside * factor)
+        grad_s[p] = simd.total(to_s)

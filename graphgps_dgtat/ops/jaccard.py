@@ -1,6 +1,6 @@
 """Weighted Jaccard similarity of sparse vectors: equation 3.
 
-A vector is one row of two [N, M] tables: ``members`` holds int64 ids, with -1 as padding at the
+A vector is one row of two [N, M] tables: ``members`` holds int32 ids, with -1 as padding at the
 end, and ``weights`` their non-negative values, with 0 as padding.
 """
 
@@ -11,8 +11,10 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from graphgps_dgtat.ops import simd
 from graphgps_dgtat.ops.pairs import Pairs, arrays, fusable
-from graphgps_dgtat.ops.threads import kernel, over_rows
+from graphgps_dgtat.ops.simd import LANES, above, load, where, whole_lanes
+from graphgps_dgtat.ops.threads import inner, kernel, over_rows
 
 #: Floor of the denominator: two vectors of zeros have similarity 0.
 TINY = 1e-12
@@ -21,11 +23,12 @@ TINY = 1e-12
 def jaccard(members: Tensor, weights: Tensor, pairs: Pairs) -> Tensor:
     """Σ min(p_i, p_j) / Σ max(p_i, p_j) for each pair, as a vector [P]."""
     if fusable(weights):
-        shared = _Shared.apply(weights, members, *pairs)
+        shared = _Shared.apply(whole_lanes(weights), whole_lanes(members, -1), *pairs)
     else:
         slots = _search(members, pairs.source[:, None], members[pairs.target])
         theirs = weights[pairs.source].gather(1, slots.clamp(min=0))
-        shared = (torch.minimum(weights[pairs.target], theirs) * (slots >= 0)).sum(1)
+        least = torch.minimum(weights[pairs.target], theirs)
+        shared = (least * ((slots >= 0) & (least > 0))).sum(1)
     total = weights.sum(1)
     both = total.index_select(0, pairs.source) + total.index_select(0, pairs.target)
     return shared / (both - shared).clamp(min=TINY)
@@ -59,14 +62,14 @@ class _Shared(torch.autograd.Function):
         ctx.save_for_backward(weights, members, source, target)
         out = weights.new_empty(len(source))
         inputs = arrays(weights, members, source, target, out)
-        over_rows(_shared, len(out), *inputs, work=8 * len(out) * members.size(1))
+        over_rows(_shared, len(out), *inputs, work=3 * len(out) * members.size(1))
         return out
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:
         out = grad.new_zeros(ctx.saved_tensors[0].shape)
-        inputs, work = arrays(*ctx.saved_tensors, grad), 10 * len(grad) * out.size(1)
+        inputs, work = arrays(*ctx.saved_tensors, grad), 6 * len(grad) * out.size(1)
         over_rows(_shared_backward, len(grad), *inputs, work=work, sums=arrays(out))
         return out, None, None, None
 
@@ -80,6 +83,27 @@ def _scan(members: np.ndarray, source: np.ndarray, target: np.ndarray, slots: np
                 break
 
 
+@inner
+def _aligned(weights: np.ndarray, members: np.ndarray, i: int, j: int, c: int) -> Any:
+    """Row i's values at the ids that row j lists from column c on."""
+    ids, found = load(members, (j, c)), simd.zeros(weights)
+    for block in range(0, members.shape[1], LANES):
+        for lane in range(LANES):  # of a fixed length, so that it unrolls
+            slot = np.uint64(block + lane)
+            hit = simd.same(ids, members[np.uint64(i), slot])
+            found = where(hit, simd.zeros(weights) + weights[np.uint64(i), slot], found)
+    return found
+
+
+@inner
+def shared_weight(weights: np.ndarray, members: np.ndarray, i: int, j: int) -> Any:
+    """Σ min(p_i, p_j), for kernels; both tables must have whole lanes."""
+    least = simd.zeros(weights)
+    for c in range(0, members.shape[1], LANES):
+        least += simd.smaller(_aligned(weights, members, i, j, c), load(weights, (j, c)))
+    return simd.total(least)
+
+
 @kernel
 def _shared(
     start: int,
@@ -90,17 +114,8 @@ def _shared(
     target: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    dense = np.zeros(members.max() + 2, weights.dtype)  # one row, spread out; padding goes first
     for p in range(start, stop):
-        j, i = source[p], target[p]
-        for slot in range(members.shape[1]):
-            dense[np.uint64(members[j, slot] + 1)] = weights[j, slot]
-        total = out.dtype.type(0)
-        for slot in range(members.shape[1]):
-            total += min(weights[i, slot], dense[np.uint64(members[i, slot] + 1)])
-        out[p] = total
-        for slot in range(members.shape[1]):
-            dense[np.uint64(members[j, slot] + 1)] = 0
+        out[p] = shared_weight(weights, members, target[p], source[p])
 
 
 @kernel
@@ -114,18 +129,11 @@ def _shared_backward(
     grad: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    column = np.full(members.max() + 2, -1, np.int32)  # where the source lists each id
-    half = grad.dtype.type(0.5)
     for p in range(start, stop):
-        j, i = source[p], target[p]
-        for slot in range(members.shape[1]):
-            column[np.uint64(members[j, slot] + 1)] = slot
-        column[0] = -1
-        for slot in range(members.shape[1]):
-            other = column[np.uint64(members[i, slot] + 1)]
-            if other >= 0:
-                tilt = half * np.sign(weights[j, other] - weights[i, slot])
-                out[i, slot] += grad[p] * (half + tilt)
-                out[j, other] += grad[p] * (half - tilt)
-        for slot in range(members.shape[1]):
-            column[np.uint64(members[j, slot] + 1)] = -1
+        whole = simd.zeros(grad) + grad[p]
+        for i, j in ((target[p], source[p]), (source[p], target[p])):
+            for c in range(0, members.shape[1], LANES):
+                other, own = _aligned(weights, members, i, j, c), load(weights, (j, c))
+                if_no_more = where(above(other, own), whole, whole * 0.5)
+                share = where(above(own, other), simd.zeros(grad), if_no_more)
+                simd.add_to(out, (j, c), where(above(own, 0), share, 0))

@@ -22,7 +22,7 @@ Sampler = Callable[[Affinity, Topology, int], Tensor]
 #: The largest graph that ``auto`` samples exactly.
 EXACT_NODES = 5_000
 #: Index entries, and boxes or points, that the indexed sampler may read for one node.
-BUDGET = 512
+BUDGET = 1024
 _PAIRS_PER_BLOCK = 1 << 18
 
 

@@ -8,6 +8,17 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from graphgps_dgtat.ops.pairs import Pairs, arrays, fusable
+from graphgps_dgtat.ops.simd import (
+    LANES,
+    above,
+    add_to,
+    larger,
+    load,
+    total,
+    where,
+    whole_lanes,
+    zeros,
+)
 from graphgps_dgtat.ops.threads import kernel, over_rows
 
 #: LeakyReLU's slope below zero, as in GAT.
@@ -24,7 +35,7 @@ def additive_score(
     Shapes: left [targets, D], right [sources, D], weight [H, D] -> [P, H]
     """
     if fusable(left, right, weight):
-        return _AdditiveScore.apply(left, right, weight, *pairs, slope)
+        return _AdditiveScore.apply(*map(whole_lanes, (left, right, weight)), *pairs, slope)
     hidden = left[pairs.target] + right[pairs.source]
     return torch.nn.functional.leaky_relu(hidden, slope) @ weight.T
 
@@ -44,7 +55,7 @@ class _AdditiveScore(torch.autograd.Function):
         ctx.save_for_backward(*saved)
         ctx.slope = slope
         out = left.new_empty(len(source), len(weight))
-        work = 2 * len(source) * weight.numel()
+        work = len(source) * weight.numel()
         over_rows(_forward, len(source), slope, *arrays(*saved, out), work=work)
         return out
 
@@ -53,7 +64,7 @@ class _AdditiveScore(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         saved = ctx.saved_tensors
         grads = [tensor.new_zeros(tensor.shape) for tensor in saved[:3]]
-        inputs, work = arrays(*saved, grad), 5 * len(grad) * saved[2].numel()
+        inputs, work = arrays(*saved, grad), 2 * len(grad) * saved[2].numel()
         over_rows(_backward, len(grad), ctx.slope, *inputs, work=work, sums=arrays(*grads))
         return *grads, None, None, None
 
@@ -70,15 +81,14 @@ def _forward(
     target: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    leak = out.dtype.type(slope)
     for p in range(start, stop):
         j, i = source[p], target[p]
-        for h in range(weight.shape[0]):
-            total = out.dtype.type(0)
-            for c in range(weight.shape[1]):
-                z = left[i, c] + right[j, c]
-                total += weight[h, c] * (z if z > 0 else leak * z)
-            out[p, h] = total
+        for h in range(len(weight)):
+            terms = zeros(out)
+            for c in range(0, weight.shape[1], LANES):
+                z = load(left, (i, c)) + load(right, (j, c))
+                terms += load(weight, (h, c)) * larger(z, z * slope)
+            out[p, h] = total(terms)
 
 
 @kernel
@@ -96,14 +106,13 @@ def _backward(
     grad_right: np.ndarray,
     grad_weight: np.ndarray,
 ) -> None:
-    leak, one = grad.dtype.type(slope), grad.dtype.type(1)
     for p in range(start, stop):
         j, i = source[p], target[p]
-        for h in range(weight.shape[0]):
-            g = grad[p, h]
-            for c in range(weight.shape[1]):
-                z = left[i, c] + right[j, c]
-                through = g * (one if z > 0 else leak)
-                grad_weight[h, c] += through * z
-                grad_left[i, c] += through * weight[h, c]
-                grad_right[j, c] += through * weight[h, c]
+        for c in range(0, weight.shape[1], LANES):
+            z, back = load(left, (i, c)) + load(right, (j, c)), zeros(grad)
+            for h in range(len(weight)):
+                add_to(grad_weight, (h, c), larger(z, z * slope) * grad[p, h])
+                back += load(weight, (h, c)) * grad[p, h]
+            back = where(above(z, 0), back, back * slope)
+            add_to(grad_left, (i, c), back)
+            add_to(grad_right, (j, c), back)

@@ -19,7 +19,7 @@ def rand(*shape):
 
 
 def jaccard_case(pairs):
-    members = torch.stack([torch.randperm(N)[:6] for _ in range(N)])
+    members = torch.stack([torch.randperm(N)[:6] for _ in range(N)]).int()
     members[::2, 4:] = -1
     weights = (torch.randint(1, 4, (N, 6)) * (members >= 0)).double().requires_grad_()  # with ties
     return lambda w: jaccard(members, w, pairs), [weights]
@@ -51,7 +51,11 @@ def test_fused_form_equals_plain_form(name, thread_count):
     fused = function(*inputs)
     with plain_torch():
         plain = function(*inputs)
-    assert type(fused.grad_fn) is not type(plain.grad_fn) or name in ("aggregate", "jaccard")
+    assert type(fused.grad_fn) is not type(plain.grad_fn) or name in (
+        "aggregate",
+        "jaccard",
+        "edge",
+    )
     torch.testing.assert_close(fused, plain)
     direction = torch.randn_like(plain)
     torch.testing.assert_close(

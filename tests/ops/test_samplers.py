@@ -86,7 +86,7 @@ def test_indexed_sampler_nears_the_exact_one_as_its_budget_grows():
         (scores_of(samplers.Indexed(budget)(affinity, topology, K), affinity) >= least - 1e-9)
         .double()
         .mean()
-        for budget in (4, samplers.BUDGET, 10**5)
+        for budget in (4, 256, 10**5)
     ]
     assert recall[0] < recall[1]
     assert recall[1] > 0.95
