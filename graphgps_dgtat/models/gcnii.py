@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch_geometric.data import Data
 
 from graphgps_dgtat.nn.features import FeatureLinear
-from graphgps_dgtat.ops.dropout import dropout
+from graphgps_dgtat.ops.dropout import dropout, relu_dropout
 from graphgps_dgtat.ops.neighbors import Neighbors
 
 
@@ -46,10 +46,10 @@ class GCNII(nn.Module):
 
     def forward(self, data: Data) -> Tensor:
         neighbors = Neighbors(data.edge_index, data.num_nodes)
-        state = self.stem(data.x).relu()
-        injected = self.alpha * state
-        identity = torch.eye(state.shape[1], dtype=state.dtype, device=state.device)
+        first = self.stem(data.x).relu()
+        state, injected = dropout(first, self.dropout, self.training), self.alpha * first
+        identity = torch.eye(first.shape[1], dtype=first.dtype, device=first.device)
         for weight in identity.lerp(self.weights, self.betas):
-            spread = neighbors.propagate(dropout(state, self.dropout, self.training))
-            state = (injected.add(spread, alpha=1 - self.alpha) @ weight).relu_()
-        return self.head(dropout(state, self.dropout, self.training))
+            support = injected.add(neighbors.propagate(state), alpha=1 - self.alpha)
+            state = relu_dropout(support @ weight, self.dropout, self.training)
+        return self.head(state)

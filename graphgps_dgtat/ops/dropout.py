@@ -15,10 +15,29 @@ def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
     """As ``F.dropout``. Masks are seeded from torch's generator, so its state decides them."""
     if not training or rate == 0:
         return x
-    cut = round(rate * _LEVELS)
-    if not x.is_cpu or x.numel() < _SMALL or not 0 < cut < _LEVELS:
+    if not (cut := _cut(x, rate)):
         return F.dropout(x, rate)
+    mask = torch.from_numpy(_kept(x, cut).astype(np.float32)).mul_(_LEVELS / (_LEVELS - cut))
+    return x * mask.to(x.dtype)
+
+
+def relu_dropout(x: Tensor, rate: float, training: bool) -> Tensor:
+    """``dropout(x.relu(), rate, training)``, keeping no mask for the backward pass."""
+    if not training or not (cut := _cut(x, rate)):
+        return dropout(x.relu(), rate, training)
+    out = x * (_LEVELS / (_LEVELS - cut))
+    # Autograd need not see this: ReLU passes no gradient to an entry that is zero.
+    out.detach().mul_(torch.from_numpy(_kept(x, cut).view(np.uint8)))
+    return out.relu_()
+
+
+def _cut(x: Tensor, rate: float) -> int:
+    """How many of the levels mean "drop"; 0 where torch's own dropout should run."""
+    cut = round(rate * _LEVELS)
+    return cut if x.is_cpu and x.numel() >= _SMALL and cut < _LEVELS else 0
+
+
+def _kept(x: Tensor, cut: int) -> np.ndarray:
     source = np.random.SFC64(int(torch.randint(2**62, ())))
     draws = source.random_raw(-(-x.numel() // 4)).view(np.uint16)[: x.numel()]
-    mask = torch.from_numpy((draws >= cut).astype(np.float32)).mul_(_LEVELS / (_LEVELS - cut))
-    return x * mask.view(x.shape).to(x.dtype)
+    return (draws >= cut).reshape(x.shape)

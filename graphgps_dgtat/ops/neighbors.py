@@ -10,6 +10,7 @@ from torch.nn import functional as F
 from graphgps_dgtat.ops.aggregate import aggregate, normalize
 from graphgps_dgtat.ops.dropout import dropout
 from graphgps_dgtat.ops.pairs import Pairs
+from graphgps_dgtat.ops.propagate import Propagation
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Neighbors:
 
     def propagate(self, x: Tensor) -> Tensor:
         """The neighbours' mean of x [N, d]; by default Â x, with Â = D̃^-1/2 (A + I) D̃^-1/2."""
-        return aggregate(self._uniform.to(x.dtype), x, self.pairs, self.num_nodes)
+        return self._uniform(x)
 
     def attend(self, scores: Tensor, values: Tensor, rate: float, training: bool) -> Tensor:
         """The mean of values [N, d] under the softmax of scores [P, heads], dropped at ``rate``.
@@ -67,6 +68,7 @@ class Neighbors:
         return (self._degree[self.pairs.target] / self._degree[self.pairs.source]).sqrt()
 
     @cached_property
-    def _uniform(self) -> Tensor:
+    def _uniform(self) -> Propagation:
         weights = 1 / self._degree[self.pairs.target]
-        return weights * self._degree_ratio if self.symmetric else weights
+        weights = weights * self._degree_ratio if self.symmetric else weights
+        return Propagation(self.pairs, weights[:, 0], self.num_nodes)

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from graphgps_dgtat.ops.dropout import dropout
+from graphgps_dgtat.ops.dropout import dropout, relu_dropout
 
 
 @pytest.mark.parametrize("rate", [0.1, 0.6])
@@ -25,3 +25,13 @@ def test_the_extremes():
     x = torch.ones(100, 100)
     assert dropout(x, 0.5, training=False) is x
     assert not dropout(x, 1.0, training=True).any()
+
+
+@pytest.mark.parametrize("rows", [3, 300])
+def test_the_fused_form_has_the_same_values_and_gradients(rows):
+    x, probe, results = torch.randn(rows, 16, requires_grad=True), torch.randn(rows, 16), []
+    for form in (lambda: relu_dropout(x, 0.6, True), lambda: dropout(x.relu(), 0.6, True)):
+        torch.manual_seed(1)
+        out = form()
+        results.append((out, torch.autograd.grad(out, x, probe)))
+    torch.testing.assert_close(*results)
