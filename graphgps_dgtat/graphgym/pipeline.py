@@ -18,6 +18,7 @@ from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import datasets, own_data, training
 from graphgps_dgtat.graphgym.config import dump_config, load_config
+from graphgps_dgtat.graphgym.machine import keep_freed_memory
 from graphgps_dgtat.graphgym.memory import check_memory
 from graphgps_dgtat.graphgym.networks.registered import model_spec, publish
 
@@ -66,8 +67,9 @@ def train(cfg: CfgNode, dataset: Dataset, *, name: str, repeat: int = 1) -> Path
 
 
 def activate(cfg: CfgNode) -> None:
-    """Set the state of the process: torch's thread count, and GraphGym's global config."""
+    """Set the state of the process: torch's threads, the allocator and GraphGym's global config."""
     torch.set_num_threads(cfg.num_threads)
+    keep_freed_memory()
     publish(cfg)
 
 
