@@ -8,7 +8,7 @@ from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym import machine, schema
+from graphgps_dgtat.graphgym import machine, node_batches, schema
 from graphgps_dgtat.graphgym.networks.registered import model_spec
 from graphgps_dgtat.graphgym.training import choose_device
 from graphgps_dgtat.graphgym.values import show
@@ -41,13 +41,14 @@ def check_memory(cfg: CfgNode, dataset: Dataset, parameters: int | None = None) 
         changed.gnn.dim_inner = changed.gt.dim_hidden
         try:
             model_spec(changed).check(changed)
+            node_batches.check(changed)
             return _estimate(changed, dataset, matrices) <= available
         except InputError:  # such as a width that the heads no longer divide
             return False
 
     cures = [
         " ".join(f"{name} {show(value)}" for name, value in overrides.items())
-        for attempts in _remedies(cfg)
+        for attempts in _remedies(cfg, dataset)
         if (overrides := next(filter(fits, attempts), None))
     ]
     advice = (
@@ -71,10 +72,13 @@ def _estimate(cfg: CfgNode, dataset: Dataset, matrices: float) -> float:
     return weights + model_spec(cfg).memory(cfg, dataset)
 
 
-def _remedies(cfg: CfgNode) -> Iterator[list[dict[str, Any]]]:
+def _remedies(cfg: CfgNode, dataset: Dataset) -> Iterator[list[dict[str, Any]]]:
     """For each way to save memory, the overrides to try, from the mildest to the most drastic."""
     yield [{"gt.attn_dropout": 0}]  # lets fused attention run, which stores no n × n scores
     yield [{"gt.attn.full_attn": False, "posenc_RRWP.ksteps": 3}]
+    if dataset.transductive:
+        lists = ([size] * cfg.gt.layers for size in (10, 5, 2))
+        yield [{"train.sampler": "neighbor", "train.neighbor_sizes": sizes} for sizes in lists]
     values = schema.flatten(cfg)
-    for name in _SIZES:
+    for name in (*_SIZES, "dgtat.k"):
         yield [{name: values[name] >> halvings} for halvings in range(1, values[name].bit_length())]

@@ -14,7 +14,7 @@ from torch import Tensor
 from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.data.splits import labels
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym import pipeline
+from graphgps_dgtat.graphgym import node_batches, pipeline
 from graphgps_dgtat.graphgym.saved import SavedRun, open_run
 from graphgps_dgtat.graphgym.training import choose_device, loop_settings, make_sources
 from graphgps_dgtat.results.tables import Table
@@ -116,6 +116,8 @@ def predict(run: SavedRun, dataset: Dataset | None = None) -> Predictions:
         dataset.graphs[0].num_nodes if dataset.transductive else len(dataset.graphs)
     )
     others = units[~torch.isin(units, torch.cat([val, test]))]
+    if node_batches.in_use(run.cfg):  # test rows cost a pass that answers for all nodes
+        test, others = torch.cat([test, others]), _NO_ROWS
     numbered = _numbered(pipeline.model_inputs(run.cfg, dataset))
     output = torch.full((len(labels(dataset)), dataset.outputs), torch.nan)
     for scored in (Split(_NO_ROWS, val, test), Split(_NO_ROWS, _NO_ROWS, others)):

@@ -6,32 +6,35 @@ from typing import Any
 
 from yacs.config import CfgNode
 
-from graphgps_dgtat.graphgym import datasets, keys, own_data, training, upstream
+from graphgps_dgtat.graphgym import datasets, keys, node_batches, own_data, training, upstream
 from graphgps_dgtat.graphgym.networks import (
     baselines,
     dgtat,
     gps,
+    grandplus,
     grit,
     inputs,
+    minibatch,
     options,
     stacked,
     tokengt,
 )
 from graphgps_dgtat.graphgym.spec import Key, ModelSpec
 
-_FAMILIES = (dgtat, gps, grit, tokengt, baselines)
+_FAMILIES = (dgtat, gps, grit, tokengt, baselines, grandplus)
+_SHARED = (keys, datasets, own_data, training, node_batches, minibatch, inputs, options, stacked)
 
 #: The keys that take effect. Where two modules declare one, the later is the one that counts.
 IMPLEMENTED: dict[str, Key] = {
-    name: key
-    for module in (keys, datasets, own_data, training, inputs, options, stacked, *_FAMILIES)
-    for name, key in module.KEYS.items()
+    name: key for module in (*_SHARED, *_FAMILIES) for name, key in module.KEYS.items()
 }
 KEYS: dict[str, Key] = upstream.KEYS | IMPLEMENTED
 REFUSED = upstream.REFUSED.keys() - IMPLEMENTED.keys()
 
 MODELS: dict[str, ModelSpec] = {
-    name: stacked.with_stacked(spec) for family in _FAMILIES for name, spec in family.MODELS.items()
+    name: minibatch.with_minibatches(stacked.with_stacked(spec))
+    for family in _FAMILIES
+    for name, spec in family.MODELS.items()
 }
 
 

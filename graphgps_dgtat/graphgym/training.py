@@ -21,7 +21,7 @@ from yacs.config import CfgNode
 from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.files import write_text
-from graphgps_dgtat.graphgym import tracking
+from graphgps_dgtat.graphgym import node_batches, tracking
 from graphgps_dgtat.graphgym.training_settings import KEYS, loop_settings
 from graphgps_dgtat.results import provenance, records, summary
 from graphgps_dgtat.results.aggregate import write_aggregates
@@ -69,6 +69,7 @@ def check(cfg: CfgNode) -> None:
         raise InputError(f"accelerator must be auto, cpu, cuda or cuda:N, not {cfg.accelerator}.")
     if not cfg.dgtat.train.rendezvous.startswith(("env://", "file:///")):
         raise InputError("dgtat.train.rendezvous must be env:// or file:///path/of/a/new/file.")
+    node_batches.check(cfg)
     if cfg.train.batch_size < launched():
         raise InputError(
             f"train.batch_size {cfg.train.batch_size} cannot be shared among {launched()} "
@@ -79,10 +80,15 @@ def check(cfg: CfgNode) -> None:
 def check_task(cfg: CfgNode, dataset: Dataset) -> None:
     """Refuse what does not fit the data."""
     loop_settings(cfg, dataset)
-    if dataset.transductive and launched() > 1:
+    if node_batches.in_use(cfg) and not dataset.transductive:
+        raise InputError(
+            f"train.sampler {cfg.train.sampler} batches the nodes of one graph, but {dataset.name} "
+            "is batched by whole graphs. Set train.sampler full_batch."
+        )
+    if dataset.transductive and not node_batches.in_use(cfg) and launched() > 1:
         raise InputError(
             f"{dataset.name} is one graph and is trained as one batch, which {launched()} "
-            "processes cannot share. Start it without torchrun."
+            "processes cannot share. Start it without torchrun, or set train.sampler neighbor."
         )
 
 
@@ -117,6 +123,8 @@ def make_sources(
     On a single graph, ``dgtat_rows`` tells models which rows will be read, unless all will.
     """
     parts = {name: ids for name, ids in _parts(split).items() if len(ids)}
+    if node_batches.in_use(cfg):
+        return node_batches.sources(cfg, dataset.graphs[0], parts, seed, processes)
     if not dataset.transductive:
         return {
             name: graph_batches(

@@ -4,6 +4,7 @@ from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym import node_batches
 from graphgps_dgtat.graphgym.spec import Key
 from graphgps_dgtat.training.metrics import METRICS
 from graphgps_dgtat.training.objective import LOSSES, Objective
@@ -60,7 +61,11 @@ KEYS: dict[str, Key] = {
         choices=("threshold", "clamp", "rescale"),
     ),
     "train.mode": Key("custom", "The training loop.", choices=("custom", "dgtat")),
-    "train.batch_size": Key(16, "Graphs in a batch, over all processes together.", minimum=1),
+    "train.batch_size": Key(
+        16,
+        "Graphs, or labelled nodes, in a batch over all processes; with `saint_rw`, walks.",
+        minimum=1,
+    ),
     "train.eval_period": Key(1, "Epochs between two evaluations.", minimum=1),
     "train.skip_train_eval": Key(False, "Log only the loss of the training part, no metrics."),
     "train.enable_ckpt": Key(True, "Save the best weights, and checkpoints to resume from."),
@@ -106,6 +111,16 @@ KEYS: dict[str, Key] = {
     "dgtat.train.temperature": Key(
         0.5, "Below 1, sharpens the prediction that they are drawn to.", minimum=0.001
     ),
+    "dgtat.train.consistency_distance": Key(
+        "l2", "How that loss measures a view's distance from it.", choices=("l2", "kl")
+    ),
+    "dgtat.train.confidence": Key(
+        None,
+        "If set, it covers only unlabelled nodes with a class more likely than this.",
+        minimum=0,
+        maximum=1,
+        kind=float,
+    ),
     "dgtat.train.consistency_warmup": Key(
         0, "Epochs over which that weight rises from zero.", minimum=0
     ),
@@ -120,6 +135,7 @@ KEYS: dict[str, Key] = {
 
 def loop_settings(cfg: CfgNode, dataset: Dataset) -> Settings:
     optim, train, ours = cfg.optim, cfg.train, cfg.dgtat.train
+    sampled = node_batches.in_use(cfg)
     return Settings(
         _objective(cfg, dataset),
         epochs=optim.max_epoch,
@@ -146,9 +162,11 @@ def loop_settings(cfg: CfgNode, dataset: Dataset) -> Settings:
         ),
         views=ViewSettings(
             count=ours.views,
-            node_dropout=ours.node_dropout,
+            node_dropout=0.0 if sampled else ours.node_dropout,  # such batches hide their own
             consistency=ours.consistency,
             temperature=ours.temperature,
+            distance=ours.consistency_distance,
+            confidence=ours.confidence,
             warmup=ours.consistency_warmup,
         ),
         checkpoints=CheckpointSettings(
@@ -158,6 +176,7 @@ def loop_settings(cfg: CfgNode, dataset: Dataset) -> Settings:
             keep_all=not train.ckpt_clean,
         ),
         eval_period=train.eval_period,
+        test_once=sampled,
         select_by=ours.select_by,
         patience=ours.patience,
         score_training=not train.skip_train_eval,
@@ -177,4 +196,15 @@ def _objective(cfg: CfgNode, dataset: Dataset) -> Objective:
                 f"{key} {value} does not fit {dataset.name}, which is a {task} task. "
                 f"Choose from {', '.join(choices[task])}."
             )
+    ours = cfg.dgtat.train
+    if task == "regression" and (ours.consistency_distance != "l2" or ours.confidence is not None):
+        raise InputError(
+            f"{dataset.name} is a regression, which has no class probabilities. Remove "
+            "dgtat.train.consistency_distance and dgtat.train.confidence."
+        )
+    if ours.confidence is not None and not dataset.transductive:
+        raise InputError(
+            f"dgtat.train.confidence selects unlabelled nodes of one graph, and {dataset.name} is "
+            "a collection. Remove it."
+        )
     return Objective(task, loss, metric, cfg.model.thresh)

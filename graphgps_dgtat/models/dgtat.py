@@ -88,14 +88,15 @@ class DGTAT(nn.Module):
 
     def embed(self, data: Data) -> tuple[list[Tensor], State]:
         """The node states at every depth, from the stem's on, and the other streams at the end."""
-        state = self.layers[0].start(data, self._edge_features(data))  # type: ignore[operator]
+        state = self.layers[0].start(data, self.encode_edges(data))  # type: ignore[operator]
         states = [self.act(self.stem(data.x, state.graph.laplacian))]
         for layer in self.layers:
             x, state = layer(states[-1], state, states[0])
             states.append(x)
         return states, state
 
-    def _edge_features(self, data: Data) -> Tensor | None:
+    def encode_edges(self, data: Data) -> Tensor | None:
+        """The edges' own features as the first layer takes them, if it takes any."""
         if self.edge_encoder is not None:
             return self.edge_encoder(edge_input(data))
         if not self.edge_features:

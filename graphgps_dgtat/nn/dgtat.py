@@ -140,7 +140,7 @@ class TripleAttention(nn.Module):
             far = Pairs(pairs.source[counts[0] :], pairs.target[counts[0] :])
             far_scores = signed_root(additive_score(left, right, self.far_score, far))
             attribute = torch.cat([attribute, far_scores])
-        scores = attribute + self._priors(on_edges, on_sampled, counts[2], state)  # (5), (6)
+        scores = attribute + self.priors(on_edges, on_sampled, counts[2], state.structure)  # (5, 6)
         weights = normalize(scores, pairs.target, nodes, self.options.normalization)
         out = self._sum(weights, senders, pairs, state)  # (7)
 
@@ -172,14 +172,14 @@ class TripleAttention(nn.Module):
             return Pairs(*(end[:0] for end in topology.edges))
         return as_pairs(self.options.sampler(affinity, topology, self.sizes.samples), topology)
 
-    def _priors(self, on_edges: Tensor, on_sampled: Tensor, links: int, state: State) -> Tensor:
+    def priors(self, on_edges: Tensor, on_sampled: Tensor, links: int, structure: Tensor) -> Tensor:
         """The part of each pair's score that reads no node's features, [P, heads]."""
         parts = [on_edges.expand(-1, self.options.heads)]
         if self.sampled_offset is not None:
             parts.append(on_sampled + self.sampled_offset)
         if self.virtual_offset is not None:
             offsets = self.virtual_offset.expand(links, -1)
-            parts.append(offsets if self.link is None else offsets + self.link(state.structure))
+            parts.append(offsets if self.link is None else offsets + self.link(structure))
         return torch.cat(parts)
 
     def _sum(self, weights: Tensor, senders: Tensor, pairs: Pairs, state: State) -> Tensor:
@@ -187,7 +187,7 @@ class TripleAttention(nn.Module):
         nodes = len(state.structure)
         if self.block_options.scaling == "symmetric":  # a virtual node counts as of degree 1
             root = torch.cat([state.graph.root_degree, senders.new_ones(len(senders) - nodes, 1)])
-            weights = weights * root.index_select(0, pairs.target) / root[pairs.source]
+            weights = weights * (root.take(pairs.target) / root.take(pairs.source))[:, None]
         return aggregate(weights, self.value(senders), pairs, nodes)
 
 

@@ -22,11 +22,17 @@ class SharedPositionUpdate(nn.Module):
 
     def forward(self, state: State, sampled: Pairs, attention: Tensor) -> Tensor:
         """``attention`` holds one weight for each edge, and then for each sampled pair."""
-        graph, position = state.graph, state.position
+        graph = state.graph
         slots = torch.cat([graph.edge_slots, slots_of(graph.members, sampled)])
         rows = torch.cat([graph.topology.edges.target, sampled.target])
+        return self.updated(state.position, graph.hops, rows, slots, attention)
+
+    def updated(
+        self, position: Tensor, hops: Tensor, rows: Tensor, slots: Tensor, attention: Tensor
+    ) -> Tensor:
+        """Each weight of ``attention`` is for one row and slot of p, or for none (slot -1)."""
         entries = rows * position.size(1) + slots.clamp(min=0)
-        weight = self.weight.index_select(0, graph.hops.flatten().index_select(0, entries))
+        weight = self.weight.index_select(0, hops.flatten().index_select(0, entries))
         change = position.new_zeros(position.numel())
         change = change.index_add(0, entries, weight * attention * (slots >= 0))
         return (position + signed_root(change.view_as(position))).relu()

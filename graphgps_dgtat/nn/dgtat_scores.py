@@ -64,18 +64,22 @@ class AffinityScore(nn.Module):
         self.raw_beta = nn.Parameter(torch.tensor(start)) if options.jaccard else None
 
     def forward(self, x: Tensor, state: State) -> Affinity:
-        structure = None if self.structure is None else self.structure(self._code(x, state))
-        position = Position(state.graph.members, state.position) if self.options.jaccard else None
+        position = Position(state.graph.members, state.position)
+        return self.of(x, state.structure, position, state.graph.laplacian)
+
+    def of(self, x: Tensor, s: Tensor, p: Position, laplacian: Tensor) -> Affinity:
+        """From the rows of any set of nodes. Only the coupling ``se_pe_ae`` reads x."""
+        structure = None if self.structure is None else self.structure(self._code(x, s, laplacian))
         alpha, beta = (
-            state.structure.new_ones(()) if raw is None else F.softplus(raw)
+            s.new_ones(()) if raw is None else F.softplus(raw)
             for raw in (self.raw_alpha, self.raw_beta)
         )
-        return Affinity(structure, position, alpha, beta)
+        return Affinity(structure, p if self.options.jaccard else None, alpha, beta)
 
-    def _code(self, x: Tensor, state: State) -> Tensor:
+    def _code(self, x: Tensor, s: Tensor, laplacian: Tensor) -> Tensor:
         if self.options.coupling == "none":
-            return state.structure
-        parts = [F.normalize(part, eps=1e-6) for part in (state.structure, state.graph.laplacian)]
+            return s
+        parts = [F.normalize(part, eps=1e-6) for part in (s, laplacian)]
         return torch.cat([*parts, x] if self.options.coupling == "se_pe_ae" else parts, dim=1)
 
 

@@ -91,10 +91,9 @@ def start_state(
         columns.insert(0, torch.nn.functional.pad(edge_features.to(dtype), (0, 0, 0, added)))
     edge = torch.cat(columns, dim=1) if columns else walks.new_ones(len(edges.source), 1)
 
-    members = torch.where(hops >= 0, data.dgtat_near + nodes[:, None], -1).int()
+    members, position = jaccard_vectors(data.dgtat_near, hops, nodes, dtype)
     if members.max() >= len(nodes) or ((members < 0) & (hops >= 0)).any():
         raise InputError("the encodings name nodes that are not in this graph: encode it again")
-    position = (hops.square().to(dtype) / -2).exp() * (hops >= 0)
     if options.position_update == "full":  # W_P reaches every node, so p is dense
         dense = position.new_zeros(len(nodes), len(nodes))
         position = dense.scatter_add(1, members.long().clamp(min=0), position)
@@ -106,6 +105,14 @@ def start_state(
     links = Pairs(nodes[:, None].expand_as(virtual).flatten(), virtual.flatten())
     graph = Graph(topology, members, hops, data.dgtat_lap.to(dtype), links)
     return State(graph, walks, position, edge)
+
+
+def jaccard_vectors(
+    near: Tensor, hops: Tensor, nodes: Tensor, dtype: torch.dtype
+) -> tuple[Tensor, Tensor]:
+    """The members and values of p for ``nodes``, from their rows of the two encodings."""
+    members = torch.where(hops >= 0, near + nodes.int()[:, None], -1).int()
+    return members, (hops.to(dtype).square() / -2).exp() * (hops >= 0)
 
 
 def _pointers(batch: Tensor | None, nodes: Tensor) -> Tensor:

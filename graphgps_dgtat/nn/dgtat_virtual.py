@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from graphgps_dgtat.nn.dgtat_options import AttentionOptions, Sizes
 from graphgps_dgtat.nn.dgtat_state import State
 from graphgps_dgtat.ops.aggregate import aggregate, normalize
+from graphgps_dgtat.ops.pairs import Pairs
 from graphgps_dgtat.ops.root import signed_root
 from graphgps_dgtat.ops.scores import additive_score
 
@@ -63,10 +64,16 @@ class VirtualUpdate(nn.Module):
         z = self.start.repeat(len(sizes), 1)
         if state.virtual is not None:
             z = z + state.virtual
-        scores = signed_root(additive_score(self.query(z), self.key(x), self.score, links))
-        if self.link is not None:
-            scores = scores + self.link(state.structure)
+        scores = self.scores(z, x, state.structure, links)
         pooled = aggregate(normalize(scores, links.target, len(z), "softmax"), x, links, len(z))
         if self.readout:
             pooled = pooled * sizes.repeat_interleave(len(self.start))[:, None]
+        return self.updated(z, pooled)
+
+    def scores(self, z: Tensor, x: Tensor, structure: Tensor, links: Pairs) -> Tensor:
+        """b_vj before the softmax, [links, heads]."""
+        scores = signed_root(additive_score(self.query(z), self.key(x), self.score, links))
+        return scores if self.link is None else scores + self.link(structure)
+
+    def updated(self, z: Tensor, pooled: Tensor) -> Tensor:
         return z + self.out(self.hidden(pooled).relu())

@@ -18,10 +18,18 @@ class Batch(NamedTuple):
 
     data: Data
     rows: Tensor | None = None
+    #: A factor on each such row's gradient. The logged loss stays the plain mean.
+    weights: Tensor | None = None
 
     def pick(self, values: Tensor) -> Tensor:
         """The rows of ``values`` that count."""
         return values if self.rows is None else values.index_select(0, self.rows.to(values.device))
+
+    def weigh(self, picked: Tensor) -> Tensor:
+        """The same outputs [rows, outputs], with ``weights`` applied to their gradients."""
+        if self.weights is None:
+            return picked
+        return picked.detach() + self.weights.to(picked)[:, None] * (picked - picked.detach())
 
     def muted(self) -> "Batch":
         """The same input with no row that counts, for a process whose share has run out."""

@@ -110,6 +110,7 @@ class _Loop:
         self.about, self.listeners, self.processes = dict(about or {}), listeners, processes
         self.train_source = sources["train"]
         self.held_out = {split: source for split, source in sources.items() if split != "train"}
+        self.last_test = self.held_out.pop("test", None) if settings.test_once else None
         self.stepper = Stepper(model, settings.objective, settings.optim, settings.views, processes)
         self.schedule = Schedule(settings.schedule, settings.optim.lr, settings.epochs)
         self.parameters = sum(parameter.numel() for parameter in model.parameters())
@@ -142,6 +143,8 @@ class _Loop:
                     self._save()
                 self._stop_if_asked(request)
         self.model.load_state_dict(self.best_weights)
+        if self.last_test:
+            self._test(self.last_test)
         return Outcome(
             epochs=progress.epochs,
             stopped_early=progress.stopped_early,
@@ -202,6 +205,18 @@ class _Loop:
                 scores |= notes
             rows[split] = self._row(done, {"lr": 0, **scores})
         return rows
+
+    def _test(self, source: Source) -> None:
+        """Score the best weights. No checkpoint holds the row, so a resumed run scores its own."""
+        progress = self.progress
+        done = run_splits(self.model, {"test": source})["test"]
+        scores = judge(done, self.settings.objective, self.processes)
+        row = self._row(done, {"lr": 0, **scores}) | {"epoch": progress.best["val"]["epoch"]}
+        progress.best["test"] = row
+        progress.seconds += done.seconds
+        self.history.add({"test": row})
+        for listener in self.listeners:
+            listener("test", row)
 
     def _row(self, done: Pass, scores: Scores) -> Row:
         times = {"time_epoch": done.seconds, "time_iter": done.seconds / len(done.outputs)}

@@ -83,17 +83,28 @@ class Objective:
             scores.pop("accuracy-SBM", None)
         return scores
 
-    def disagreement(self, views: Tensor, temperature: float) -> Tensor:
+    def disagreement(self, views: Tensor, temperature: float, distance: str = "l2") -> Tensor:
         """GRAND's consistency loss (Feng et al., 2020), for outputs [S, rows, outputs] -> [rows].
 
         mean_s ‖p_s − q‖², where q ∝ (mean_s p_s)^(1/temperature) carries no gradient. Each logistic
-        output counts as two classes; regressed values are drawn to their plain mean.
+        output counts as two classes; regressed values are drawn to their plain mean. With the
+        distance "kl", as in GRAND+, KL(q ‖ p_s) takes the place of the square.
         """
         if self.task == "regression":
             return (views - views.detach().mean(0)).square().mean((0, 2))
-        if self.task == "multiclass":
-            p = views.softmax(-1).unsqueeze(-2)
-        else:
-            p = torch.stack([views, -views], -1).sigmoid()
+        log_p = self._log_chances(views)
+        p = log_p.exp()
         sharpened = (p.detach().mean(0).log() / temperature).softmax(-1)
+        if distance == "kl":
+            return (sharpened.xlogy(sharpened) - sharpened * log_p).sum(-1).mean((0, 2))
         return (p - sharpened).square().sum(-1).mean((0, 2))
+
+    def confidence(self, views: Tensor) -> Tensor:
+        """The chance of each row's likeliest class in the views' mean prediction, [rows]."""
+        return self._log_chances(views.detach()).exp().mean(0).amax(-1).mean(-1)
+
+    def _log_chances(self, views: Tensor) -> Tensor:
+        """[S, rows, questions, classes]."""
+        if self.task == "multiclass":
+            return views.log_softmax(-1).unsqueeze(-2)
+        return F.logsigmoid(torch.stack([views, -views], -1))

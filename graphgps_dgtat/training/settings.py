@@ -30,6 +30,8 @@ class Settings:
     checkpoints: CheckpointSettings = field(default_factory=CheckpointSettings)
     #: Validation and test are scored in the first and last epoch, and every so many between.
     eval_period: int = 1
+    #: Whether test is scored only after training, with the best weights, as large graphs need.
+    test_once: bool = False
     #: What the best epoch has the best of, on validation: the objective's "metric", or "loss".
     select_by: str = "metric"
     #: Epochs without a new best after which training stops; 0 for never.

@@ -104,7 +104,7 @@ class Stepper:
         data = placed(batch.data, self.device)
         target = batch.pick(data.y)
         views = self._forward(data)
-        picked = [batch.pick(view) for view in views]
+        picked = [batch.weigh(batch.pick(view)) for view in views]
         done.add(picked[0], target)
 
         terms = [self.objective.terms(output, target, self.processes) for output in picked]
@@ -114,13 +114,22 @@ class Stepper:
         loss = total * (self.processes.size / len(views) / (weight or 1))
         apart = rows = 0.0
         if consistency:
-            by_row = self.objective.disagreement(torch.stack(views), self.views.temperature)
+            by_row = self._disagreement(torch.stack(views), batch.rows)
             by_row = by_row if len(target) else by_row[:0]
             rows = float(self.processes.sum(torch.tensor(len(by_row), device=self.device)))
             loss = loss + by_row.sum() * (self.processes.size * consistency / (rows or 1))
             apart = float(self.processes.sum(by_row.sum()))
         loss.backward()
         return [float(self.processes.sum(total)) / len(views), weight, apart, rows]
+
+    def _disagreement(self, views: Tensor, labelled: Tensor | None) -> Tensor:
+        """The consistency loss of each row that it covers."""
+        settings = self.views
+        if settings.confidence is not None:
+            covered = self.objective.confidence(views) > settings.confidence
+            covered[slice(None) if labelled is None else labelled] = False
+            views = views[:, covered]
+        return self.objective.disagreement(views, settings.temperature, settings.distance)
 
     def _update(self) -> None:
         if self.optim.clip_norm is not None:

@@ -15,6 +15,10 @@ class ViewSettings:
     #: Weight of the loss that draws the views' predictions together, on every row.
     consistency: float = 0.0
     temperature: float = 0.5
+    #: Between a view's prediction and the sharpened mean: "l2" or "kl".
+    distance: str = "l2"
+    #: If set, the loss covers only unlabelled rows with a class more likely than this (GRAND+).
+    confidence: float | None = None
     #: Epochs over which that weight rises from zero.
     warmup: int = 0
 

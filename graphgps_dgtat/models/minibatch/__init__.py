@@ -1,0 +1,1 @@
+"""Networks that answer for a batch of nodes of one large graph."""

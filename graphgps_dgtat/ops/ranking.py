@@ -1,0 +1,26 @@
+"""A sampler's picks for chosen nodes only, out of all nodes of the graph."""
+
+from collections.abc import Callable
+
+from torch import Tensor
+
+from graphgps_dgtat.ops.affinity import Affinity
+from graphgps_dgtat.ops.samplers import Indexed, Sampler, as_pairs, exact
+from graphgps_dgtat.ops.search import Search
+from graphgps_dgtat.ops.topology import Topology
+
+#: From node ids to their rows of the sampler's table, on the CPU.
+Ranking = Callable[[Tensor], Tensor]
+
+
+def ranking(sampler: Sampler, affinity: Affinity, topology: Topology, count: int) -> Ranking:
+    """The built-in samplers answer from an index; any other is run once, for every node."""
+    affinity, budget = affinity.on_cpu(), None
+    if isinstance(sampler, Indexed):
+        budget = sampler.budget if len(topology.batch) > sampler.exact_nodes else None
+    elif sampler is not exact:
+        table = sampler(affinity, topology, count)
+        as_pairs(table, topology)  # which checks it
+        return lambda nodes: table[nodes]
+    search = Search(affinity, topology)
+    return lambda nodes: search.top(count, budget, nodes)
