@@ -1,0 +1,78 @@
+import sys
+
+import pytest
+
+from graphgps_dgtat.cli.main import main
+from graphgps_dgtat.files import cache_root
+from graphgps_dgtat.graphgym import machine
+from graphgps_dgtat.graphgym.bench import recall
+from graphgps_dgtat.results.bench import bench_markdown
+from graphgps_dgtat.results.records import read_versioned
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("DGTAT_CACHE", str(tmp_path / "cache"))
+
+
+def bench(words):
+    return main(["bench", *words.split(), "num_threads", "1"])
+
+
+def test_recall_judges_every_layer_and_raises_a_budget_that_is_too_low(tmp_path, monkeypatch):
+    monkeypatch.setattr(recall, "LARGE_NODES", 500)
+    monkeypatch.setattr(recall, "SAMPLE", 100)
+    assert bench("recall --epochs 2 --data hubs-500 dgtat.sampler_budget 1") == 0
+    cells = read_versioned(tmp_path / "results/bench/recall.json")["cells"]
+    assert [cell["config"]["dgtat"]["structure_score"] for cell in cells] == ["gatv2", "distance"]
+    assert [(cell["queries"], len(cell["layers"])) for cell in cells] == [(100, 2)] * 2
+    for layer in (layer for cell in cells for layer in cell["layers"]):
+        *_, short, enough = layer["indexed"]
+        assert layer["chance"] < short["recall"] < 0.95 <= enough["recall"]
+
+
+def test_scale_writes_a_record_and_a_plot_and_prints_the_records_table(tmp_path, capsys):
+    words = "scale --nodes 600 500 --models gps dgtat --pairwise-nodes 500 --seconds 1e-9"
+    assert bench(f"{words} --out my.scale.json gt.layers 1 dataset.dir {tmp_path}") == 0
+    path = tmp_path / "my.scale.json"
+    record = read_versioned(path)
+    assert bench_markdown(record) in capsys.readouterr().out
+    assert [cell.get("nodes") for cell in record["cells"]] == [500, 500, None, 600]
+    last = record["cells"][-1]
+    assert len(last["epoch_seconds"]) == 3 and last["encoding_seconds"]
+    assert str(tmp_path) not in path.read_text()
+    assert (tmp_path / "my.scale.png").read_bytes().startswith(b"\x89PNG")
+    assert not (cache_root() / "encodings").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="patches reach only forked workers")
+def test_a_model_that_does_not_fit_is_not_run(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(machine, "memory", lambda device: 1e3)
+    (tmp_path / "old.json").write_text("old")
+    assert bench("epoch --data hubs-500 --models grit --out old.json --overwrite") == 0
+    assert "on generated-hubs-500 needs about" in capsys.readouterr().out
+    assert "needs about" in read_versioned(tmp_path / "old.json")["cells"][0]["not_run"]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("epoch --out taken.json", "taken.json exists"),
+        ("scale --out plot.json", "plot.png exists"),
+        ("epoch --out taken.json/a.json", "not a writable folder"),
+        ("epoch --out table.md", "must end in .json"),
+        ("epoch --data hubs-500 kora", "--data kora is not supported"),
+        ("epoch --models dgtat gt.layerz 3", "Did you mean gt.layers"),
+        ("epoch model.type dgtat_gcn", "cannot override model.type"),
+        ("epoch --data zinc --models gatv2", "nothing to measure"),
+        ("recall --data zinc", "sampled exactly"),
+        ("recall dgtat.sampling false", "dgtat.sampling on"),
+    ],
+)
+def test_bad_input_is_refused_and_nothing_is_written(words, message, tmp_path, capsys):
+    for name in "taken.json", "plot.png":
+        (tmp_path / name).write_text("mine")
+    assert bench(words) == 1
+    assert message in capsys.readouterr().err
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine", "mine"]
