@@ -25,7 +25,7 @@ from graphgps_dgtat.data.folder import data_root
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import datasets, keys, own_data, pipeline, schema, training
 from graphgps_dgtat.graphgym.config import read_config
-from graphgps_dgtat.graphgym.networks import inputs
+from graphgps_dgtat.graphgym.networks import dgtat, inputs
 from graphgps_dgtat.graphgym.networks.registered import RegisteredNetwork
 from graphgps_dgtat.training.loop import fit
 
@@ -52,15 +52,17 @@ _latest: _Loaded | None = None
 
 
 def load(format: str, name: str, directory: str) -> InMemoryDataset | None:
-    """The encoded data with one split, if the model or the format is ours; else None."""
+    """The encoded data with one split, if the model, a part or the format is ours; else None."""
     global _latest
     _latest = None
     ours = host_cfg.model.type.startswith(PREFIX) and host_cfg.model.type in schema.MODELS
-    if not ours and format not in _OUR_FORMATS:
+    names = host_cfg.dataset.node_encoder_name, host_cfg.dataset.edge_encoder_name
+    has_parts = PREFIX in (*names, host_cfg.gnn.layer_type, host_cfg.gnn.head)
+    if not (ours or has_parts or format in _OUR_FORMATS):
         return None
-    cfg = _adopt({"dataset.format": format, "dataset.name": name, "dataset.dir": directory})
+    cfg = adopt({"dataset.format": format, "dataset.name": name, "dataset.dir": directory})
     datasets.check(cfg)
-    encodings = []
+    encodings = dgtat.encodings(cfg) if has_parts else []
     if ours:
         spec = schema.MODELS[cfg.model.type]
         spec.check(cfg)
@@ -74,12 +76,17 @@ def load(format: str, name: str, directory: str) -> InMemoryDataset | None:
     return _in_memory(_latest.encoded, split)
 
 
+def loaded_edge_features() -> int:
+    """The width of ``edge_attr`` in the data that was loaded last; GraphGym does not pass it on."""
+    return _latest.dataset.graphs[0].num_edge_features if _latest else 0
+
+
 class Network(nn.Module):
     """A model of ours that returns what GraphGym expects: a split's predictions and targets."""
 
     def __init__(self, model_type: str, dim_in: int, dim_out: int) -> None:
         super().__init__()
-        cfg = _adopt({"model.type": model_type})
+        cfg = adopt({"model.type": model_type})
         schema.MODELS[model_type].check(cfg)
         loaded = _latest and _latest.dataset.graphs[0].x.size(1) == dim_in
         dataset = _latest.dataset if _latest and loaded else _stand_in(cfg, dim_in, dim_out)
@@ -105,7 +112,7 @@ def train(
             f"train.mode {PREFIX} needs data from the loader {PREFIX}: choose a model.type that "
             f"starts with {PREFIX}, or one of the formats {', '.join(_OUR_FORMATS)}."
         )
-    cfg = _adopt({}, with_training=True)
+    cfg = adopt({}, with_training=True)
     training.check(cfg)
     training.check_task(cfg, _latest.dataset)
     network = model.model if isinstance(getattr(model, "model", None), Network) else model
@@ -118,7 +125,7 @@ def train(
     )
 
 
-def _adopt(given: dict[str, Any], with_training: bool = False) -> CfgNode:
+def adopt(given: dict[str, Any], with_training: bool = False) -> CfgNode:
     """A whole config of ours, checked key by key, from the host's and from ``given``."""
     theirs = schema.flatten(host_cfg)
     if "gt" not in host_cfg:

@@ -14,7 +14,7 @@ with warnings.catch_warnings():
     warnings.filterwarnings("ignore", "To use GraphGym, install 'pytorch_lightning'")
     from torch_geometric.graphgym import register
 
-from graphgps_dgtat.graphgym import host, plugin, schema
+from graphgps_dgtat.graphgym import host, modules, plugin, schema
 from graphgps_dgtat.graphgym.plugin import PREFIX
 
 
@@ -29,6 +29,10 @@ def _add_settings(cfg: CfgNode) -> None:
 register.register_config(PREFIX, _add_settings)
 register.register_loader(PREFIX, plugin.load)
 register.register_train(PREFIX, plugin.train)
+register.register_node_encoder(PREFIX, modules.NodeEncoder)
+register.register_edge_encoder(PREFIX, modules.EdgeEncoder)
+register.register_layer(PREFIX, modules.Layer)
+register.register_head(PREFIX, modules.VirtualHead)
 for _name in schema.MODELS:
     if _name.startswith(PREFIX):
         register.register_network(_name, partial(plugin.Network, _name))

@@ -90,6 +90,21 @@ def test_a_collection_of_graphs(monkeypatch):
     assert (predictions.shape, targets.tolist()) == ((2, 1), [[7], [8]])
 
 
+@pytest.mark.parametrize(("head", "rows"), [("node", 300), ("dgtat", 1)])
+def test_our_encoders_layer_and_head_inside_graphgyms_own_model(head, rows):
+    cfg.merge_from_list(["model.type", "gnn", "gnn.layer_type", "dgtat", "gnn.head", head])
+    cfg.gnn.layers_post_mp, cfg.dataset.node_encoder, cfg.dataset.edge_encoder = 1, True, True
+    cfg.dataset.node_encoder_name = cfg.dataset.edge_encoder_name = "dgtat"
+    cfg.dataset.node_encoder_bn = cfg.dataset.edge_encoder_bn = False
+    [batch], model = create_loader()[0], create_model()
+    batch.split = "train"
+    predictions, _ = model(batch)
+    predictions.square().sum().backward()
+    assert predictions.shape == (rows, 4)
+    assert sum(hasattr(module, "affinity") for module in model.modules()) == cfg.gnn.layers_mp
+    assert all(weight.grad.isfinite().all() for weight in model.parameters())
+
+
 def test_a_network_without_our_loader():
     network = register.network_dict["dgtat_gcnii"](dim_in=5, dim_out=3)
     data = Data(x=torch.rand(4, 5), edge_index=torch.tensor([[0, 1], [1, 0]]), y=torch.zeros(4))

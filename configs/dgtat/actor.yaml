@@ -1,0 +1,32 @@
+# DGTAT with a weight of its own for each node's features. `--repeat 10` covers the ten splits.
+dataset:
+  format: PyG-Actor
+  name: none
+  task: node
+model:
+  type: dgtat
+gt:
+  layers: 1
+  n_heads: 1
+  dim_hidden: 64
+  dropout: 0.5
+optim:
+  base_lr: 0.01
+  weight_decay: 1e-4
+  scheduler: none
+  max_epoch: 300
+dgtat:
+  k: 3
+  normalize_features: true
+  undirected: true
+  rotate_splits: true
+  block:
+    input_dropout: 0.0
+    self_loops: false
+    root_weight: true
+  optim:
+    attention_lr_factor: 0.1
+    propagation_weight_decay: 0.01
+  train:
+    patience: 40
+    select_by: loss

@@ -1,0 +1,32 @@
+# DGTAT with FSGNN's gated readout. `--repeat 10` covers the ten splits.
+dataset:
+  format: PyG-WebKB
+  name: texas
+  task: node
+model:
+  type: dgtat
+gt:
+  layers: 2
+  n_heads: 1
+  dim_hidden: 64
+optim:
+  base_lr: 0.01
+  weight_decay: 1e-3
+  scheduler: none
+  max_epoch: 500
+dgtat:
+  k: 3
+  normalize_features: true
+  undirected: true
+  rotate_splits: true
+  block:
+    output_dropout: 0.7
+    self_loops: false
+    residual: none
+    act: none
+    readout: gated
+  optim:
+    attention_lr_factor: 0.1
+  train:
+    patience: 60
+    select_by: loss

@@ -1,0 +1,37 @@
+# About 500,000 parameters, on GraphGPS's schedule for ZINC.
+dataset:
+  format: PyG-ZINC
+  name: subset
+  task: graph
+  task_type: regression
+  node_encoder: true
+  node_encoder_name: TypeDictNode
+  node_encoder_num_types: 28
+  edge_encoder: true
+  edge_encoder_name: TypeDictEdge
+  edge_encoder_num_types: 4
+model:
+  type: dgtat
+  loss_fun: l1
+gt:
+  layers: 5
+  n_heads: 4
+  dim_hidden: 96
+train:
+  batch_size: 32
+optim:
+  optimizer: adamW
+  base_lr: 0.001
+  weight_decay: 1e-5
+  clip_grad_norm: true
+  scheduler: cosine_with_warmup
+  num_warmup_epochs: 50
+  max_epoch: 2000
+dgtat:
+  k: 3
+  walk_length: 16
+  attention_width: 32
+  sign_flip: true
+  block:
+    norm: batch
+    feed_forward: true
