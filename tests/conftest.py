@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 import torch
 
+from graphgps_dgtat.graphgym import machine
+
 
 @pytest.fixture(autouse=True, scope="session")
 def private_cache(tmp_path_factory):
@@ -14,7 +16,11 @@ def private_cache(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def seeded():
+def seeded_on_one_thread(monkeypatch, request):
+    """Test graphs are too small to share out, and on a busy machine threads wait for each other."""
+    if request.module.__name__.rpartition(".")[2] != "test_machine":
+        monkeypatch.setattr(machine, "cores", lambda: 1)
+    torch.set_num_threads(1)
     torch.manual_seed(0)
 
 
