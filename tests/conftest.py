@@ -16,10 +16,9 @@ def private_cache(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def seeded_on_one_thread(monkeypatch, request):
+def seeded_on_one_thread(monkeypatch):
     """Test graphs are too small to share out, and on a busy machine threads wait for each other."""
-    if request.module.__name__.rpartition(".")[2] != "test_machine":
-        monkeypatch.setattr(machine, "cores", lambda: 1)
+    monkeypatch.setattr(machine, "cores", lambda: 1)
     torch.set_num_threads(1)
     torch.manual_seed(0)
 

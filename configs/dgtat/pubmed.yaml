@@ -6,15 +6,15 @@ dataset:
 model:
   type: dgtat
 gt:
-  layers: 3
+  layers: 2
   n_heads: 1
-  dim_hidden: 64
+  dim_hidden: 32
   dropout: 0.5
 optim:
-  base_lr: 0.02
+  base_lr: 0.05
   weight_decay: 5e-4
   scheduler: none
-  max_epoch: 300
+  max_epoch: 100
 dgtat:
   k: 3
   normalize_features: true
@@ -27,5 +27,5 @@ dgtat:
     attention_lr_factor: 0.1
     propagation_weight_decay: 0.01
   train:
-    patience: 40
+    patience: 25
     select_by: loss

@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from graphgps_dgtat.graphgym import machine
+from graphgps_dgtat.graphgym.machine import cores
 
 GB = 10**9
 
@@ -35,11 +36,11 @@ def test_a_container_limits_cores_and_memory(tmp_path, monkeypatch, membership, 
     monkeypatch.setattr(machine, "_CGROUPS", tmp_path)
     monkeypatch.setattr(machine, "_MEMBERSHIP", tmp_path / "membership")
     monkeypatch.setattr(machine.os, "sched_getaffinity", lambda pid: range(8), raising=False)
-    assert machine.cores() == 8
+    assert cores() == 8
     unlimited = machine.memory(torch.device("cpu"))
 
     for name, content in {"membership": membership, **files}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{content}\n")
-    assert machine.cores() == 1
+    assert cores() == 1
     assert machine.memory(torch.device("cpu")) < 2 * GB < unlimited
