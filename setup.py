@@ -31,7 +31,6 @@ setup(
         "scipy>=1.17",
         "numba>=0.61",
         "llvmlite>=0.44",
-        "pymetis>=2025.1",
         "pandas>=2.2",
         "scikit-learn>=1.4",
         "matplotlib>=3.8",
