@@ -54,7 +54,7 @@ def raw_comparison(summaries: Sequence[Summary]) -> Table:
 
 def as_markdown(table: Table, left: int = NAME_COLUMNS) -> str:
     """A pipe table that also reads well as plain text; the first ``left`` columns are names."""
-    cells = [[_markdown_text(_text(cell)) for cell in row] for row in table]
+    cells = [[markdown_text(_text(cell)) for cell in row] for row in table]
     widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * (width - 1) + "-:"[i >= left] for i, width in enumerate(widths)])
     lines = [
@@ -92,6 +92,6 @@ def _text(cell: str | float | None) -> str:
     return "" if cell is None else " ".join(str(cell).split())
 
 
-def _markdown_text(text: str) -> str:
-    """An underscore inside a word means nothing to Markdown, and is left readable."""
+def markdown_text(text: str) -> str:
+    """``text`` escaped. An underscore inside a word means nothing, and is left readable."""
     return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
