@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import torch
 from torch import Tensor
 
 from graphgps_dgtat.ops.affinity import Affinity
@@ -14,7 +15,7 @@ Ranking = Callable[[Tensor], Tensor]
 
 
 def ranking(sampler: Sampler, affinity: Affinity, topology: Topology, count: int) -> Ranking:
-    """The built-in samplers answer from an index; any other is run once, for every node."""
+    """The built-in samplers search for a node when it is first asked for; any other, for all."""
     affinity, budget = affinity.on_cpu(), None
     if isinstance(sampler, Indexed):
         budget = sampler.budget if len(topology.batch) > sampler.exact_nodes else None
@@ -23,4 +24,12 @@ def ranking(sampler: Sampler, affinity: Affinity, topology: Topology, count: int
         as_pairs(table, topology)  # which checks it
         return lambda nodes: table[nodes]
     search = Search(affinity, topology)
-    return lambda nodes: search.top(count, budget, nodes)
+    known = torch.zeros(len(topology.batch), dtype=torch.bool)
+    found = torch.empty(len(known), count, dtype=torch.int32)
+
+    def picks(nodes: Tensor) -> Tensor:
+        new = nodes[~known[nodes]]
+        found[new], known[new] = search.top(count, budget, new).int(), True
+        return found[nodes].long()
+
+    return picks

@@ -42,7 +42,8 @@ def _tables(cfg: CfgNode, nodes: int, edges: int, features: int) -> float:
 
 def _index(cfg: CfgNode, nodes: int) -> float:
     """The sampler's index of one layer."""
-    return cfg.dgtat.sampling * nodes * (16 * cfg.dgtat.max_near + 16 * cfg.dgtat.attention_width)
+    per_node = 16 * (cfg.dgtat.max_near + cfg.dgtat.attention_width) + 4 * dgtat.sizes(cfg).samples
+    return cfg.dgtat.sampling * nodes * per_node
 
 
 def _step(cfg: CfgNode, nodes: int, edges: int, features: int) -> float:
