@@ -28,7 +28,7 @@ from graphgps_dgtat.models.gps import GPSStack
 LOADER = "dgtat_mixing"
 
 
-def wire(cfg: CfgNode) -> None:
+def wire() -> None:
     """Wrap the checkout's model, if there is one, and put our loader first.
 
     Called at each ``set_cfg``, by when both packages are imported, in whichever order.

@@ -20,7 +20,7 @@ from graphgps_dgtat.graphgym.plugin import PREFIX
 
 def _add_settings(cfg: CfgNode) -> None:
     cfg.dgtat = schema.nest(schema.defaults()).dgtat
-    host.wire(cfg)
+    host.wire()
     # GraphGPS's loader answers or raises for every format, so ours must be asked before it.
     for name in [name for name in register.loader_dict if not name.startswith(PREFIX)]:
         register.loader_dict[name] = register.loader_dict.pop(name)

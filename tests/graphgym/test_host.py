@@ -12,6 +12,8 @@ from yacs.config import CfgNode
 from graphgps_dgtat import InputError
 from graphgps_dgtat.nn.mixed import MixedLayer
 
+pytestmark = pytest.mark.filterwarnings("ignore:It is not recommended to directly access")
+
 SIZES = (5, 8, 3, 6)
 MIXTURES = [
     ["gt.layer_type", "GINE+DGTAT"],
