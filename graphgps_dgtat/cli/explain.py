@@ -1,0 +1,64 @@
+"""``dgtat explain``: where a saved run's attention goes, as a page and as data."""
+
+import argparse
+import logging
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.files import write_text
+from graphgps_dgtat.graphgym.explain import explain
+from graphgps_dgtat.graphgym.predict import open_for_prediction
+from graphgps_dgtat.results.explanation.content import sender_table, write_json
+from graphgps_dgtat.results.explanation.markup import percent
+from graphgps_dgtat.results.explanation.page import as_html
+from graphgps_dgtat.results.tables import as_csv
+
+log = logging.getLogger(__name__)
+
+
+def main(argv: Sequence[str]) -> int:
+    args = _parser().parse_intermixed_args(argv)
+    run = open_for_prediction(args.run, args.data, args.overrides)
+    page = args.out or run.folder / _default_name(args)
+    if page.is_dir() or page.suffix.lower() != ".html":
+        raise InputError(f"--out {page} must name a file that ends in .html.")
+    summary, senders = page.with_suffix(".json"), page.with_suffix(".csv")
+    for path in (page, summary, senders):
+        if path.exists() and not args.overwrite:
+            raise InputError(f"{path} exists. Choose another name with --out, or add --overwrite.")
+
+    explanation = explain(run, args.node, args.graph)
+    write_text(page, as_html(explanation))
+    write_json(summary, explanation)
+    write_text(senders, as_csv(sender_table(explanation)))
+    for layer in explanation.layers:
+        shares = ", ".join(f"{kind} {percent(share)}" for kind, share in layer.shares.items())
+        log.info("Layer %d, whole graph: %s", layer.number, shares)
+    log.info("Explained node %r in %s, with its data in .json and .csv", explanation.node, page)
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="dgtat explain",
+        description="Show where a saved model's attention goes, in a graph and at one node: "
+        "an HTML page, and beside it a JSON and a CSV file.",
+    )
+    add = parser.add_argument
+    add("run", type=Path, metavar="RUN", help="a results folder, or one seed's folder")
+    add("--node", metavar="ID", help="default: a test node of median degree")
+    add("--graph", metavar="ID", help="in a collection (default: the first test graph)")
+    add("--data", metavar="PATH", help="a new folder or NPZ file (default: the training data)")
+    add("--out", type=Path, metavar="FILE", help="default: explanation.html, in the seed's folder")
+    add("--overwrite", action="store_true", help="replace the files if they exist")
+    add("overrides", nargs="*", metavar="key value", help="for the saved config")
+    return parser
+
+
+def _default_name(args: argparse.Namespace) -> str:
+    """Another question gets another file. Ids may hold anything, so only their letters are used."""
+    asked = args.data and Path(args.data).resolve().stem, args.graph, args.node
+    words = re.findall(r"\w+", " ".join(filter(None, asked)))
+    return "-".join(["explanation", *words])[:60] + ".html"

@@ -1,0 +1,1 @@
+"""An explanation of a run: its content, and the page that shows it."""

@@ -1,0 +1,119 @@
+"""What ``dgtat explain`` finds. Field names are the keys of its JSON file."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from graphgps_dgtat.results.records import write_versioned
+from graphgps_dgtat.results.tables import Table
+
+KINDS = ("self", "neighbour", "sampled", "virtual")
+PARTS = ("structural", "positional", "attribute", "offset")
+#: The most senders of one kind that the JSON file lists for a layer; the CSV file has them all.
+LISTED = 100
+
+
+@dataclass(frozen=True)
+class Sender:
+    """A node, real or virtual, that the explained node attended to."""
+
+    kind: str
+    id: str
+    label: str | None
+    #: None for a virtual node, and for a node in another component.
+    hops: int | None
+    #: For each head, the values of ``PARTS``, which add up to the score.
+    parts: list[list[float]]
+    #: For each head.
+    weights: list[float]
+
+    @property
+    def weight(self) -> float:
+        return fmean(self.weights)
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """Where the sampler's picks lie, in the whole graph."""
+
+    picks: int
+    distinct_targets: int
+    #: Ids, and how many nodes picked each.
+    most_picked: list[tuple[str, int]]
+    #: The number of nodes whose picks the next two fields count.
+    measured_nodes: int
+    #: Hops, and the number of picks at that distance.
+    hops: list[tuple[int, int]]
+    other_component: int
+
+
+@dataclass(frozen=True)
+class Layer:
+    #: Its number among the DGTAT layers, from 1.
+    number: int
+    normalization: str
+    #: For each of ``KINDS``, its share of all attention in the graph, and of the node's.
+    shares: dict[str, float]
+    node_shares: dict[str, float]
+    #: For each kind that occurs, the mean of each of ``PARTS``.
+    mean_parts: dict[str, dict[str, float]]
+    #: For each of ``PARTS``, its standard deviation among one node's senders, averaged over nodes.
+    spread: dict[str, float]
+    sampling: Sampling | None
+    #: The node's senders, heaviest first.
+    senders: list[Sender]
+    #: Edges among the nodes that are drawn, and the number of neighbours of each.
+    drawn_edges: list[tuple[str, str]]
+    degrees: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    run: str
+    model: str
+    data: str
+    #: The graph's id, in a collection.
+    graph: str | None
+    nodes: int
+    node: str
+    #: The rule that picked the node; None if it was asked for.
+    chosen_as: str | None
+    #: The row of ``dgtat predict`` for the node, or for its graph if ``level`` is "graph".
+    level: str
+    prediction: dict[str, Any]
+    layers: list[Layer]
+    best_epoch: int
+    #: Pairs of epoch and value, by "loss" or the metric's name, and by split.
+    curves: dict[str, dict[str, list[tuple[int, float]]]]
+
+
+def heaviest(senders: Sequence[Sender], count: int) -> list[Sender]:
+    """The first ``count`` senders of each kind, in the order of ``KINDS``."""
+    return [s for kind in KINDS for s in [s for s in senders if s.kind == kind][:count]]
+
+
+def drawn(senders: Sequence[Sender]) -> list[Sender]:
+    """The senders that the page has room for, however large a hub the node is."""
+    return heaviest(senders, 8)
+
+
+def write_json(path: Path, explanation: Explanation) -> None:
+    layers = [replace(at, senders=heaviest(at.senders, LISTED)) for at in explanation.layers]
+    write_versioned(path, {"parts": PARTS, **asdict(replace(explanation, layers=layers))})
+
+
+def sender_table(explanation: Explanation) -> Table:
+    """A row for each layer, sender and head."""
+    header = ["node", "layer", "head", "kind", "sender", "label", "hops", *PARTS, "score", "weight"]
+    rows = [
+        [
+            *(explanation.node, layer.number, head, sender.kind, sender.id, sender.label),
+            *(sender.hops, *(float(f"{value:.7g}") for value in (*parts, sum(parts), weight))),
+        ]
+        for layer in explanation.layers
+        for sender in layer.senders
+        for head, (parts, weight) in enumerate(zip(sender.parts, sender.weights, strict=True), 1)
+    ]
+    return [header, *rows]  # type: ignore[list-item]
