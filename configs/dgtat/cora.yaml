@@ -28,7 +28,8 @@ dgtat:
     residual: none
     readout: mean
   optim:
-    attention_lr_factor: 0.03
+    attention_lr_factor: 0.01
+    attention_weight_decay: 0.01
     propagation_weight_decay: 0.01
   train:
     patience: 100
