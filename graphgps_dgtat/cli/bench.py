@@ -37,8 +37,8 @@ def main(argv: Sequence[str]) -> int:
         _check_free(path, args.overwrite)
 
     record = _measure(args, overrides)
-    print(bench_markdown(record), end="")
     write_versioned(args.out, record)
+    print(bench_markdown(record), end="")
     log.info("Wrote %s", args.out)
     if args.bench == "scale":
         with atomic_path(plot) as scratch:

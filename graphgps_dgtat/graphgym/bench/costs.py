@@ -93,7 +93,9 @@ def _record(
 
 def _side_by_side(plan: _Plan, seconds: float, batches: int) -> list[Record]:
     """Prepare the trials one by one, then let them train in turns."""
-    figures = {key: {"not_run": cfg} for key, cfg in plan.items() if isinstance(cfg, str)}
+    figures: dict[tuple[str, str], Record] = {
+        key: {"not_run": cfg} for key, cfg in plan.items() if isinstance(cfg, str)
+    }
     configs = {key: cfg for key, cfg in plan.items() if not isinstance(cfg, str)}
     workers = {}
     with ExitStack() as stack:

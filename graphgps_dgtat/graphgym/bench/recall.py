@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 _SCORES = ("gatv2", "distance")
 #: From this size on, a graph trains for fewer epochs and is judged by a sample of its nodes.
 LARGE_NODES, SAMPLE = 50_000, 2_000
-EPOCHS, LARGE_EPOCHS = 100, 10
+EPOCHS, LARGE_EPOCHS = 100, 5
 #: While recall is below this, the budget is doubled and tried again.
 _TARGET = 0.95
 #: Scores that differ by less than this, or by less than this share, differ by float32's rounding.
