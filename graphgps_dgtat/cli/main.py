@@ -14,9 +14,15 @@ from graphgps_dgtat.errors import InputError
 COMMANDS = {
     "train": "train from a config; the default, so the word can be left out",
     "predict": "write a table of predictions from a saved run",
+    "explain": "show where a saved run's attention goes, as a page and as data",
     "compare": "put saved runs side by side in a table and a plot",
+    "bench": "measure the time, memory and sampler recall of the models",
+    "tune": "search for a config's best settings, on validation scores",
+    "reproduce": "run the experiment behind one of the paper's tables or figures",
     "smoke": "train every shipped config whose data is at hand for one epoch",
 }
+#: The modules that ``--plugin`` has imported, which worker processes must import too.
+PLUGINS: list[str] = []
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -71,6 +77,7 @@ def _import_plugin(plugin: str) -> None:
         raise InputError(f"--plugin {plugin}: {error}.") from None
     if is_file and Path(module.__file__ or "").resolve() != path.resolve():
         raise InputError(f"--plugin {plugin}: another module is called {name}. Rename the file.")
+    PLUGINS.append(name)
 
 
 def _out_of_memory(error: Exception) -> bool:

@@ -128,7 +128,8 @@ def find_config(path: Path) -> Path:
 
 def shipped_configs() -> list[Path]:
     """The training configs that come with the package, as ``configs/<model>/<data>.yaml``."""
-    return sorted(path.relative_to(SHIPPED) for path in SHIPPED.glob("configs/*/*.yaml"))
+    paths = (path.relative_to(SHIPPED) for path in SHIPPED.glob("configs/*/*.yaml"))
+    return sorted(path for path in paths if path.parent.name not in ("experiments", "search"))
 
 
 def _registered_keys() -> dict[str, Key]:

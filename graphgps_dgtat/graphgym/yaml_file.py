@@ -31,20 +31,31 @@ class Entry:
     place: str
 
 
+#: A file's sections by name, with their settings at the leaves.
+Tree: TypeAlias = "dict[str, Entry | Tree]"
+
+
 def read_entries(path: Path) -> list[Entry]:
     """The settings of a file in UTF-8, or in UTF-16 with a byte-order mark."""
-    with path.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{path} is too large for a config: the limit is {MAX_BYTES:,} bytes.")
-    root = _compose(content, str(path))
-    if not isinstance(root, yaml.MappingNode):
-        raise InputError(f"{path} holds no settings: write them as 'key: value', one a line.")
     entries: dict[str, Entry] = {}
-    for entry in _flatten(root, "", path):
+    for entry in _flatten(_root(path), "", path):
         if (first := entries.setdefault(entry.name, entry)) is not entry:
             raise InputError(f"{entry.place}: {entry.name} is already set ({first.place}).")
     return list(entries.values())
+
+
+def read_tree(path: Path) -> Tree:
+    """The same with the sections kept, for files in which a name may hold a dot."""
+
+    def grow(name: str, key: yaml.Node, value: yaml.Node) -> "Entry | Tree":
+        if isinstance(value, yaml.MappingNode):
+            return branch(value)
+        return Entry(name, _text(value, f"{_place(key, path)}: {name}"), _place(key, path))
+
+    def branch(section: yaml.MappingNode) -> Tree:
+        return {name: grow(name, *pair) for name, pair in _members(section, "", path).items()}
+
+    return branch(_root(path))
 
 
 def read_list(text: str) -> Text:
@@ -58,6 +69,17 @@ def read_list(text: str) -> Text:
         return _text(node, "") if isinstance(node, yaml.SequenceNode) else text
     except InputError:
         raise InputError(f'is not a whole list: {text}. Write it in quotes, as "[1, 2]".') from None
+
+
+def _root(path: Path) -> yaml.MappingNode:
+    with path.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path} is too large for a config: the limit is {MAX_BYTES:,} bytes.")
+    root = _compose(content, str(path))
+    if not isinstance(root, yaml.MappingNode):
+        raise InputError(f"{path} holds no settings: write them as 'key: value', one a line.")
+    return root
 
 
 def _compose(content: bytes | str, place: str) -> yaml.Node | None:

@@ -1,0 +1,19 @@
+title: "Distant twins: a generated task for the sampler"
+note: Each label is written only on a far node of equal structure. Chance is 25%.
+runs: 50
+columns:
+  distant-twins: {}
+rows:
+  "off":
+    config: configs/dgtat/distant-twins.yaml
+    set: {model.type: dgtat_gcn}
+  without sampling:
+    config: configs/dgtat/distant-twins.yaml
+    set: {dgtat.sampling: false}
+  published structural score:
+    config: configs/dgtat/distant-twins.yaml
+    set: {dgtat.structure_score: gatv2}
+    against: [without sampling]
+  DGTAT:
+    config: configs/dgtat/distant-twins.yaml
+    against: ["off", without sampling, published structural score]

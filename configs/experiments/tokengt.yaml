@@ -1,0 +1,21 @@
+title: TokenGT's node identifiers
+note: TokenGT published this ablation on PCQM4Mv2, and no figure for ZINC. A lower error is better.
+runs: 10
+quick:
+  dataset.split_mode: fixed
+  dataset.split: [128, 32, 32]
+columns:
+  ZINC: {}
+rows:
+  no identifiers:
+    config: configs/tokengt/zinc-none.yaml
+  orthogonal random:
+    config: configs/tokengt/zinc-orf.yaml
+    against: [no identifiers]
+  Laplacian:
+    config: configs/tokengt/zinc.yaml
+    against: [no identifiers, orthogonal random]
+  Laplacian with Performer:
+    config: configs/tokengt/zinc.yaml
+    set: {dgtat.tokengt.attention: performer}
+    against: [Laplacian]

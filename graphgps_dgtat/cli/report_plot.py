@@ -1,0 +1,82 @@
+"""The plot of ``dgtat reproduce``: a panel for each column that has results."""
+
+import math
+from typing import TYPE_CHECKING
+
+from graphgps_dgtat.results.aggregate import spread
+from graphgps_dgtat.results.layout import Sweep
+from graphgps_dgtat.results.report import QUICK, Report, quoted_mean
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_INK, _BLUE, _ORANGE, _PALE = "#333333", "#1f6fb2", "#d9730d", "#b8c4cf"
+_ACROSS = 4
+
+
+def draw(report: Report) -> "Figure":
+    """Lines along a sweep; otherwise a dot for each row, with the paper's beside it."""
+    from matplotlib.figure import Figure
+
+    layout, units = report.layout, {at[1]: result.label for at, result in report.results.items()}
+    columns = [column for column in layout.columns if column in units]
+    across, down = min(len(columns), _ACROSS), math.ceil(len(columns) / _ACROSS)
+    height = 3.0 if layout.sweep else 0.32 * len(layout.rows) + 1
+    figure = Figure(figsize=(3.2 * across + 3.5, height * down + 1), layout="constrained")
+    panels = figure.subplots(down, across, sharey=not layout.sweep, squeeze=False).flatten()
+    for axes in panels[len(columns) :]:
+        axes.remove()
+    legend = {}
+    for axes, column in zip(panels, columns, strict=False):
+        if layout.sweep:
+            _draw_sweep(axes, report, column, layout.sweep)
+        else:
+            _draw_rows(axes, report, column)
+        (axes.set_ylabel if layout.sweep else axes.set_xlabel)(units[column])
+        axes.set_title(column, loc="left", fontweight="bold", parse_math=False)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(color=_PALE, alpha=0.3)
+        handles, labels = axes.get_legend_handles_labels()
+        legend |= dict(zip(labels, handles, strict=True))
+    box = figure.legend(legend.values(), legend, loc="outside lower center", ncols=3, frameon=False)
+    for text in box.get_texts():
+        text.set_parse_math(False)
+    figure.suptitle(layout.title + f"\n{QUICK}" * layout.quick, parse_math=False)
+    return figure
+
+
+def _draw_rows(axes: "Axes", report: Report, column: str) -> None:
+    rows = report.layout.rows
+    for place, row in enumerate(rows):
+        result = report.results.get((row.label, column))
+        mean, deviation = spread(result.scores.values() if result else [])
+        if mean is not None:
+            axes.errorbar(mean, place, xerr=deviation, fmt="o", c=_BLUE, label="ours ± deviation")
+        elif (row.label, column) in report.layout.slots:
+            axes.text(0.02, place, "not run", transform=axes.get_yaxis_transform(), va="center")
+        if (quoted := quoted_mean(row.paper.get(column, ""))) is not None:
+            axes.plot(quoted, place, "D", color=_ORANGE, fillstyle="none", label="paper")
+    axes.set_yticks(range(len(rows)), [row.label for row in rows], parse_math=False)
+    axes.set_ylim(len(rows) - 0.4, -0.6)
+
+
+def _draw_sweep(axes: "Axes", report: Report, column: str, sweep: Sweep) -> None:
+    rows = report.layout.rows
+    for index, series in enumerate(dict.fromkeys(row.series for row in rows)):
+        points = [
+            (row.x, *spread(result.scores.values()))
+            for row in rows
+            if row.series == series and (result := report.results.get((row.label, column)))
+            if result.scores
+        ]
+        if points:
+            x, means, deviations = zip(*points, strict=True)
+            style = f"C{index}{'osD^v'[index % 5]}-"
+            axes.errorbar(x, means, yerr=deviations, fmt=style, markersize=4, label=series)
+    if column in sweep.marks:
+        label = f"{sweep.meaning} (where in range)"
+        axes.axvline(sweep.marks[column], color=_INK, linestyle="--", linewidth=1, label=label)
+    axes.set_xlim(0, sweep.values[-1] + 1)
+    axes.set_xticks(sweep.values)
+    axes.set_xlabel(sweep.key)

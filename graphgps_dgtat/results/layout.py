@@ -1,0 +1,52 @@
+"""The shape of an experiment's table: which records belong where, and what the paper printed."""
+
+from dataclasses import dataclass
+
+#: The field of a record that holds this measure.
+SMOOTHNESS = "smoothness"
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    #: Its name in the experiment's file. A sweep makes several rows of that, each with its ``x``.
+    series: str
+    x: int | None
+    #: By column, as printed: ``85.12 ± 0.4`` or ``OOM``.
+    paper: dict[str, str]
+    #: The labels of the rows over which its gain is reported.
+    against: list[str]
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A place in the table that is trained, and not only quoted."""
+
+    cell: str
+    command: str
+
+
+@dataclass(frozen=True)
+class Sweep:
+    key: str
+    values: list[int]
+    #: What the marks stand for, and where each column has its own.
+    meaning: str
+    marks: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Layout:
+    name: str
+    title: str
+    notes: list[str]
+    #: Of each cell, in the full protocol.
+    runs: int
+    quick: bool
+    #: ``SMOOTHNESS``, or empty for the test score.
+    measure: str
+    columns: list[str]
+    rows: list[Row]
+    #: By row label and column.
+    slots: dict[tuple[str, str], Slot]
+    sweep: Sweep | None

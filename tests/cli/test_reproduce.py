@@ -1,0 +1,178 @@
+import csv
+import shlex
+import shutil
+import signal
+from pathlib import Path
+from statistics import fmean
+
+import pytest
+from filelock import FileLock
+
+from graphgps_dgtat.cli import reproduce as command
+from graphgps_dgtat.cli.main import main
+from graphgps_dgtat.cli.report_plot import draw
+from graphgps_dgtat.data.benchmarks import benchmark
+from graphgps_dgtat.graphgym import pipeline
+from graphgps_dgtat.graphgym.experiments.definition import read_experiment
+from graphgps_dgtat.results.records import read_records
+from graphgps_dgtat.results.report import Report
+from graphgps_dgtat.results.store import Store
+from graphgps_dgtat.training.interrupts import Interrupted
+
+CONFIG = """
+dataset: {format: Generated, name: demo, split_mode: cv-kfold-3}
+model: {type: dgtat_mlp}
+gt: {layers: 1, dim_hidden: 8}
+optim: {max_epoch: 2}
+dgtat: {rotate_splits: true}
+num_threads: 1
+"""
+HEAD = "title: A <b>test</b>\nruns: 2\ncolumns: {demo: {mark: 0.6}}\n"
+ROWS = """rows:
+  still: {config: mlp.yaml, set: {optim.base_lr: 0}, paper: [20.5 ± 1]}
+  "=quoted": {paper: [OOM]}
+  MLP: {config: mlp.yaml, paper: [30.75 ± 2], against: [still]}
+"""
+STORE = Store(Path("results/experiments"))
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(command, "_PLOTS", ())
+    Path("mlp.yaml").write_text(CONFIG)
+    Path("e.yaml").write_text(HEAD + ROWS)
+
+
+@pytest.fixture
+def trained(monkeypatch):
+    """The seed of each run that is trained."""
+    seeds, train = [], pipeline.train
+
+    def spy(cfg, dataset, name):
+        seeds.append(cfg.seed)
+        return train(cfg, dataset, name=name)
+
+    monkeypatch.setattr(pipeline, "train", spy)
+    return seeds
+
+
+def reproduce(*words):
+    return main(["reproduce", "e.yaml", "--no-estimate", *words])
+
+
+def one_row(row, head=HEAD):
+    Path("e.yaml").write_text(f"{head}rows: {{MLP: {{config: mlp.yaml, {row}}}}}")
+
+
+def cell(row):
+    return read_experiment("e.yaml", {}).layout.slots[row, "demo"].cell
+
+
+def table(name):
+    return list(csv.DictReader((STORE.tables / name).read_text().splitlines()))
+
+
+def test_tables_hold_what_repeat_gives_and_come_from_records_alone(monkeypatch):
+    monkeypatch.setattr(command, "_PLOTS", ("png",))
+    assert reproduce() == 0
+    plain = read_records(pipeline.train_from_file("mlp.yaml", repeat=2))
+    mean = 100 * fmean(record["scores"]["test"]["accuracy"] for record in plain)
+    still, quoted, ours = table("e.csv")
+    assert (float(ours["mean"]), ours["runs"]) == (pytest.approx(mean), "2")
+    assert (quoted["row"], quoted["status"]) == ("'=quoted", "quoted only")
+    [gain] = table("e-gains.csv")
+    assert float(gain["mean"]) == pytest.approx(mean - float(still["mean"]))
+    assert (gain["pairs"], gain["splits"], gain["paper"]) == ("2", "2", "10.25")
+    assert (STORE.tables / "e.png").read_bytes().startswith(b"\x89PNG")
+
+    texts = {kind: (STORE.tables / f"e.{kind}").read_text() for kind in ("md", "tex", "csv")}
+    assert f"{mean:.2f} ±" in texts["md"] and "<b>" not in texts["md"]
+    assert r"30.75 $\pm$ 2" in texts["tex"] and "quoted only" in texts["tex"]
+    monkeypatch.setattr(command, "_PLOTS", ())
+    for name in ("runs", "tables"):
+        shutil.rmtree(STORE.root / name)
+    assert main(["reproduce", "e.yaml", "--report"]) == 0
+    assert texts == {kind: (STORE.tables / f"e.{kind}").read_text() for kind in texts}
+
+
+def test_only_what_is_lacking_and_free_is_trained(trained):
+    assert reproduce("--row", "MLP", "--runs", "1") == 0
+    one_row("", HEAD.replace("runs: 2", "runs: 3"))  # another experiment with the same cell
+    with FileLock(STORE.work_folder(cell("MLP")) / ".1.lock"):
+        assert reproduce() == 0
+    assert trained == [0, 2]
+    assert reproduce() == reproduce() == 0
+    assert trained == [0, 2, 1]
+
+
+def test_a_stop_ends_the_command_and_is_no_failure(monkeypatch):
+    def stop(cfg, dataset, name):
+        raise Interrupted("Stopped.", signal.SIGTERM)
+
+    monkeypatch.setattr(pipeline, "train", stop)
+    assert reproduce() == 143
+    assert STORE.problems(cell("still")) == []
+
+
+def test_the_estimate_trains_no_run(trained, capsys):
+    assert main(["reproduce", "e.yaml", "--estimate"]) == 0
+    assert "4 run(s) to do, in 2 cell(s): about" in capsys.readouterr().out
+    assert trained == []
+
+
+def test_a_quick_check_is_marked_and_kept_apart():
+    assert reproduce("--quick", "--row", "MLP", "--runs", "1") == 0
+    assert not STORE.root.exists()
+    for kind in ("md", "tex", "csv"):
+        text = Path(f"results/experiments-quick/tables/e.{kind}").read_text()
+        assert "quick check" in text.lower()
+
+
+@pytest.mark.parametrize(
+    ("row", "head", "why", "code"),
+    [
+        (
+            "set: {dataset.format: PyG-Planetoid, dataset.name: Cora, dataset.dir: empty}",
+            *(HEAD, "Cora is not at hand", 0),
+        ),
+        ("", HEAD.replace("mark: 0.6", "release: demo-2021"), "demo-2021 is not at hand", 0),
+        ("set: {gt.dim_hidden: 60000, gt.layers: 500}", HEAD, "GB of memory", 0),
+        ("set: {optim.base_lr: 1e30}", HEAD, "Run 0 diverged", 1),
+    ],
+)
+def test_a_cell_that_is_not_run_says_why_and_how(monkeypatch, row, head, why, code):
+    monkeypatch.setattr(benchmark, "download", lambda *_: pytest.fail("a download was started"))
+    one_row(row, head)
+    assert reproduce("--runs", "1") == code
+    [status] = [line["status"] for line in table("e.csv")]
+    assert status.startswith("not run") and why in status
+    last = (STORE.tables / "e.md").read_text().splitlines()[-1].split("|")
+    assert why in last[3]
+    assert shlex.split(last[4])[:5] == ["dgtat", "reproduce", "e.yaml", "--row", "MLP"]
+
+
+def test_a_row_with_a_search_trains_its_winner():
+    pytest.importorskip("optuna")
+    Path("s.yaml").write_text("trials: 2\ngroups: {all: {choose: {optim.base_lr: [1e30, 0.05]}}}")
+    one_row("search: s.yaml")
+    assert reproduce("--runs", "1") == 0
+    assert STORE.records(cell("MLP"))[0]["config"]["optim"]["base_lr"] == 0.05
+    assert "base_lr: 0.05" in (STORE.record_folder(cell("MLP")) / "tuned.yaml").read_text()
+    assert "with 2 trials of 1 run(s)" in (STORE.tables / "e.md").read_text()
+
+
+def test_a_sweep_is_judged_on_validation_and_plots_its_measure():
+    sweep = "sweep: {key: gt.layers, values: [1, 2]}\nmeasure: smoothness\n"
+    one_row("set: {model.type: dgtat_gcn, dgtat.block.residual: none}", HEAD + sweep)
+    assert reproduce("--runs", "1") == 0
+    names = [cell(f"MLP, gt.layers {depth}") for depth in (1, 2)]
+    records = [STORE.records(name)[0] for name in names]
+    assert 1 > records[0]["smoothness"] > records[1]["smoothness"] > 0
+    for name, record, val in zip(names, records, (0.1, 0.9), strict=True):
+        record["scores"]["val"]["accuracy"], record["scores"]["test"]["accuracy"] = val, 1 - val
+        STORE.add(name, 0, record)
+    report = Report(read_experiment("e.yaml", {}).layout, STORE)
+    assert report.markdown().splitlines()[-1].split("|")[3].strip() == "2"
+    line = draw(report).axes[0].lines[0]
+    assert list(line.get_ydata()) == [record["smoothness"] for record in records]

@@ -1,0 +1,127 @@
+import csv
+import signal
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+
+from graphgps_dgtat.cli.main import main
+from graphgps_dgtat.graphgym import datasets
+from graphgps_dgtat.graphgym.config import load_config
+from graphgps_dgtat.graphgym.experiments import study, unrecorded
+from graphgps_dgtat.graphgym.experiments.space import read_search
+from graphgps_dgtat.graphgym.experiments.unrecorded import Validation
+from graphgps_dgtat.training.interrupts import Interrupted
+
+pytest.importorskip("optuna")
+
+CONFIG = """
+dataset: {format: Generated, name: demo}
+model: {type: dgtat_mlp}
+gt: {layers: 1, dim_hidden: 8}
+optim: {max_epoch: 3}
+num_threads: 1
+"""
+SPACE = "trials: 4\ngroups: {all: {choose: {optim.base_lr: {low: 1e-3, high: 1, log: true}}}}"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("mlp.yaml").write_text(CONFIG)
+    Path("space.yaml").write_text(SPACE)
+
+
+@pytest.fixture
+def tried(monkeypatch):
+    """The learning rates of the trials, which here train nothing and score their own rate."""
+    rates = []
+
+    def validate(cfg, runs):
+        rates.append(cfg.optim.base_lr)
+        return Validation(cfg.optim.base_lr, 1.0)
+
+    monkeypatch.setattr(study, "validate", validate)
+    return rates
+
+
+def tune(*words, out="best.yaml"):
+    return main(["tune", "mlp.yaml", "--space", "space.yaml", "--out", out, *words])
+
+
+def trials(root="results"):
+    [path] = Path(root).glob("tune/*/trials.csv")
+    return list(csv.DictReader(path.read_text().splitlines()))
+
+
+def test_the_best_of_a_grid_becomes_a_short_config_and_failures_are_counted():
+    grid = "trials: 9\ngroups: {all: {choose: {optim.base_lr: [0, 1e30, 0.05]}}}"
+    Path("space.yaml").write_text(grid)
+    assert tune("out_dir", "elsewhere") == 0
+    still, diverged, learning = trials("elsewhere")
+    assert "NaN or infinite" in diverged["problem"]
+    assert float(learning["val_accuracy"]) > float(still["val_accuracy"])
+    assert load_config("best.yaml").optim.base_lr == 0.05
+    text = Path("best.yaml").read_text()
+    assert "3 trials of 1 run(s) each, of which 1 failed" in text
+    assert "elsewhere" not in text and "num_threads" not in text and text.count("\n") < 16
+
+
+def test_the_test_part_never_reaches_a_trial(monkeypatch):
+    cfg, load, fit, parts = load_config("mlp.yaml"), datasets.load_dataset, unrecorded.fit, []
+
+    def spy(model, sources, settings, seed):
+        parts.append(set(sources))
+        return fit(model, sources, settings, seed=seed)
+
+    def score_with_wrong_labels_in(part):
+        dataset = load(cfg)
+        y, rows = dataset.graphs[0].y, getattr(dataset.splits[0], part)
+        y[rows] = (y[rows] + 1) % 4
+        monkeypatch.setattr(datasets, "load_dataset", lambda cfg: dataset)
+        return unrecorded.validate(cfg, 1)
+
+    monkeypatch.setattr(unrecorded, "fit", spy)
+    plain = unrecorded.validate(cfg, 1)
+    assert score_with_wrong_labels_in("test") == plain != score_with_wrong_labels_in("val")
+    assert parts == [{"train", "val"}] * 3
+
+
+def test_an_interrupted_search_ends_as_an_unbroken_one(tried, monkeypatch, capsys):
+    assert tune("out_dir", "unbroken", out="unbroken.yaml") == 0
+    unbroken, validate = tried.copy(), study.validate
+
+    def stop_in_the_third(cfg, runs):
+        if len(tried) == 6:
+            raise Interrupted("Stopped.", signal.SIGINT)
+        return validate(cfg, runs)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(study, "validate", stop_in_the_third)
+        assert tune() == 130
+    assert "Finished trials are kept" in capsys.readouterr().err
+    assert tune() == 0
+    assert tried == unbroken * 2
+    assert Path("best.yaml").read_text() == Path("unbroken.yaml").read_text()
+    assert load_config("best.yaml").optim.base_lr == max(unbroken)
+
+
+def test_a_slot_that_another_process_holds_is_left_to_it(tried):
+    search = read_search("space.yaml", Path("mlp.yaml"), {})
+    shared = study.Study(search, Path("results/tune"))
+    with FileLock(shared.folder / "locks" / "1"):
+        shared.work()
+    assert len(tried) == 3
+    study.Study(replace(search, trials=5), Path("results/tune")).finish()
+    assert len(tried) == 5
+    assert [row["trial"] for row in trials()] == list("01234")
+
+
+def test_a_file_is_replaced_only_when_asked(tried, capsys):
+    Path("best.yaml").write_text("mine")
+    assert tune() == 1
+    assert "--overwrite" in capsys.readouterr().err
+    assert (Path("best.yaml").read_text(), tried) == ("mine", [])
+    assert tune("--overwrite") == 0
+    assert load_config("best.yaml").model.type == "dgtat_mlp"
