@@ -1,14 +1,16 @@
 """Packaging. Dependencies are ranges here; the versions that are tested are in requirements.txt."""
 
+import re
 from pathlib import Path
 
 from setuptools import find_packages, setup
 
 README = Path(__file__).with_name("README.md")
+PACKAGE = Path(__file__).with_name("graphgps_dgtat") / "__init__.py"
 
 setup(
     name="graphgps_dgtat",
-    version="0.1.0",
+    version=re.findall(r'__version__ = "(.+)"', PACKAGE.read_text(encoding="utf-8"))[0],
     description="Decoupled Graph Triple Attention Networks as a GraphGym plugin",
     long_description=README.read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

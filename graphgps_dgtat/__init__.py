@@ -9,6 +9,7 @@ from graphgps_dgtat.nn.block import BlockOptions
 from graphgps_dgtat.nn.dgtat import DGTATLayer
 from graphgps_dgtat.nn.dgtat_options import AttentionOptions, Sizes
 
+__version__ = "0.1.0"
 __all__ = [
     "DGTAT",
     "AddDGTATEncodings",

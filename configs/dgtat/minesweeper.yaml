@@ -6,7 +6,7 @@ metric_best: auc
 model:
   type: dgtat
 gt:
-  layers: 5
+  layers: 2
   n_heads: 2
   dim_hidden: 32
   dropout: 0.1

@@ -18,7 +18,7 @@ from graphgps_dgtat.graphgym import machine, own_data, pipeline
 from graphgps_dgtat.graphgym.explain_layers import describe_layers
 from graphgps_dgtat.graphgym.explain_subject import Subject, choose_subject
 from graphgps_dgtat.graphgym.networks.registered import model_spec
-from graphgps_dgtat.graphgym.predict import Predictions, _check_same_task
+from graphgps_dgtat.graphgym.predict import Predictions, check_same_task
 from graphgps_dgtat.graphgym.saved import SavedRun
 from graphgps_dgtat.graphgym.training import choose_device, loop_settings, make_sources
 from graphgps_dgtat.models.dgtat import DGTAT
@@ -46,7 +46,7 @@ def explain(
     """
     from_files = dataset is None and run.cfg.dataset.format in own_data.FORMATS
     dataset = replace(dataset or run.dataset(), schema=run.data["schema"])
-    _check_same_task(run, dataset)
+    check_same_task(run, dataset)
     model = _whole_graph_model(run, dataset)
     members = _collection_ids(run.cfg) if from_files and not dataset.transductive else {}
     subject = choose_subject(run, dataset, members, node, graph)
@@ -88,7 +88,7 @@ def _whole_graph_model(run: SavedRun, dataset: Dataset) -> nn.Module:
 
 
 def _collection_ids(cfg: CfgNode) -> dict[str, list[str]]:
-    path, prefer = own_data._locate(cfg), ".parquet" if cfg.dataset.format == "Parquet" else ".csv"
+    path, prefer = own_data.locate(cfg), ".parquet" if cfg.dataset.format == "Parquet" else ".csv"
     return read_ids(path, TableOptions(**cfg.dgtat.table), prefer) if path.is_dir() else {}
 
 

@@ -62,7 +62,7 @@ def load_own(cfg: CfgNode, schema: dict[str, Any] | None = None) -> Dataset:
     from graphgps_dgtat.data.own.npz import read_npz
 
     options = TableOptions(task=GOALS.get(cfg.dataset.task_type), **cfg.dgtat.table)
-    path = _locate(cfg)
+    path = locate(cfg)
     if path.is_dir():
         prefer = ".parquet" if cfg.dataset.format == "Parquet" else ".csv"
         dataset = read_folder(path, options, schema, prefer)
@@ -91,7 +91,7 @@ def scale_outputs(model: nn.Module, dataset: Dataset) -> None:
     model.register_forward_hook(rescale)
 
 
-def _locate(cfg: CfgNode) -> Path:
+def locate(cfg: CfgNode) -> Path:
     """``dataset.name`` as it stands, else under the data folder, else the shipped example."""
     from graphgps_dgtat.graphgym.config import SHIPPED  # which imports this module's keys
 

@@ -106,7 +106,7 @@ def open_for_prediction(
 def predict(run: SavedRun, dataset: Dataset | None = None) -> Predictions:
     """Answer with the run's best weights, for ``dataset`` or else for the data in its config."""
     dataset = run.dataset() if dataset is None else dataset
-    _check_same_task(run, dataset)
+    check_same_task(run, dataset)
     model = run.model(replace(dataset, schema=run.data["schema"]))
     parts = _parts(run, dataset)
 
@@ -135,7 +135,7 @@ def predict(run: SavedRun, dataset: Dataset | None = None) -> Predictions:
     return Predictions(dataset, loop_settings(run.cfg, dataset).objective, output, parts)
 
 
-def _check_same_task(run: SavedRun, dataset: Dataset) -> None:
+def check_same_task(run: SavedRun, dataset: Dataset) -> None:
     def describe(level: str, task: str, names: Sequence[str] | None) -> str:
         return f"{level}-level {task}" + (f" ({', '.join(names[:8])})" if names else "")
 

@@ -43,14 +43,14 @@ def read_folder(
     """
     if schema:
         assembly.check_schema(schema, _READER)
-    nodes, edges, graphs = _read_tables(folder, options, prefer)
+    nodes, edges, graphs = read_tables(folder, options, prefer)
     if schema:
         level, labels = schema["level"], schema["labels"]
     else:
         _check_named_columns([nodes, edges, *([graphs] if graphs else [])], options)
         level, labels = _learn_task(nodes, graphs, options)
 
-    member, count = _membership(nodes, graphs, options)
+    member, count = membership(nodes, graphs, options)
     ends = _edge_ends(nodes, edges, member, options)
     saved = schema or {}
     roles = [options.id, options.graph, options.split, *labels["columns"]]
@@ -67,7 +67,7 @@ def read_folder(
         raise InputError(f"{folder} has no graphs.csv, from which the model reads {needed}.")
 
     if level == "graph":
-        graphs = graphs or _implied_graphs(nodes, options)
+        graphs = graphs or implied_graphs(nodes, options)
     y = torch.from_numpy(
         read_labels(graphs if graphs and level == "graph" else nodes, labels, options)
     )
@@ -78,7 +78,7 @@ def read_folder(
     whole = assembly.make_graph(x[order], np.argsort(order)[ends], edge_x, options.directed)
     parts = _cut(whole, y[order] if level == "node" else y, np.bincount(member), level)
     if graphs is not None and level == "graph":
-        ids = graphs.text(_graph_key(graphs, options)).to_pylist()
+        ids = graphs.text(graph_key(graphs, options)).to_pylist()
     else:
         ids = nodes.text(options.id).take(order).to_pylist()
         if count > 1:
@@ -91,7 +91,7 @@ def read_folder(
     )
 
 
-def _read_tables(
+def read_tables(
     folder: Path, options: TableOptions, prefer: str
 ) -> tuple[Table, Table, Table | None]:
     try:
@@ -154,24 +154,22 @@ def _learn_task(
     return "node", learn_labels(nodes, options.label or on_nodes, options)
 
 
-def _graph_key(graphs: Table, options: TableOptions) -> str:
+def graph_key(graphs: Table, options: TableOptions) -> str:
     return options.graph if options.graph in graphs else options.id
 
 
-def _implied_graphs(nodes: Table, options: TableOptions) -> Table:
+def implied_graphs(nodes: Table, options: TableOptions) -> Table:
     """What stands in for graphs.csv when new graphs come without one."""
     names = nodes.text(options.graph).unique()
     return Table(nodes.source, {fold(options.graph): names}, len(names))
 
 
-def _membership(
-    nodes: Table, graphs: Table | None, options: TableOptions
-) -> tuple[np.ndarray, int]:
+def membership(nodes: Table, graphs: Table | None, options: TableOptions) -> tuple[np.ndarray, int]:
     """The position of each node's graph, and the number of graphs."""
     if graphs is None and options.graph not in nodes:
         return np.zeros(nodes.rows, dtype=np.int64), 1
-    graphs = graphs or _implied_graphs(nodes, options)
-    names = links.unique_keys(graphs, [_graph_key(graphs, options)])
+    graphs = graphs or implied_graphs(nodes, options)
+    names = links.unique_keys(graphs, [graph_key(graphs, options)])
     member = links.follow(nodes, [options.graph], names, graphs)
     if (empty := np.bincount(member, minlength=graphs.rows) == 0).any():
         row = int(empty.argmax())

@@ -80,8 +80,8 @@ def attention_options(cfg: CfgNode) -> AttentionOptions:
     )
 
 
-def encodings(cfg: CfgNode) -> list[Encoding]:
-    size = sizes(cfg)
+def encodings(cfg: CfgNode, size: Sizes | None = None) -> list[Encoding]:
+    size = size or sizes(cfg)
     return [
         AddDGTATEncodings(
             eigenvectors=size.eigenvectors,

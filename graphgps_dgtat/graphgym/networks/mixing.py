@@ -9,7 +9,6 @@ from typing import NamedTuple
 from yacs.config import CfgNode
 
 from graphgps_dgtat.encodings.base import Encoding
-from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.networks import dgtat
 from graphgps_dgtat.graphgym.networks.frame import check_heads
@@ -72,15 +71,7 @@ def encodings(cfg: CfgNode) -> list[Encoding]:
     """DGTAT's encodings, if any layer holds it."""
     if not any(DGTAT in slots for slots in layer_slots(cfg)):
         return []
-    size = _sizes(cfg)
-    return [
-        AddDGTATEncodings(
-            eigenvectors=size.eigenvectors,
-            walk_length=size.walk_length,
-            hops=size.hops,
-            max_near=cfg.dgtat.max_near,
-        )
-    ]
+    return dgtat.encodings(cfg, _sizes(cfg))
 
 
 def edge_width(cfg: CfgNode) -> int:
