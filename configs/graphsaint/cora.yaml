@@ -1,4 +1,4 @@
-# A GCN on GraphSAINT's walks. No settings are published for this graph: ours, not tuned.
+# configs/gcn/cora.yaml's network on GraphSAINT's walks. Our settings, not tuned.
 dataset:
   format: PyG-Planetoid
   name: Cora
@@ -7,7 +7,7 @@ model:
   type: dgtat_gcn
 gt:
   layers: 2
-  dim_hidden: 128
+  dim_hidden: 64
   dropout: 0.5
 train:
   sampler: saint_rw
@@ -19,12 +19,16 @@ optim:
   base_lr: 0.01
   weight_decay: 5e-4
   scheduler: none
-  max_epoch: 100
+  max_epoch: 1000
 dgtat:
   normalize_features: true
   minibatch:
     coverage: 50
   block:
-    self_loops: true
-    root_weight: false
+    scaling: symmetric
+    transform: none
     residual: none
+    output_dropout: 0.0
+  train:
+    patience: 100
+    select_by: loss

@@ -1,5 +1,7 @@
 """The edges of one large graph by receiver, and random draws among them. All on the CPU."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -7,8 +9,9 @@ import torch
 from torch import Tensor
 
 from graphgps_dgtat.ops.adjacency import edge_array
-from graphgps_dgtat.ops.pairs import arrays
+from graphgps_dgtat.ops.pairs import Pairs, arrays
 from graphgps_dgtat.ops.threads import kernel, over_rows
+from graphgps_dgtat.ops.topology import Topology
 
 
 class Incoming(NamedTuple):
@@ -26,8 +29,8 @@ class Incoming(NamedTuple):
         edges = edge_array(edge_index)
         if edges.size and not 0 <= edges.min() <= edges.max() < num_nodes:
             raise ValueError(f"edge_index names nodes outside 0 … {num_nodes - 1}")
-        if max(num_nodes, edges.shape[1]) >= 2**32:
-            raise ValueError("mini-batches take fewer than 2³² nodes and edges")
+        if num_nodes >= 2**31 or edges.shape[1] >= 2**32:
+            raise ValueError("mini-batches take fewer than 2³¹ nodes and 2³² edges")
         return cls(*_by_receiver(edges, num_nodes))
 
     @property
@@ -53,12 +56,38 @@ class Incoming(NamedTuple):
         counts = self.degree(nodes) if size < 0 else np.minimum(self.degree(nodes), size)
         return _draw(self.ptr, nodes, counts, np.uint64(key)), counts
 
+    def topology(self, edge_index: Tensor) -> Topology:
+        """That of the same edges. If they are sorted and symmetric, it shares these lists."""
+        edges, ptr = Pairs(*edge_index), torch.tensor([0, self.num_nodes])
+        if _is_own_transpose(edge_array(edge_index), self.ptr, self.senders):
+            return _SymmetricTopology(edges, ptr, self)
+        return Topology(edges, ptr)
+
     def sum_with_own(self, x: Tensor) -> Tensor:
         """(A + I) x for x [N, D], where A has no self-loops."""
         out = x.clone(memory_format=torch.contiguous_format)
         work = len(self.senders) * x.size(1)
         over_rows(_add_senders, len(x), self.ptr, self.senders, *arrays(x, out), work=work)
         return out
+
+
+@dataclass(frozen=True)
+class _SymmetricTopology(Topology):
+    incoming: Incoming
+
+    @cached_property
+    def neighbours(self) -> tuple[Tensor, Tensor]:
+        ptr, senders = self.incoming[:2]
+        return torch.from_numpy(ptr), torch.from_numpy(senders.view(np.int32))
+
+
+@kernel
+def _is_own_transpose(edges: np.ndarray, ptr: np.ndarray, senders: np.ndarray) -> bool:
+    for i in range(len(ptr) - 1):
+        for entry in range(ptr[i], ptr[i + 1]):
+            if edges[0, entry] != i or edges[1, entry] != senders[entry]:
+                return False
+    return True
 
 
 @kernel

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from torch.testing import assert_close
+from torch_geometric.utils import to_undirected
 
 from graphgps_dgtat.ops.incoming import Incoming
 from graphgps_dgtat.ops.plans import sampled_plan
@@ -47,6 +48,17 @@ def test_a_plan_names_real_edges_and_scales_them_to_the_degree(edges):
         assert part.edges.target.bincount().max() == size
         total = part.edges.target.bincount(part.scale, minlength=part.receivers.stop)
         assert_close(total, degree[plan.nodes[part.receivers]].double())
+
+
+@pytest.mark.parametrize("symmetric", [False, True])
+def test_the_topology_lists_neighbours_both_ways_and_shares_what_it_can(edges, symmetric):
+    both = to_undirected(edges)
+    given = both if symmetric else edges
+    incoming = Incoming.of(given, N)
+    ptr, ids = incoming.topology(given).neighbours
+    listed = torch.stack([torch.repeat_interleave(ptr.diff()), ids])
+    assert torch.equal(listed.unique(dim=1), both)
+    assert np.shares_memory(ids.numpy(), incoming.senders) == symmetric
 
 
 def test_edges_out_of_range_are_refused():

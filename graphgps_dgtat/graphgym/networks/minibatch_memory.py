@@ -76,7 +76,7 @@ def _whole_pass(cfg: CfgNode, nodes: int, edges: int, features: int) -> float:
         return 8 * edges + 12 * nodes * features
     if cfg.model.type == "dgtat_grandplus":
         return 12 * nodes * features
-    total = 4 * nodes * cfg.gt.dim_hidden * (cfg.gt.layers + 3)
+    total = 4 * nodes * cfg.gt.dim_hidden * (cfg.gt.layers + 2)
     part = min(PART_EDGES, edges + EDGES_PER_NODE * nodes)
     if cfg.model.type == "dgtat_gcn":
         return total + 64 * part

@@ -89,11 +89,11 @@ class MiniBatchGCN(NodeBatchModel):
         block, x = self.model.blocks[depth], states[-1]
         own = block.get_submodule("dropout")(x)
         values = self.model.messages[depth].get_submodule("values")(own)
-        outputs = []
+        out = torch.empty_like(x)
         for part in plan.parts(depth):
             rows, message = part.receivers, self._propagate(part, values, degrees)
-            outputs.append(block(message, x=x[rows], own=own[rows], initial=states[0][rows]))
-        return torch.cat(outputs)
+            out[rows] = block(message, x=x[rows], own=own[rows], initial=states[0][rows])
+        return out[: rows.stop]
 
     def _propagate(self, part: Part, values: Tensor, degrees: Tensor) -> Tensor:
         options, rows = self.model.shape.block, part.receivers

@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from torch_geometric.data import Data
 
 from graphgps_dgtat.ops.incoming import Incoming
-from graphgps_dgtat.ops.pairs import Pairs
 from graphgps_dgtat.ops.plans import Plan
 from graphgps_dgtat.ops.topology import Topology
 
@@ -29,7 +28,7 @@ class LargeGraph:
 
     @cached_property
     def topology(self) -> Topology:
-        return Topology(Pairs(*self.data.edge_index), torch.tensor([0, self.data.num_nodes]))
+        return self.incoming.topology(self.data.edge_index)
 
     def rows(self, field: str, ids: Tensor) -> Tensor:
         """Some rows of a dense or sparse CSR field."""

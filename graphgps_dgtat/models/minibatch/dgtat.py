@@ -131,16 +131,15 @@ class MiniBatchDGTAT(NodeBatchModel):
         if whole and self.options.sampling:
             sampler, topology = self.options.sampler, batch.graph.topology
             rank = ranking(sampler, senders.affinity, topology, self.sizes.samples)
-        outputs, positions = [], []
+        out, p = torch.empty_like(x), torch.empty_like(streams.position.weights)
         for part in plan.parts(depth):
             rows = part.receivers
             part, encodings = self._with_loops(batch.graph, plan.nodes, part)
             if rank:
                 part = part._replace(picks=rank(plan.nodes[rows]))
-            message, position = senders.send(part, encodings)
-            outputs.append(layer.block(message, x=x[rows], own=own[rows], initial=states[0][rows]))
-            positions.append(position)
-        return torch.cat(outputs), senders.next_streams(torch.cat(positions))
+            message, p[rows] = senders.send(part, encodings)
+            out[rows] = layer.block(message, x=x[rows], own=own[rows], initial=states[0][rows])
+        return out[: rows.stop], senders.next_streams(p[: rows.stop])
 
     def _virtual(
         self, depth: int, x: Tensor, streams: Streams, rows: Tensor | slice | None
