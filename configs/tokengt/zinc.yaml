@@ -32,5 +32,5 @@ dgtat:
   tokengt:
     identifiers: laplacian
     dim_identifiers: 16
-    identifier_dropout: 0.1
+    matched_start: true
     dim_feed_forward: 128

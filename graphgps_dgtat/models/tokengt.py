@@ -1,10 +1,12 @@
 """TokenGT (Kim et al., 2022, "Pure Transformers are Powerful Graph Learners")."""
 
-from typing import Literal
+from typing import Literal, cast
 
+import torch
 from torch import Tensor, nn
 from torch_geometric.data import Data
 
+from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.nn.encoders import edge_input
 from graphgps_dgtat.nn.performer import FastAttention
 from graphgps_dgtat.nn.prenorm import PreNormBlock, TransformerShape, init_normal, transformer_head
@@ -62,6 +64,40 @@ class TokenGT(nn.Module):
         )
         self.head = transformer_head(shape.dim, dim_out)
         init_normal(self, 0.02)
+
+    @torch.no_grad()
+    def start_matched(self) -> None:
+        """Restart from weights under which tokens that share a node attend to each other.
+
+        From the published start that takes many epochs to learn. Here the first columns hold
+        [P_u, P_v] alone, and head h compares end h // 2 of a query with end h % 2 of a key.
+        """
+        pairs, shape = self.tokenizer.pairs, cast(PreNormBlock, self.blocks[0]).shape
+        head = shape.dim // shape.heads
+        if pairs is None or pairs.in_features > min(2 * head, shape.dim - 1):
+            raise InputError(
+                "A matched start needs identifiers that are no wider than a head, and under half "
+                "of the model's width."
+            )
+        both, width = pairs.in_features, pairs.in_features // 2
+        # The tokens are normalised next, so only the ratio counts: half is features, half ends.
+        tables = [self.tokenizer.types, self.tokenizer.special]
+        for module in nn.ModuleList(filter(None, (self.encoder, self.edge_encoder))).modules():
+            if isinstance(module, nn.Embedding | nn.Linear):
+                tables.append(
+                    module.weight if isinstance(module, nn.Embedding) else module.weight.T
+                )
+        for table in tables:
+            table.mul_(25)[:, :both] = 0
+        pairs.weight.copy_(torch.eye(shape.dim, both) * ((shape.dim - both) / 3) ** 0.5)
+        gain = (32 * head**0.5 / shape.dim) ** 0.5  # a match then scores about 8
+        for block in self.blocks:
+            maps = cast(PreNormBlock, block).qkv.weight.view(3, shape.heads, head, shape.dim)
+            for h in range(shape.heads):
+                for part, end in enumerate((h // 2 % 2, h % 2)):
+                    maps[part, h, :width, end * width : (end + 1) * width] += gain * torch.eye(
+                        width
+                    )
 
     def forward(self, data: Data) -> Tensor:
         graph, num_graphs = graph_ids(data)

@@ -189,3 +189,19 @@ def test_stochastic_depth_skips_whole_graphs_and_rises_with_depth():
     untouched = (out == x).all(1).view(400, 3)
     assert untouched.all(1).equal(untouched.any(1))
     assert untouched.float().mean() == pytest.approx(0.25, abs=0.07)
+
+
+def test_a_matched_start_attends_to_the_tokens_that_share_a_node():
+    shape = TransformerShape(layers=1, dim=32, heads=4, dim_feed_forward=8)
+    ends = NodeIdentifiers("laplacian", WIDTH)
+    model = TokenGT(nn.Linear(3, 32), 1, shape, level="graph", identifiers=ends).eval()
+    model.start_matched()
+    data, seen = graph(6, [(i, (i + 1) % 6) for i in range(6)]), []
+    model.blocks[0].qkv.register_forward_hook(lambda module, inputs, out: seen.append(out))
+    model(data)
+    q, k, _ = seen[0][1:].view(-1, 3, 4, 8).unbind(1)
+    pairs = torch.cat([torch.arange(6).expand(2, -1), data.edge_index], dim=1)
+    for h in range(4):
+        weights = (q[:, h] @ k[:, h].T / 8**0.5).softmax(1)
+        shared = pairs[h // 2, :, None] == pairs[h % 2]
+        assert (weights * shared).sum(1).min() > 0.9

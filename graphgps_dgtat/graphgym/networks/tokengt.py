@@ -40,6 +40,7 @@ _KEYS = {
         0.0, "Chance that a graph skips a branch of the last layer.", minimum=0, maximum=1
     ),
     "null_token": Key(False, "Add a learned `[null]` token to every graph."),
+    "matched_start": Key(False, "Start with heads that match identifiers; not in the paper."),
     "start_from": Key("", "A TokenGT checkpoint to fine-tune, with either kind of attention."),
 }
 KEYS = {f"dgtat.tokengt.{name}": key for name, key in _KEYS.items()}
@@ -77,6 +78,8 @@ def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
         stochastic_depth=own.stochastic_depth,
         null_token=own.null_token,
     )
+    if own.matched_start:
+        model.start_matched()
     if own.start_from:
         _start_from(model, Path(own.start_from).expanduser())
     return model
