@@ -19,7 +19,7 @@ if [[ ! -x .venv/bin/python ]]; then
 fi
 
 echo "Installing into $PWD/.venv; the first time takes a few minutes." >&2
-install() { .venv/bin/python -m pip install --quiet --disable-pip-version-check "$@"; }
+install() { .venv/bin/python -m pip install --quiet --no-compile --disable-pip-version-check "$@"; }
 # Torch goes first, so that no other package picks a version of it.
 install "$(grep '^torch==' requirements.txt)"
 install --requirement requirements.txt
