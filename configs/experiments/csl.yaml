@@ -1,5 +1,7 @@
 title: "CSL: graphs that 1-WL cannot tell apart"
-note: Ten classes, so chance is 10%. The runs go round the five folds.
+note: >-
+  Ten classes, so chance is 10%. The runs go round the five folds.
+  The row "off" is DGTAT's config with model.type dgtat_gcn.
 runs: 50
 columns:
   CSL: {}

@@ -1,5 +1,7 @@
 title: "Distant twins: a generated task for the sampler"
-note: Each label is written only on a far node of equal structure. Chance is 25%.
+note: >-
+  Each label is written only on a far node of equal structure. Chance is 25%.
+  The row "off" is DGTAT's config with model.type dgtat_gcn.
 runs: 50
 columns:
   distant-twins: {}

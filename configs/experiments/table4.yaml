@@ -1,4 +1,5 @@
 title: "Table 4: node classification on large graphs"
+note: The row "off" is DGTAT's config with model.type dgtat_gcn.
 runs: 50
 columns:
   AMiner-CS: {data: aminer-cs}

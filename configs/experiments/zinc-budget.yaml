@@ -1,7 +1,7 @@
 title: ZINC at an equal budget
 note: >-
-  About 500,000 parameters and 100 epochs in batches of 32. The epochs are equal and the times are
-  not: see s/run. A lower error is better.
+  At most 500,000 parameters and 100 epochs in batches of 32. The epochs are equal and the times
+  are not: see s/run. A lower error is better.
 runs: 10
 set:
   optim.max_epoch: 100

@@ -8,6 +8,7 @@ from graphgps_dgtat.results.layout import Sweep
 from graphgps_dgtat.results.report import QUICK, Report, quoted_mean
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
@@ -27,7 +28,7 @@ def draw(report: Report) -> "Figure":
     panels = figure.subplots(down, across, sharey=not layout.sweep, squeeze=False).flatten()
     for axes in panels[len(columns) :]:
         axes.remove()
-    legend = {}
+    legend: dict[str, Artist] = {}
     for axes, column in zip(panels, columns, strict=False):
         if layout.sweep:
             _draw_sweep(axes, report, column, layout.sweep)
@@ -39,7 +40,9 @@ def draw(report: Report) -> "Figure":
         axes.grid(color=_PALE, alpha=0.3)
         handles, labels = axes.get_legend_handles_labels()
         legend |= dict(zip(labels, handles, strict=True))
-    box = figure.legend(legend.values(), legend, loc="outside lower center", ncols=3, frameon=False)
+    box = figure.legend(
+        legend.values(), legend.keys(), loc="outside lower center", ncols=3, frameon=False
+    )
     for text in box.get_texts():
         text.set_parse_math(False)
     figure.suptitle(layout.title + f"\n{QUICK}" * layout.quick, parse_math=False)

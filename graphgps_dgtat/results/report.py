@@ -104,10 +104,11 @@ class Report:
     def markdown(self) -> str:
         layout = self.layout
         units = ", ".join(dict.fromkeys(result.label for result in self.results.values()))
+        protocol = "" if layout.quick else f" The full protocol has {layout.runs} runs."
         legend = (
             f"Ours: {'' if layout.measure else 'test '}{units or 'scores'} at the best validation "
-            f"epoch, as mean ± deviation (runs)."
-        ) + ("" if layout.quick else f" The full protocol has {layout.runs} runs.")
+            f"epoch, as mean ± deviation (runs).{protocol}"
+        )
         parts = [
             f"{tables.markdown_text(text)}\n" for text in (layout.title, *layout.notes, legend)
         ]
@@ -151,12 +152,13 @@ class Report:
         table: list[list] = [[*header, "parameters", "seconds", "paper", "cell", "status"]]
         for row in self.layout.rows:
             for column in self.layout.columns:
-                at, figures = (row.label, column), [None, None, None, 0, None, None, None]
+                at = row.label, column
+                figures: list[str | float | None] = [None, None, None, 0, None, None, None]
                 slot, status = self.layout.slots.get(at), self._shown(row, column) or "quoted only"
                 if result := self.results.get(at):
                     numbers = [*spread(result.scores.values()), len(result.scores)]
                     numbers += [result.validation, *result.cost]
-                    figures = [result.label, *(n and round(n, 8) for n in numbers)]  # type: ignore[list-item]
+                    figures = [result.label, *(n and round(n, 8) for n in numbers)]
                     status = "quick check" if self.layout.quick else ""
                 status = " ".join([status, *self.problems.get(at, [])]).strip()
                 table.append([*at, *figures, row.paper.get(column), slot and slot.cell, status])
@@ -187,7 +189,7 @@ class Report:
             ["difference", "column", "mean", "low", "high", "pairs", "splits", "paper"]
         ]
         for name, column, _, ours, paper in self._differences():
-            ends = [round(end, 8) for end in _ends(ours)] or [None, None]
+            ends = tuple(round(end, 8) for end in _ends(ours)) or (None, None)
             table.append([name, column, round(ours.mean, 8), *ends, ours.pairs, ours.splits, paper])
         return table
 

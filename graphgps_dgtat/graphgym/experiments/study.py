@@ -7,7 +7,7 @@ the system frees a dead process's locks. So no trial is lost, repeated or run be
 import itertools
 import logging
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -123,7 +123,7 @@ class Study:
     def _judge(self, study: Any, slot: int, point: Settings) -> Trial:
         for earlier in _finished(study).values():
             if earlier.point == point:
-                return Trial(**asdict(earlier) | {"slot": slot})
+                return replace(earlier, slot=slot)
         try:
             scores = validate(resolve(self.search.settings | point), self.search.runs)
         except InputError as error:

@@ -45,7 +45,9 @@ def longest_run(cfg: CfgNode, dataset: Dataset) -> float:
     timed = {part: ids[:limit] for part, ids in whole.items()}
     brief = cfg.clone()
     brief.optim.max_epoch = 2
-    history = _fit(brief, dataset, Split(*timed.values()), run.seed).history
+    history = _fit(
+        brief, dataset, Split(timed["train"], timed["val"], timed["test"]), run.seed
+    ).history
     seconds = {
         part: rows[-1]["time_epoch"] * len(whole[part]) / len(timed[part])
         for part, rows in history.items()
