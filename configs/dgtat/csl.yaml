@@ -6,21 +6,23 @@ dataset:
 model:
   type: dgtat
 gt:
-  layers: 2
-  n_heads: 4
+  layers: 1
+  n_heads: 8
   dim_hidden: 32
 train:
-  batch_size: 15
+  batch_size: 90  # the whole training set, so that BatchNorm sees every class alike
+  eval_period: 10
 optim:
-  base_lr: 0.005
+  base_lr: 0.01
   weight_decay: 0.0
   scheduler: cos
-  max_epoch: 100
+  max_epoch: 150
 dgtat:
   k: 3
   walk_length: 16
   eigenvectors: 0
   attention_width: 16
+  offset: 0.0
   rotate_splits: true
   block:
     norm: batch
