@@ -1,4 +1,4 @@
-# About 500,000 parameters, on GraphGPS's schedule for ZINC.
+# Within the budget of 500,000 parameters, on the schedule that GraphGPS uses for ZINC. Not tuned.
 dataset:
   format: PyG-ZINC
   name: subset

@@ -189,8 +189,9 @@ class Report:
             ["difference", "column", "mean", "low", "high", "pairs", "splits", "paper"]
         ]
         for name, column, _, ours, paper in self._differences():
-            ends = tuple(round(end, 8) for end in _ends(ours)) or (None, None)
-            table.append([name, column, round(ours.mean, 8), *ends, ours.pairs, ours.splits, paper])
+            ends: list[float | None] = [round(end, 8) for end in _ends(ours)]
+            figures = [round(ours.mean, 8), *(ends or [None, None]), ours.pairs, ours.splits]
+            table.append([name, column, *figures, paper])
         return table
 
     def _best_of_sweep(self) -> tables.Table:
