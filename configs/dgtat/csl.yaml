@@ -15,8 +15,9 @@ train:
 optim:
   base_lr: 0.01
   weight_decay: 0.0
-  scheduler: cos
-  max_epoch: 150
+  scheduler: step  # ends at a standstill, so that BatchNorm's running means catch up
+  steps: [80, 110, 125]
+  max_epoch: 170
 dgtat:
   k: 3
   walk_length: 16

@@ -81,7 +81,7 @@ class TokenGT(nn.Module):
             )
         both, width = pairs.in_features, pairs.in_features // 2
         # The tokens are normalised next, so only the ratio counts: half is features, half ends.
-        tables = [self.tokenizer.types, self.tokenizer.special]
+        tables: list[Tensor] = [self.tokenizer.types, self.tokenizer.special]
         for module in nn.ModuleList(filter(None, (self.encoder, self.edge_encoder))).modules():
             if isinstance(module, nn.Embedding | nn.Linear):
                 tables.append(

@@ -78,7 +78,7 @@ class Search:
         self._scores = _Scores(left, right, weight, number(s.slope))
         self._boxes = build_boxes(right, weight, *arrays(topology.ptr))
         inverse = _invert(members, weights, self._boxes.order, members.max(initial=0) + 1)
-        self._overlaps = _Overlaps(members, weights, *inverse, number(affinity.beta.item()))
+        self._overlaps = _Overlaps._make((members, weights, *inverse, number(affinity.beta.item())))
 
     def top(self, count: int, budget: int | None = None, nodes: Tensor | None = None) -> Tensor:
         """Picks [nodes, count], best first and padded with -1; for all nodes by default."""
@@ -108,10 +108,10 @@ def _invert(
         rank[i] = place
         for slot in range(members.shape[1]):
             if weights[i, slot] > 0:
-                k = np.uint64(members[i, slot] + 1)
-                at = np.uint64(ptr[k])
+                cursor = np.uint64(members[i, slot] + 1)
+                at = np.uint64(ptr[cursor])
                 holders[at], held[at] = i, weights[i, slot]
-                ptr[k] += 1
+                ptr[cursor] += 1
     return sums, ptr, holders, held, rank
 
 

@@ -18,13 +18,13 @@ WORK_PER_THREAD = 4_000_000
 
 # Sums may be reordered, so that they vectorise; infinities stay exact.
 _OPTIONS: Any = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+_INNER: Any = dict.fromkeys(("forceinline", "no_cpython_wrapper", "no_cfunc_wrapper"), True)
+_INNER["_nrt"] = False
 
 #: Decorator for every kernel.
 kernel: Callable[[Callable[..., Any]], Any] = numba.njit(cache=True, **_OPTIONS)
 #: For a helper in a kernel's hot loop. It cannot allocate, and so need not count references.
-inner: Callable[[Callable[..., Any]], Any] = numba.njit(
-    _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS
-)
+inner: Callable[[Callable[..., Any]], Any] = numba.njit(**_OPTIONS, **_INNER)
 
 
 def over_rows(
