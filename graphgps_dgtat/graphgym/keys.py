@@ -1,5 +1,8 @@
 """The config keys of a whole experiment, and those that the model families share."""
 
+from yacs.config import CfgNode
+
+from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.spec import Key
 
 KEYS: dict[str, Key] = {
@@ -33,3 +36,12 @@ KEYS: dict[str, Key] = {
     "bn.eps": Key(1e-5, "Epsilon of BatchNorm outside the main layers (GPS, GRIT).", minimum=0),
     "bn.mom": Key(0.1, "Momentum of the same BatchNorm.", minimum=0, maximum=1),
 }
+
+
+def check_heads(cfg: CfgNode) -> None:
+    """Refuse a width that the attention heads cannot share equally."""
+    if cfg.gt.dim_hidden % cfg.gt.n_heads:
+        raise InputError(
+            f"gt.n_heads {cfg.gt.n_heads} must divide gt.dim_hidden {cfg.gt.dim_hidden}, which is "
+            "the width of all heads together. Change one of the two."
+        )

@@ -252,8 +252,8 @@ def test_state_passes_other_layers_unchanged():
     ("path", "overrides", "message"),
     [
         (GPS, "gnn.dim_inner 32", "gt.dim_hidden 64 and gnn.dim_inner 32"),
-        (GPS, "gt.n_heads 5", "multiple of gt.n_heads 5"),
-        (GRIT, "gt.n_heads 5", "multiple of gt.n_heads 5"),
+        (GPS, "gt.n_heads 5", "gt.n_heads 5 must divide"),
+        (GRIT, "gt.n_heads 5", "gt.n_heads 5 must divide"),
         (GPS, "gt.layer_norm true", "both on"),
         (GPS, "gt.layer_type GINE+BigBird", r"gt.layer_type GINE\+BigBird is not supported"),
         (GPS, "gt.layer_type GINE", r"Local\+Global"),

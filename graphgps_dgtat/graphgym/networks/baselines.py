@@ -10,6 +10,7 @@ from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.encodings.laplacian import AddLaplacianVectors
 from graphgps_dgtat.encodings.paths import AddShortestPaths
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym.keys import check_heads
 from graphgps_dgtat.graphgym.networks import footprint
 from graphgps_dgtat.graphgym.networks.inputs import edge_encoder, node_encoder
 from graphgps_dgtat.graphgym.networks.options import block_options
@@ -37,15 +38,6 @@ KEYS = {
     "dgtat.nagphormer.hops": Key(3, "NAGphormer's K: tokens beyond the node's own.", minimum=1),
     "dgtat.nagphormer.eigenvectors": Key(3, "Eigenvectors in NAGphormer's input.", minimum=0),
 }
-
-
-def check_heads(cfg: CfgNode) -> None:
-    """Refuse a width that the heads cannot share."""
-    if cfg.gt.dim_hidden % cfg.gt.n_heads:
-        raise InputError(
-            f"gt.dim_hidden {cfg.gt.dim_hidden} is the width of all heads together, and "
-            f"gt.n_heads {cfg.gt.n_heads} does not divide it. Change one of the two."
-        )
 
 
 def _on_skeleton(cfg: CfgNode, dataset: Dataset) -> tuple[nn.Module, SkeletonShape]:

@@ -8,6 +8,7 @@ from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym.keys import check_heads
 from graphgps_dgtat.graphgym.networks import inputs
 from graphgps_dgtat.graphgym.networks.options import block_options
 from graphgps_dgtat.graphgym.samplers import chosen_sampler
@@ -100,10 +101,7 @@ def pooling(cfg: CfgNode) -> Pooling:
 def check(cfg: CfgNode) -> None:
     attention_options(cfg)
     inputs.check_edge_encoder(cfg)
-    if cfg.gt.dim_hidden % cfg.gt.n_heads:
-        raise InputError(
-            f"gt.n_heads {cfg.gt.n_heads} must divide gt.dim_hidden {cfg.gt.dim_hidden}."
-        )
+    check_heads(cfg)
 
 
 def _build(cfg: CfgNode, dataset: Dataset) -> DGTAT:

@@ -44,14 +44,6 @@ def check(cfg: CfgNode) -> None:
     inputs.check_edge_encoder(cfg)
 
 
-def check_heads(cfg: CfgNode) -> None:
-    """Refuse a width that the attention heads cannot share equally."""
-    if cfg.gt.dim_hidden % cfg.gt.n_heads:
-        raise InputError(
-            f"gt.dim_hidden {cfg.gt.dim_hidden} must be a multiple of gt.n_heads {cfg.gt.n_heads}."
-        )
-
-
 def feature_encoder(cfg: CfgNode, dataset: Dataset, edge_width: int) -> FeatureEncoder:
     """The node and edge encoders that are switched on, with their norms."""
     section, norm, nodes = cfg.dataset, _batch_norm(cfg), None

@@ -6,6 +6,7 @@ from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym.keys import check_heads
 from graphgps_dgtat.graphgym.networks import frame, inputs, posenc
 from graphgps_dgtat.graphgym.spec import Key, ModelSpec
 from graphgps_dgtat.models.grit import GRIT
@@ -41,7 +42,7 @@ def _check(cfg: CfgNode) -> None:
     if not cfg.posenc_RRWP.enable:
         raise InputError(f"model.type {NAME} needs its walks: set posenc_RRWP.enable True.")
     frame.check(cfg)
-    frame.check_heads(cfg)
+    check_heads(cfg)
 
 
 def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:

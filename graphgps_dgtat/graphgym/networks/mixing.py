@@ -10,8 +10,8 @@ from yacs.config import CfgNode
 
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym.keys import check_heads
 from graphgps_dgtat.graphgym.networks import dgtat
-from graphgps_dgtat.graphgym.networks.frame import check_heads
 from graphgps_dgtat.graphgym.spec import Key
 from graphgps_dgtat.nn.block import BlockOptions
 from graphgps_dgtat.nn.dgtat import TripleAttention

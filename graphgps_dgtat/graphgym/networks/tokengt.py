@@ -10,8 +10,8 @@ from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.encodings.laplacian import AddLaplacianVectors
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym.keys import check_heads
 from graphgps_dgtat.graphgym.networks import footprint
-from graphgps_dgtat.graphgym.networks.baselines import check_heads
 from graphgps_dgtat.graphgym.networks.inputs import edge_encoder, node_encoder
 from graphgps_dgtat.graphgym.spec import Key, ModelSpec
 from graphgps_dgtat.models.tokengt import TokenGT
