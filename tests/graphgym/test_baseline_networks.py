@@ -156,6 +156,7 @@ def test_sparse_features_stay_sparse_under_stacking():
     [
         *((model, RRWP, "Leave rrwp out") for model in EDGE_BLIND),
         ("gps", GPS | RRWP | {"gt.layer_type": "GCN+Transformer"}, "read none.*GINE"),
+        ("gps", RRWP | {"model.type": "GPSModel"}, "read none.*GINE"),  # gt.layer_type is not set
         *((model, {"gt.n_heads": 3}, "3 must divide") for model in [*READ_EDGES, "nagphormer"]),
         ("tokengt", {"dgtat.tokengt.attention": "performer", "gt.attn_dropout": 0.1}, "Performer"),
     ],

@@ -14,8 +14,9 @@ from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.encodings.stacked import AddStackedEncodings
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym.networks import inputs
+from graphgps_dgtat.graphgym.networks import inputs, mixing
 from graphgps_dgtat.graphgym.spec import Key, ModelSpec
+from graphgps_dgtat.nn.gps_branches import READ_EDGE_FEATURES
 from graphgps_dgtat.nn.stacked import FirstColumns, Stacked
 
 KEYS = {
@@ -34,7 +35,6 @@ _EDGE_MODELS = (
     *("dgtat", "dgtat_gat", "dgtat_gatv2", "dgtat_gt", "dgtat_graphormer", "dgtat_tokengt"),
     *("GPSModel", "GritTransformer"),
 )
-_EDGE_LAYERS = ("GINE", "GAT", "GENConv", "PNA", "CustomGatedGCN", "DGTAT")
 #: Encoders of category ids. They run before the stacking, and a linear encoder runs after it.
 _EMBEDDINGS = ("TypeDictNode", "Atom", "TypeDictEdge", "Bond")
 
@@ -76,13 +76,11 @@ def _check_edges_are_read(cfg: CfgNode) -> None:
             f"{start} model.type {cfg.model.type} is not among the models that read those "
             f"({', '.join(_EDGE_MODELS)}). Leave rrwp out, or choose one of them."
         )
-    if cfg.model.type == "GPSModel":
-        types = cfg.dgtat.layer_types or [cfg.gt.layer_type]
-        if not any(part in _EDGE_LAYERS for name in types for part in name.split("+")):
-            raise InputError(
-                f"{start} {', '.join(dict.fromkeys(types))} layers read none. In gt.layer_type, "
-                f"choose a local model that does: {', '.join(_EDGE_LAYERS)}."
-            )
+    if cfg.model.type == "GPSModel" and not mixing.reads_edges(mixing.layer_slots(cfg)):
+        raise InputError(
+            f"{start} these layers of GPSModel read none. In gt.layer_type, choose a local model "
+            f"that does: {', '.join(READ_EDGE_FEATURES)}, {mixing.DGTAT}."
+        )
 
 
 def _inner(cfg: CfgNode) -> CfgNode:
