@@ -1,4 +1,4 @@
-"""Estimates of the memory that one training step of a baseline takes, in bytes.
+"""Estimates of the memory that one training step takes, in bytes.
 
 Each counts the float32 tensors that the backward pass keeps, and the few alive beside them.
 """
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset
-from graphgps_dgtat.graphgym.networks.inputs import inspected_graphs
+from graphgps_dgtat.graphgym.networks.inputs import INSPECTED_GRAPHS, inspected_graphs
 
 _FLOAT = 4
 
@@ -20,18 +20,24 @@ class Step:
     graphs: int
     nodes: float
     edges: float
+    #: Ordered pairs of nodes within graphs.
+    pairs: float
     most_nodes: int
     most_edges: int
 
     @classmethod
-    def of(cls, cfg: CfgNode, dataset: Dataset) -> "Step":
-        """A batch of the largest graph and of average ones."""
-        graphs = inspected_graphs(dataset)
+    def of(cls, cfg: CfgNode, dataset: Dataset, limit: int = INSPECTED_GRAPHS) -> "Step":
+        """A batch of the largest graph and of average ones, judged by at most ``limit``."""
+        graphs = inspected_graphs(dataset, limit)
         nodes = [graph.num_nodes for graph in graphs]
         edges = [graph.edge_index.size(1) for graph in graphs]
         count = min(cfg.train.batch_size, len(dataset.graphs))
-        totals = (max(sizes) + (count - 1) * sum(sizes) / len(sizes) for sizes in (nodes, edges))
-        return cls(count, next(totals), next(totals), max(nodes), max(edges))
+
+        def total(sizes: list[int]) -> float:
+            return max(sizes) + (count - 1) * sum(sizes) / len(sizes)
+
+        pairs = [size**2 for size in nodes]
+        return cls(count, total(nodes), total(edges), total(pairs), max(nodes), max(edges))
 
 
 def states(cfg: CfgNode, rows: float, kept: float, width: int | None = None) -> float:

@@ -2,16 +2,14 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import nn
 from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym.networks import inputs, posenc
+from graphgps_dgtat.graphgym.networks import footprint, inputs, posenc
 from graphgps_dgtat.graphgym.spec import Key
 from graphgps_dgtat.models.frame import FeatureEncoder
 from graphgps_dgtat.nn.activations import ACTIVATIONS
@@ -111,25 +109,9 @@ def head(cfg: CfgNode, dataset: Dataset) -> nn.Module:
     )
 
 
-class BatchShape(NamedTuple):
-    """The size of a large training batch: average graphs, and the largest one among them."""
-
-    graphs: int
-    longest: int
-    nodes: float
-    edges: float
-    #: Ordered pairs of nodes within graphs.
-    pairs: float
-
-
-def batch_shape(cfg: CfgNode, dataset: Dataset) -> BatchShape:
+def batch_shape(cfg: CfgNode, dataset: Dataset) -> footprint.Step:
     """For estimates of memory."""
-    sample = inputs.inspected_graphs(dataset, limit=1000)
-    sizes = np.array([(g.num_nodes, g.edge_index.size(1), g.num_nodes**2) for g in sample], float)
-    graphs = min(cfg.train.batch_size, len(dataset.graphs))
-    return BatchShape(
-        graphs, int(sizes[:, 0].max()), *(sizes.max(0) + (graphs - 1) * sizes.mean(0))
-    )
+    return footprint.Step.of(cfg, dataset, limit=1000)
 
 
 def on_cpu(cfg: CfgNode) -> bool:

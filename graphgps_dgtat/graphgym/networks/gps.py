@@ -45,9 +45,9 @@ def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
 def _memory(cfg: CfgNode, dataset: Dataset) -> float:
     """Fused attention stores no n x n scores, but on a CPU it cannot do attention dropout."""
     gt, shape, plan = cfg.gt, frame.batch_shape(cfg, dataset), mixing.layer_slots(cfg)
-    dim, padded = gt.dim_hidden, shape.graphs * shape.longest
+    dim, padded = gt.dim_hidden, shape.graphs * shape.most_nodes
     stores_scores = gt.attn_dropout > 0 and frame.on_cpu(cfg)
-    scores = padded * shape.longest * gt.n_heads if stores_scores else 0
+    scores = padded * shape.most_nodes * gt.n_heads if stores_scores else 0
     global_values = {
         "Transformer": 4 * padded * dim + 3 * scores,
         "Performer": padded * gt.n_heads * _PERFORMER_VALUES,

@@ -81,7 +81,7 @@ def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
 def _memory(cfg: CfgNode, dataset: Dataset) -> float:
     """Each layer keeps some rows of the model's width for every pair; the rest is small."""
     gt, steps, shape = cfg.gt, cfg.posenc_RRWP.ksteps, frame.batch_shape(cfg, dataset)
-    pairs, walks = shape.pairs, 2 * shape.nodes * shape.longest * steps
+    pairs, walks = shape.pairs, 2 * shape.nodes * shape.most_nodes * steps
     if not gt.attn.full_attn:
         pairs, walks = min(pairs, shape.graphs * _most_joined_pairs(dataset, steps)), 0
     fused = gt.attn.act == "relu" and frame.on_cpu(cfg)
