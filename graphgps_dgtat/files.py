@@ -1,4 +1,4 @@
-"""Where caches live, and how a file is written so that a kill cannot leave half of it."""
+"""Where caches live, where files can be written, and how so that a kill leaves no half file."""
 
 import os
 import uuid
@@ -12,6 +12,13 @@ def cache_root() -> Path:
     if chosen := os.environ.get("DGTAT_CACHE"):
         return Path(chosen).expanduser()
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "graphgps_dgtat"
+
+
+def obstacle_to_writing(folder: Path) -> Path | None:
+    """The nearest existing path at or above ``folder``, unless that is a writable folder."""
+    folder = folder.absolute()
+    nearest = next(path for path in (folder, *folder.parents) if path.exists())
+    return None if nearest.is_dir() and os.access(nearest, os.W_OK) else nearest
 
 
 @contextmanager

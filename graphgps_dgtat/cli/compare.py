@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from graphgps_dgtat.cli.comparison_plot import draw
+from graphgps_dgtat.cli.outputs import check_free
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.files import atomic_path, write_text
 from graphgps_dgtat.results import tables
@@ -45,8 +46,7 @@ def main(argv: Sequence[str]) -> int:
     for path in args.out:
         if _kind(path) not in (*_FORMATS, *_PLOTS):
             raise InputError(f"--out {path} must end in .{', .'.join([*_FORMATS, *_PLOTS])}.")
-        if path.exists() and not args.overwrite:
-            raise InputError(f"{path} exists. Choose another name, or add --overwrite.")
+        check_free(path, args.overwrite)
 
     paths = list({path.resolve(): path for path in args.runs}.values())
     groups = {name: read_records(path) for name, path in zip(_names(paths), paths, strict=True)}

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from graphgps_dgtat.cli.outputs import check_free
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.files import write_text
 from graphgps_dgtat.graphgym.explain import explain
@@ -22,12 +23,11 @@ def main(argv: Sequence[str]) -> int:
     args = _parser().parse_intermixed_args(argv)
     run = open_for_prediction(args.run, args.data, args.overrides)
     page = args.out or run.folder / _default_name(args)
-    if page.is_dir() or page.suffix.lower() != ".html":
+    if page.suffix.lower() != ".html":
         raise InputError(f"--out {page} must name a file that ends in .html.")
     summary, senders = page.with_suffix(".json"), page.with_suffix(".csv")
     for path in (page, summary, senders):
-        if path.exists() and not args.overwrite:
-            raise InputError(f"{path} exists. Choose another name with --out, or add --overwrite.")
+        check_free(path, args.overwrite)
 
     explanation = explain(run, args.node, args.graph)
     write_text(page, as_html(explanation))

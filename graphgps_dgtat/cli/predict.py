@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+from graphgps_dgtat.cli.outputs import check_free
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.files import write_text
 from graphgps_dgtat.graphgym.predict import Predictions, open_for_prediction, predict
@@ -29,10 +30,9 @@ def main(argv: Sequence[str]) -> int:
     run = open_for_prediction(args.run, args.data, args.overrides)
     suffix = f"-{Path(args.data).resolve().stem}" if args.data else ""
     out = args.out or run.folder / f"predictions{suffix}.csv"
-    if out.is_dir() or out.suffix.lower() != ".csv":
+    if out.suffix.lower() != ".csv":
         raise InputError(f"--out {out} must name a file that ends in .csv.")
-    if out.exists() and not args.overwrite:
-        raise InputError(f"{out} exists. Choose another name with --out, or add --overwrite.")
+    check_free(out, args.overwrite)
 
     predictions = predict(run)
     write_text(out, as_csv(predictions.table()))

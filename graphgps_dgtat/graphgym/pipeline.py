@@ -1,7 +1,6 @@
 """From a config to trained models, in stages that other commands can call one at a time."""
 
 import logging
-import os
 import warnings
 from collections.abc import Sequence
 from copy import copy
@@ -16,6 +15,7 @@ from yacs.config import CfgNode
 from graphgps_dgtat.data.cache import encode, fingerprint
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.files import obstacle_to_writing
 from graphgps_dgtat.graphgym import datasets, own_data, training
 from graphgps_dgtat.graphgym.config import dump_config, load_config
 from graphgps_dgtat.graphgym.machine import keep_freed_memory
@@ -136,11 +136,9 @@ def _check_repeat(cfg: CfgNode, repeat: int) -> None:
 
 
 def _check_out_dir(cfg: CfgNode) -> None:
-    folder = Path(cfg.out_dir).expanduser().absolute()
-    nearest = next(path for path in (folder, *folder.parents) if path.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+    if obstacle := obstacle_to_writing(Path(cfg.out_dir).expanduser()):
         raise InputError(
-            f"Results cannot be written to {cfg.out_dir}: {nearest} is not a writable folder. "
+            f"Results cannot be written to {cfg.out_dir}: {obstacle} is not a writable folder. "
             "Set out_dir to another."
         )
 

@@ -70,6 +70,7 @@ def test_bad_input_is_named(tmp_path):
     good = experiment(tmp_path / "good", [0.8])
     (tmp_path / "newer.json").write_text('{"format": 2}')
     (tmp_path / "half.json").write_text('{"format": ')
+    (tmp_path / "folder.md").mkdir()
     for argv, message in [
         ([tmp_path / "absent"], "no finished runs"),
         ([tmp_path], "such as .*good"),
@@ -79,6 +80,8 @@ def test_bad_input_is_named(tmp_path):
         ([f"{good}/experiment.json"], "not a run's record"),
         ([good, "--metric", "mae"], "no score 'mae'"),
         ([good, "--out", "table.xls"], "must end in"),
+        ([good, "--out", tmp_path / "half.json" / "table.md"], "half.json is not a writable"),
+        ([good, "--out", tmp_path / "folder.md", "--overwrite"], "folder.md is a folder"),
     ]:
         with pytest.raises(InputError, match=message):
             main([str(word) for word in argv])

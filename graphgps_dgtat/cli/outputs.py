@@ -1,0 +1,16 @@
+"""The check that commands make of ``--out``, before they start their work."""
+
+from pathlib import Path
+
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.files import obstacle_to_writing
+
+
+def check_free(path: Path, overwrite: bool) -> None:
+    """Refuse a file that cannot be written, or that would be replaced unasked."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Choose another --out.")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists. Choose another --out, or add --overwrite.")
+    if obstacle := obstacle_to_writing(path.parent):
+        raise InputError(f"{obstacle} is not a writable folder. Choose another --out.")
