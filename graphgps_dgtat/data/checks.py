@@ -27,7 +27,7 @@ def check_dataset(dataset: Dataset) -> None:
             place = dataset.name if len(graphs) == 1 else f"{dataset.name}, graph {index}"
             raise InputError(f"{place}: {fault}")
     for split in dataset.splits:
-        check_split(split, graphs[0].num_nodes if dataset.transductive else len(graphs))
+        check_split(split, dataset.split_rows)
 
 
 def check_split(split: Split, rows: int) -> None:

@@ -21,6 +21,11 @@ class Split:
     #: Where it comes from, for logs and records: "public, 3 of 10" or "random, seed 0".
     origin: str = "public"
 
+    @property
+    def parts(self) -> dict[str, Tensor]:
+        """The ids under the names "train", "val" and "test"."""
+        return {"train": self.train, "val": self.val, "test": self.test}
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -53,3 +58,8 @@ class Dataset:
     def transductive(self) -> bool:
         """Whether splits hold the nodes of one graph, and not whole graphs."""
         return self.level == "node" and len(self.graphs) == 1
+
+    @property
+    def split_rows(self) -> int:
+        """How many nodes, or graphs, a split's ids can name."""
+        return self.graphs[0].num_nodes if self.transductive else len(self.graphs)

@@ -43,7 +43,7 @@ def labelled_rows(dataset: Dataset) -> Tensor:
 
 def restrict(split: Split, rows: Tensor) -> Split:
     """Keep only the given rows, in the split's own order."""
-    train, val, test = (ids[torch.isin(ids, rows)] for ids in (split.train, split.val, split.test))
+    train, val, test = (ids[torch.isin(ids, rows)] for ids in split.parts.values())
     return Split(train, val, test, split.origin)
 
 

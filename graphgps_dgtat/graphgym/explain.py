@@ -19,11 +19,12 @@ from graphgps_dgtat.graphgym.explain_layers import describe_layers
 from graphgps_dgtat.graphgym.explain_subject import Subject, choose_subject
 from graphgps_dgtat.graphgym.networks.registered import model_spec
 from graphgps_dgtat.graphgym.predict import Predictions, check_same_task
-from graphgps_dgtat.graphgym.saved import SavedRun
+from graphgps_dgtat.graphgym.saved import WEIGHTS, SavedRun
 from graphgps_dgtat.graphgym.training import choose_device, loop_settings, make_sources
 from graphgps_dgtat.models.dgtat import DGTAT
 from graphgps_dgtat.nn.dgtat import TripleAttention
 from graphgps_dgtat.nn.dgtat_breakdown import record_breakdowns
+from graphgps_dgtat.results.aggregate import read_stats
 from graphgps_dgtat.results.explanation.content import Explanation
 from graphgps_dgtat.training.checkpoints import read_checkpoint
 from graphgps_dgtat.training.evaluation import run_splits
@@ -69,7 +70,7 @@ def explain(
         level=dataset.level,
         prediction=_prediction(subject, objective, output),
         layers=describe_layers(breakdowns, subject),
-        best_epoch=read_checkpoint(run.folder / "ckpt" / "best.ckpt")["epoch"],
+        best_epoch=read_checkpoint(run.folder / WEIGHTS)["epoch"],
         curves=_curves(run, objective.metric),
     )
 
@@ -88,7 +89,7 @@ def _whole_graph_model(run: SavedRun, dataset: Dataset) -> nn.Module:
 
 
 def _collection_ids(cfg: CfgNode) -> dict[str, list[str]]:
-    path, prefer = own_data.locate(cfg), ".parquet" if cfg.dataset.format == "Parquet" else ".csv"
+    path, prefer = own_data.locate(cfg), own_data.preferred_suffix(cfg)
     return read_ids(path, TableOptions(**cfg.dgtat.table), prefer) if path.is_dir() else {}
 
 
@@ -123,8 +124,7 @@ def _curves(run: SavedRun, metric: str) -> dict[str, dict[str, list[tuple[int, f
     for split in ("train", "val", "test"):
         # The file may be gone, or end in half a line if the run was killed.
         with suppress(FileNotFoundError, json.JSONDecodeError):
-            lines = (run.folder / split / "stats.json").read_text(encoding="utf-8").splitlines()
-            for row in map(json.loads, lines):
+            for row in read_stats(run.folder / split / "stats.json"):
                 for name, by_split in curves.items():
                     if row.get(name) is not None:
                         by_split.setdefault(split, []).append((row["epoch"], row[name]))

@@ -2,7 +2,6 @@
 
 import ctypes
 import math
-import os
 import platform
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,14 +9,15 @@ from pathlib import Path
 import psutil
 import torch
 
+from graphgps_dgtat.results.provenance import allowed_cores
+
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
 
 
 def cores() -> int:
     """The cores that this process may use."""
-    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    limits = [count or 1]
+    limits = [allowed_cores()]
     for group in _control_groups("cpu"):
         old = _words(group / "cpu.cfs_quota_us") + _words(group / "cpu.cfs_period_us")
         quota, period = _words(group / "cpu.max") or old or ("max", "")

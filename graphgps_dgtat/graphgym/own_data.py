@@ -64,8 +64,7 @@ def load_own(cfg: CfgNode, schema: dict[str, Any] | None = None) -> Dataset:
     options = TableOptions(task=GOALS.get(cfg.dataset.task_type), **cfg.dgtat.table)
     path = locate(cfg)
     if path.is_dir():
-        prefer = ".parquet" if cfg.dataset.format == "Parquet" else ".csv"
-        dataset = read_folder(path, options, schema, prefer)
+        dataset = read_folder(path, options, schema, preferred_suffix(cfg))
     elif cfg.dataset.format == "NPZ" or path.suffix.lower() == ".npz":
         dataset = read_npz(path, options, schema)
     else:
@@ -73,6 +72,11 @@ def load_own(cfg: CfgNode, schema: dict[str, Any] | None = None) -> Dataset:
     if schema and not all(len(split.train) and len(split.val) for split in dataset.splits):
         return replace(dataset, splits=())  # new data need not be fit to train on
     return dataset
+
+
+def preferred_suffix(cfg: CfgNode) -> str:
+    """Which file is read where a table is there in several formats."""
+    return ".parquet" if cfg.dataset.format == "Parquet" else ".csv"
 
 
 def scale_outputs(model: nn.Module, dataset: Dataset) -> None:

@@ -151,8 +151,7 @@ def _stand_in(cfg: CfgNode, dim_in: int, dim_out: int) -> Dataset:
 
 def _in_memory(dataset: Dataset, split: Split) -> InMemoryDataset:
     """The data as GraphGym takes it: masks on a single graph, or graph ids beside a collection."""
-    parts = {"train": split.train, "val": split.val, "test": split.test}
-    parts = {part: ids for part, ids in parts.items() if len(ids)}
+    parts = {part: ids for part, ids in split.parts.items() if len(ids)}
     graphs = list(dataset.graphs)
     result = InMemoryDataset()
     if dataset.transductive:

@@ -112,9 +112,7 @@ def predict(run: SavedRun, dataset: Dataset | None = None) -> Predictions:
 
     # Validation and test rows go through in the batches that scored them, for the same bits.
     val, test = parts.get("val", _NO_ROWS), parts.get("test", _NO_ROWS)
-    units = torch.arange(
-        dataset.graphs[0].num_nodes if dataset.transductive else len(dataset.graphs)
-    )
+    units = torch.arange(dataset.split_rows)
     others = units[~torch.isin(units, torch.cat([val, test]))]
     if node_batches.in_use(run.cfg):  # test rows cost a pass that answers for all nodes
         test, others = torch.cat([test, others]), _NO_ROWS
@@ -157,7 +155,7 @@ def _parts(run: SavedRun, dataset: Dataset) -> dict[str, Tensor]:
             "%s counts as new data: it differs from what the model was trained on", dataset.name
         )
         return {}
-    return {"train": split.train, "val": split.val, "test": split.test}
+    return split.parts
 
 
 def _numbered(dataset: Dataset) -> Dataset:

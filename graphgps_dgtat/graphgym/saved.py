@@ -20,7 +20,7 @@ from graphgps_dgtat.training.checkpoints import load_weights, read_checkpoint
 
 log = logging.getLogger(__name__)
 
-_WEIGHTS = Path("ckpt", "best.ckpt")
+WEIGHTS = Path("ckpt", "best.ckpt")
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class SavedRun:
         fit are then refused before the encodings are computed.
         """
         model = pipeline.build_model(self.cfg, dataset)
-        load_weights(model, self.folder / _WEIGHTS)
+        load_weights(model, self.folder / WEIGHTS)
         return model.to(training.choose_device(self.cfg)).eval()
 
 
@@ -80,18 +80,18 @@ def open_run(path: str | PathLike[str], overrides: Sequence[Any] = ()) -> SavedR
     folder = _run_folder(Path(path))
     cfg = load_config(folder.parent / "config.yaml", overrides)
     pipeline.activate(cfg)
-    return SavedRun(folder, cfg, read_checkpoint(folder / _WEIGHTS)["data"])
+    return SavedRun(folder, cfg, read_checkpoint(folder / WEIGHTS)["data"])
 
 
 def _run_folder(path: Path) -> Path:
     if not path.is_dir():
         raise InputError(f"{path} is not a folder. Name one that training wrote: results/<name>.")
-    if (path / _WEIGHTS).is_file():
+    if (path / WEIGHTS).is_file():
         return path.resolve()
-    runs = [run for run in path.iterdir() if run.name.isdecimal() and (run / _WEIGHTS).is_file()]
+    runs = [run for run in path.iterdir() if run.name.isdecimal() and (run / WEIGHTS).is_file()]
     if not runs:
         raise InputError(
-            f"{path} holds no saved model (<seed>/{_WEIGHTS}). Name a folder that training wrote, "
+            f"{path} holds no saved model (<seed>/{WEIGHTS}). Name a folder that training wrote, "
             "with train.enable_ckpt on."
         )
     first = min(runs, key=lambda run: int(run.name))

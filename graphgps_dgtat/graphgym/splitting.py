@@ -47,8 +47,7 @@ def choose_split(cfg: CfgNode, dataset: Dataset, seed: int, index: int) -> Split
     rows = splits.labelled_rows(dataset)
     if len(rows) == 0:
         raise InputError(f"{dataset.name} has no labels, so there is nothing to train on.")
-    total = dataset.graphs[0].num_nodes if dataset.transductive else len(dataset.graphs)
-    choices = _choices(cfg, dataset, rows, total, seed)
+    choices = _choices(cfg, dataset, rows, seed)
     if cfg.dgtat.rotate_splits:
         index %= len(choices)
     if not 0 <= index < len(choices):
@@ -58,14 +57,12 @@ def choose_split(cfg: CfgNode, dataset: Dataset, seed: int, index: int) -> Split
             f"run_multiple_splits below {len(choices)}."
         )
     split = splits.restrict(choices[index], rows)
-    check_split(split, total)
+    check_split(split, dataset.split_rows)
     return split
 
 
-def _choices(
-    cfg: CfgNode, dataset: Dataset, rows: Tensor, total: int, seed: int
-) -> Sequence[Split]:
-    mode, sizes = cfg.dataset.split_mode, cfg.dataset.split
+def _choices(cfg: CfgNode, dataset: Dataset, rows: Tensor, seed: int) -> Sequence[Split]:
+    mode, sizes, total = cfg.dataset.split_mode, cfg.dataset.split, dataset.split_rows
     if folds := _FOLDS.fullmatch(mode):
         classes = _classes(dataset)[rows] if folds["stratified"] else None
         return splits.fold_splits(rows, int(folds["count"]), classes)

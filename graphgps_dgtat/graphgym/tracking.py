@@ -1,6 +1,5 @@
 """The trackers that a config asks for, as far as they are installed."""
 
-import json
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,6 +9,7 @@ from typing import Any
 
 from yacs.config import CfgNode
 
+from graphgps_dgtat.results.aggregate import read_stats
 from graphgps_dgtat.training.history import Listener
 from graphgps_dgtat.training.trackers import tensorboard_tracker, wandb_tracker
 
@@ -48,5 +48,5 @@ def track_means(cfg: CfgNode, agg: Path) -> None:
     if cfg.tensorboard_agg and find_spec("tensorboard"):
         with tensorboard_tracker(agg / "tensorboard") as listen:
             for path in sorted(agg.glob("*/stats.json")):
-                for line in path.read_text(encoding="utf-8").splitlines():
-                    listen(path.parent.name, json.loads(line))
+                for row in read_stats(path):
+                    listen(path.parent.name, row)

@@ -15,7 +15,7 @@ from typing import Any
 
 import torch
 import yaml
-from torch import Tensor, nn
+from torch import nn
 from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset, Split
@@ -122,7 +122,7 @@ def make_sources(
 
     On a single graph, ``dgtat_rows`` tells models which rows will be read, unless all will.
     """
-    parts = {name: ids for name, ids in _parts(split).items() if len(ids)}
+    parts = {name: ids for name, ids in split.parts.items() if len(ids)}
     if node_batches.in_use(cfg):
         return node_batches.sources(cfg, dataset.graphs[0], parts, seed, processes)
     if not dataset.transductive:
@@ -219,7 +219,7 @@ class _Experiment:
             if processes.leads:
                 stack.enter_context(_logging_to(folder / "logging.log"))
                 listeners = stack.enter_context(tracking.run_trackers(cfg, folder, self.config))
-            sizes = ", ".join(f"{len(ids):,} {part}" for part, ids in _parts(run.split).items())
+            sizes = ", ".join(f"{len(ids):,} {part}" for part, ids in run.split.parts.items())
             log.info("Run %s: seed %d, split %s (%s)", run.name, run.seed, run.split.origin, sizes)
             seed_everything(self.device, run.seed)
             model = build().to(self.device)
@@ -262,7 +262,7 @@ class _Experiment:
             "data": self._data(),
             "split": {
                 "origin": run.split.origin,
-                "sizes": {part: len(ids) for part, ids in _parts(run.split).items()},
+                "sizes": {part: len(ids) for part, ids in run.split.parts.items()},
                 "fingerprint": digest_of_split(run.split),
             },
             "parameters": outcome.best["val"]["params"],
@@ -282,13 +282,9 @@ class _Experiment:
         }
 
 
-def _parts(split: Split) -> dict[str, Tensor]:
-    return {"train": split.train, "val": split.val, "test": split.test}
-
-
 def digest_of_split(split: Split) -> str:
     """What records hold to tell one split from another."""
-    content = b"|".join(ids.numpy().tobytes() for ids in _parts(split).values())
+    content = b"|".join(ids.numpy().tobytes() for ids in split.parts.values())
     return hashlib.sha256(content).hexdigest()[:16]
 
 

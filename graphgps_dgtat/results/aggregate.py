@@ -3,7 +3,7 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,11 @@ from graphgps_dgtat.files import write_text
 from graphgps_dgtat.results.records import Record
 
 Row = dict[str, Any]
+
+
+def read_stats(path: Path) -> Iterator[Row]:
+    """The rows of a ``stats.json``, each parsed when it is reached."""
+    return map(json.loads, path.read_text(encoding="utf-8").splitlines())
 
 
 def spread(values: Iterable[float | None]) -> tuple[float, float] | tuple[None, None]:
@@ -40,9 +45,7 @@ def write_aggregates(folder: Path, records: Sequence[Record]) -> None:
         scored = [record for record in records if split in record["scores"]]
         by_epoch = defaultdict(list)
         for record in scored:
-            path = folder / record["run"] / split / "stats.json"
-            for line in path.read_text(encoding="utf-8").splitlines():
-                row = json.loads(line)
+            for row in read_stats(folder / record["run"] / split / "stats.json"):
                 by_epoch[row["epoch"]].append(row)
         lines = [json.dumps(combine(by_epoch[epoch])) + "\n" for epoch in sorted(by_epoch)]
         write_text(folder / "agg" / split / "stats.json", "".join(lines))

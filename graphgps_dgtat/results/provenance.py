@@ -53,9 +53,13 @@ def machine() -> dict[str, Any]:
     processor = platform.processor()
     with suppress(OSError, StopIteration), open("/proc/cpuinfo", encoding="utf-8") as lines:
         processor = next(line for line in lines if line.startswith("model name")).split(":", 1)[1]
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     system = f"{platform.system()} {platform.machine()}"
-    return {"system": system, "processor": processor.strip(), "cores": cores}
+    return {"system": system, "processor": processor.strip(), "cores": allowed_cores()}
+
+
+def allowed_cores() -> int:
+    """The cores that this process may run on, whatever share of their time a container gives it."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def peak_memory() -> int:

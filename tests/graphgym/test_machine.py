@@ -1,3 +1,5 @@
+import os
+
 import pytest
 import torch
 
@@ -35,7 +37,7 @@ GB = 10**9
 def test_a_container_limits_cores_and_memory(tmp_path, monkeypatch, membership, files):
     monkeypatch.setattr(machine, "_CGROUPS", tmp_path)
     monkeypatch.setattr(machine, "_MEMBERSHIP", tmp_path / "membership")
-    monkeypatch.setattr(machine.os, "sched_getaffinity", lambda pid: range(8), raising=False)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(8), raising=False)
     assert cores() == 8
     unlimited = machine.memory(torch.device("cpu"))
 
