@@ -1,10 +1,16 @@
 import os
+import re
+import sys
+from contextlib import ExitStack
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import torch
+from torch_geometric.graphgym import register
 
-from graphgps_dgtat.graphgym import machine
+from graphgps_dgtat.cli.main import PLUGINS
+from graphgps_dgtat.graphgym import machine, samplers, schema
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -30,3 +36,25 @@ def real_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set DGTAT_DATA to a folder of data sets")
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def example_modules(tmp_path, monkeypatch, pytestconfig):
+    """Work in a folder with each example of the docs that starts with its file's name.
+
+    What these modules register is forgotten afterwards.
+    """
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    for page in (pytestconfig.rootpath / "docs").glob("*.md"):
+        text = page.read_text(encoding="utf-8")
+        for code, name in re.findall(r"```python\n(# (\w+\.py)\n.*?)```", text, re.DOTALL):
+            Path(name).write_text(code, encoding="utf-8")
+    with ExitStack() as stack:
+        tables = register.config_dict, register.network_dict, schema.MODELS, samplers._REGISTERED
+        for table in tables:
+            stack.enter_context(mock.patch.dict(table))
+        yield
+    for path in tmp_path.glob("*.py"):
+        sys.modules.pop(path.stem, None)
+    PLUGINS.clear()

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from graphgps_dgtat.graphgym import samplers
 from graphgps_dgtat.results.bench import bench_markdown
 from graphgps_dgtat.results.records import read_records
 from graphgps_dgtat.results.summary import summarize
@@ -41,10 +40,8 @@ def test_links_and_named_configs_exist(page):
     assert [path for path in links + configs if not path.exists()] == []
 
 
-def test_the_python_examples_of_the_model_page_run(monkeypatch):
-    monkeypatch.setattr(samplers, "_REGISTERED", {})
+def test_the_python_examples_of_the_model_page_run():
     text, names = (ROOT / "docs" / "model.md").read_text(encoding="utf-8"), {}
     for example in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(example, names)
     assert names["logits"].shape == (50, 5)
-    assert names["anywhere"](None, names["state"].graph.topology, 2).shape == (50, 2)
