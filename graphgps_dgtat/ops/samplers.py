@@ -21,7 +21,7 @@ Sampler = Callable[[Affinity, Topology, int], Tensor]
 
 #: The largest graph that ``auto`` samples exactly.
 EXACT_NODES = 5_000
-#: Index entries, and boxes or points, that the indexed sampler may read for one node.
+#: Entries of hubs' lists, and boxes or points, that the indexed sampler may read for one node.
 BUDGET = 1024
 _PAIRS_PER_BLOCK = 1 << 18
 

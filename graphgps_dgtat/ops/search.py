@@ -2,8 +2,9 @@
 
 p_ij is zero unless two Jaccard vectors overlap. So the best nodes are among the best by s_ij alone,
 which branch and bound finds in a k-d tree, and those that an inverted index of the vectors lists.
-Without a budget the result is exact. With one, each query scores that many boxes and points at
-most, and reads that many entries of the index.
+The index's short lists are read first. The long ones, of hubs, are read only while a node that is
+in no other could still win. Without a budget the result is exact. With one, each query scores that
+many boxes and points at most, and reads that many entries of long lists.
 """
 
 from typing import Any, NamedTuple
@@ -11,43 +12,61 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from graphgps_dgtat.ops.affinity import Affinity, Position, Structure
 from graphgps_dgtat.ops.boxes import POINT, Boxes, build_boxes
 from graphgps_dgtat.ops.jaccard import TINY, shared_weight
 from graphgps_dgtat.ops.pairs import arrays
-from graphgps_dgtat.ops.simd import LANES, larger, load, smaller, total, whole_lanes, zeros
+from graphgps_dgtat.ops.simd import (
+    LANES,
+    larger,
+    load,
+    prefetch,
+    smaller,
+    total,
+    whole_lanes,
+    zeros,
+)
 from graphgps_dgtat.ops.threads import inner, kernel, over_rows
 from graphgps_dgtat.ops.topology import Topology
 
 _NO_LIMIT = 2**56
 #: Bounds and scores round differently; nothing is passed over on less than this.
 _SLACK = np.float32(1e-6)
+#: The most entries of a short list.
+_SHORT = 64
 
 
 class _Scores(NamedTuple):
-    """Equation 2, with α folded into ``weight``."""
+    """Equation 2, with α folded into ``weight``.
+
+    A row of ``right`` goes on with the sum of the node's Jaccard vector and ends in its signature,
+    which is read through the view ``words``: a candidate then costs one cache line, not three.
+    """
 
     left: np.ndarray
     right: np.ndarray
     weight: np.ndarray
     slope: Any
+    words: np.ndarray
 
 
 class _Overlaps(NamedTuple):
-    """The Jaccard vectors, their sums, and their inverse.
+    """The Jaccard vectors, and their inverse.
 
     Id k is held by ``holders[ptr[k]:ptr[k + 1]]``, with the weights ``held``, in the order of
-    ``rank``: the nodes' places in the k-d tree, where nodes that score alike lie together.
+    ``rank``: the nodes' places in the k-d tree, where nodes that score alike lie together. An id
+    with a long list has one of 64 ``bits``, and a node's signature joins those of its ids.
     """
 
     members: np.ndarray
     weights: np.ndarray
-    sums: np.ndarray
     ptr: np.ndarray
     holders: np.ndarray
     held: np.ndarray
     rank: np.ndarray
+    bits: np.ndarray
     beta: Any
 
 
@@ -60,6 +79,25 @@ class _Query(NamedTuple):
     seen: np.ndarray
     best: np.ndarray
     ids: np.ndarray
+
+
+class _LongLists(NamedTuple):
+    """The long lists of one node, shortest first: their ids, those ids' bits, and its weights."""
+
+    size: int
+    ids: np.ndarray
+    bits: np.ndarray
+    weights: np.ndarray
+
+
+class _Found(NamedTuple):
+    """The nodes to try next. ``shared`` has, by id, the part of their Σ min that has been read."""
+
+    ids: np.ndarray
+    shared: np.ndarray
+    #: Room for the most that each can score, and for whether that is its score.
+    most: np.ndarray
+    sure: np.ndarray
 
 
 class Search:
@@ -75,9 +113,10 @@ class Search:
         members, weights = arrays(whole_lanes(p.members, -1), whole_lanes(p.weights))
         number = weight.dtype.type
         self._topology = topology
-        self._scores = _Scores(left, right, weight, number(s.slope))
+        (rows,) = arrays(F.pad(torch.from_numpy(right), (0, LANES)))
+        self._scores = scores = _Scores(left, rows, weight, number(s.slope), rows.view(np.uint64))
         self._boxes = build_boxes(right, weight, *arrays(topology.ptr))
-        inverse = _invert(members, weights, self._boxes.order, members.max(initial=0) + 1)
+        inverse = _invert(members, weights, self._boxes.order, members.max(initial=0) + 1, scores)
         self._overlaps = _Overlaps._make((members, weights, *inverse, number(affinity.beta.item())))
 
     def top(self, count: int, budget: int | None = None, nodes: Tensor | None = None) -> Tensor:
@@ -93,15 +132,19 @@ class Search:
 
 @kernel
 def _invert(
-    members: np.ndarray, weights: np.ndarray, order: np.ndarray, ids: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    sums, ptr = np.zeros(len(order), weights.dtype), np.zeros(ids + 2, np.int64)
+    members: np.ndarray, weights: np.ndarray, order: np.ndarray, ids: int, scores: _Scores
+) -> tuple[np.ndarray, ...]:
+    """The index's part of ``_Overlaps``. Sums and signatures go into ``scores``."""
+    ptr = np.zeros(ids + 2, np.int64)
     for i in range(len(order)):
         for slot in range(members.shape[1]):
-            sums[i] += weights[i, slot]
+            scores.right[i, -LANES] += weights[i, slot]
             ptr[np.uint64(members[i, slot] + 2)] += weights[i, slot] > 0
-    for k in range(1, len(ptr)):
-        ptr[k] += ptr[k - 1]
+    bits, hubs = np.zeros(ids, np.uint64), 0
+    for k in range(ids):
+        if ptr[k + 2] > _SHORT:
+            bits[k], hubs = np.uint64(1) << np.uint64(hubs % 64), hubs + 1
+        ptr[k + 2] += ptr[k + 1]
     holders, rank = np.empty(ptr[-1], np.uint32), np.empty(len(order), np.uint32)
     held = np.empty(ptr[-1], weights.dtype)
     for place, i in enumerate(order):
@@ -112,7 +155,8 @@ def _invert(
                 at = np.uint64(ptr[cursor])
                 holders[at], held[at] = i, weights[i, slot]
                 ptr[cursor] += 1
-    return sums, ptr, holders, held, rank
+                scores.words[i, -1] |= bits[members[i, slot]]
+    return ptr, holders, held, rank, bits
 
 
 @kernel
@@ -133,9 +177,17 @@ def _top(
     seen = np.full(len(batch), -1, np.int32)  # the last query that ruled out or scored each node
     stack, limits = np.empty(len(boxes.child), np.int64), np.empty(len(boxes.child), dtype)
     best, ids = np.empty(picks.shape[1], dtype), np.empty(picks.shape[1], np.int64)
-    shared, found = np.zeros(len(batch), dtype), np.empty(len(batch) + len(ids) + 1, np.uint32)
+    size, slots = len(batch) + len(ids) + 1, overlaps.members.shape[1]
+    found = _Found(
+        np.empty(size, np.uint32),
+        np.zeros(size, dtype),
+        np.empty(size, dtype),
+        np.empty(size, np.bool_),
+    )
+    room = np.empty(slots, np.int64), np.empty(slots, np.uint64), np.empty(slots, dtype)
     for number in range(start, stop):
         i = nodes[number]
+        _prefetch(overlaps, nodes, min(number + 1, stop - 1), min(number + 2, stop - 1))
         query = _Query(number, i, budget, seen, best, ids)
         seen[i] = number
         for at in range(neighbour_ptr[i], neighbour_ptr[i + 1]):
@@ -144,13 +196,27 @@ def _top(
         stack[0], limits[0] = batch[i], np.inf
         _try_boxes(query, scores, boxes, stack, limits)
         for at in range(len(ids)):
-            found[at] = ids[at] if ids[at] >= 0 else i
+            found.ids[at] = ids[at] if ids[at] >= 0 else i
         ceiling = best[-1]  # no node but these K has a higher α s_ij
-        count, unread = _read_lists(query, overlaps, np.int64(found[0]), shared, found)
         _forget(query)
-        _try_found(query, scores, overlaps, found[:count], shared, unread, ceiling)
+        like = overlaps.rank[found.ids[0]]
+        long = _LongLists(_find_long_lists(overlaps, i, *room), *room)
+        _try_found(query, scores, overlaps, long, found, _read_short_lists(query, overlaps, found))
+        _try_long_lists(query, scores, overlaps, long, found, like, ceiling)
         for at in range(len(ids)):
             picks[number, at] = ids[at]
+
+
+@inner
+def _prefetch(overlaps: _Overlaps, nodes: np.ndarray, following: int, after: int) -> None:
+    """Waiting for memory is most of a search's time, so ask early for the next queries' lists."""
+    for slot in range(overlaps.members.shape[1]):
+        prefetch(overlaps.ptr, (overlaps.members[nodes[after], slot],))
+        prefetch(overlaps.bits, (overlaps.members[nodes[after], slot],))
+        first = overlaps.ptr[overlaps.members[nodes[following], slot]]
+        for entry in (first, first + 15):
+            prefetch(overlaps.holders, (entry,))
+            prefetch(overlaps.held, (entry,))
 
 
 @inner
@@ -193,80 +259,107 @@ def _try_boxes(
 
 
 @inner
-def _read_lists(
-    query: _Query, overlaps: _Overlaps, like: int, shared: np.ndarray, found: np.ndarray
-) -> tuple[int, Any]:
-    """Add to ``found`` the nodes that share an id with i, and sum their Σ min in ``shared``.
-
-    Of a list that is too long for the budget, the part around the node ``like`` is read. Returns
-    the number found, and i's weight on such lists.
-    """
-    i, slots, rank = query.node, overlaps.members.shape[1], overlaps.rank
-    count, unread = len(query.ids), shared.dtype.type(0)
-    allowed = _longest_allowed(overlaps, i, query.budget)
-    for slot in range(slots):
+def _read_short_lists(query: _Query, overlaps: _Overlaps, found: _Found) -> int:
+    """Add their nodes to the K that have been found, and give the new count."""
+    i, count = query.node, np.uint64(len(query.ids))
+    for slot in range(overlaps.members.shape[1]):
         k, weight = overlaps.members[i, slot], overlaps.weights[i, slot]
-        if not weight > 0:
-            continue
-        first, last = overlaps.ptr[k], overlaps.ptr[k + 1]
-        if last - first > allowed:
-            high = last - allowed
-            while first < high:
-                middle = (first + high) // 2
-                before = rank[overlaps.holders[middle + allowed // 2]] < rank[like]
-                first, high = (middle + 1, high) if before else (first, middle)
-            last, unread = first + allowed, unread + weight
-        for entry in range(np.uint64(first), np.uint64(last)):
-            j = overlaps.holders[entry]
-            found[np.uint64(count)] = j
-            count += shared[j] == 0
-            shared[j] += min(weight, overlaps.held[entry])
-    return count, unread
+        if weight > 0 and not overlaps.bits[k]:
+            for entry in range(np.uint64(overlaps.ptr[k]), np.uint64(overlaps.ptr[k + 1])):
+                found.ids[count] = j = overlaps.holders[entry]
+                before = found.shared[j]
+                found.shared[j] = before + min(weight, overlaps.held[entry])
+                count += np.uint64(before == 0)
+    return np.int64(count)
 
 
 @inner
-def _longest_allowed(overlaps: _Overlaps, i: int, budget: int) -> int:
-    """A length to cut i's lists to, so that together they stay within the budget."""
-    allowed = budget
-    while allowed > 1:
-        entries = 0
-        for slot in range(overlaps.members.shape[1]):
-            if overlaps.weights[i, slot] > 0:
-                k = overlaps.members[i, slot]
-                entries += min(overlaps.ptr[k + 1] - overlaps.ptr[k], allowed + 1)
-        if entries <= budget:
-            break
-        allowed = 3 * allowed // 4
-    return allowed
+def _find_long_lists(
+    overlaps: _Overlaps, i: int, ids: np.ndarray, bits: np.ndarray, weights: np.ndarray
+) -> int:
+    """Fill the arrays of ``_LongLists``, and give their size."""
+    count, ptr = 0, overlaps.ptr
+    for slot in range(overlaps.members.shape[1]):
+        k, weight = overlaps.members[i, slot], overlaps.weights[i, slot]
+        if weight > 0 and overlaps.bits[k]:
+            at, count = count, count + 1
+            while at > 0 and ptr[ids[at - 1] + 1] - ptr[ids[at - 1]] > ptr[k + 1] - ptr[k]:
+                ids[at], weights[at] = ids[at - 1], weights[at - 1]
+                at -= 1
+            ids[at], weights[at] = k, weight
+    for at in range(count):
+        bits[at] = overlaps.bits[ids[at]]
+    return count
+
+
+@inner
+def _try_long_lists(
+    query: _Query,
+    scores: _Scores,
+    overlaps: _Overlaps,
+    long: _LongLists,
+    found: _Found,
+    like: int,
+    ceiling: Any,
+) -> None:
+    """Of a list that is too long for its share of the budget, the part around the rank ``like``."""
+    scale = overlaps.beta / max(scores.right[query.node, -LANES], TINY)
+    left = query.budget
+    for at in range(long.size):
+        k, unread = long.ids[at], 0.0
+        for later in range(at, long.size):
+            unread += long.weights[later]
+        if ceiling + scale * unread + _SLACK < query.best[-1]:
+            return
+        first, last = overlaps.ptr[k], overlaps.ptr[k + 1]
+        length = min(last - first, left // (long.size - at))
+        whole, high, left = length == last - first, last - length, left - length
+        while first < high:
+            middle = (first + high) // 2
+            before = overlaps.rank[overlaps.holders[middle + length // 2]] < like
+            first, high = (middle + 1, high) if before else (first, middle)
+        bit, long.bits[at] = long.bits[at], 0  # this list's part in Σ min is known
+        for place in range(np.uint64(length)):
+            found.ids[place] = j = overlaps.holders[np.uint64(first) + place]
+            found.shared[j] = min(long.weights[at], overlaps.held[np.uint64(first) + place])
+        _try_found(query, scores, overlaps, long, found, length)
+        long.bits[at] = 0 if whole else bit
 
 
 @inner
 def _try_found(
-    query: _Query,
-    scores: _Scores,
-    overlaps: _Overlaps,
-    found: np.ndarray,
-    shared: np.ndarray,
-    unread: Any,
-    ceiling: Any,
+    query: _Query, scores: _Scores, overlaps: _Overlaps, long: _LongLists, found: _Found, count: int
 ) -> None:
-    """Offer the nodes found, by their whole scores; bounds rule most out before they are scored."""
-    i = query.node
-    scale = overlaps.beta / max(overlaps.sums[i], shared.dtype.type(TINY))
-    for at in range(len(found)):
-        j = found[at]
-        common, shared[j] = shared[j], 0
-        hopeless = ceiling + scale * (common + unread) + _SLACK < query.best[-1]
-        if (hopeless and at >= len(query.ids)) or query.seen[j] == query.number:
+    """Offer nodes by their whole scores. The first loop has no branch that is hard to guess."""
+    i, own = query.node, scores.right[query.node, -LANES]
+    for at in range(np.uint64(count)):
+        prefetch(scores.right, (found.ids[at], 0))
+    for at in range(np.uint64(count)):
+        j = found.ids[at]
+        common = most = found.shared[j]
+        found.shared[j] = 0
+        for hub in range(np.uint64(long.size)):
+            most += long.weights[hub] * (scores.words[j, -1] & long.bits[hub] != 0)
+        other = scores.right[j, -LANES]
+        positional = _positional(overlaps, min(most, other), own + other)
+        found.most[at] = _structural(scores, i, np.int64(j)) + positional
+        found.sure[at] = most == common
+    for at in range(np.uint64(count)):
+        j, score = np.int64(found.ids[at]), found.most[at]
+        if score + _SLACK < query.best[-1] or query.seen[j] == query.number:
             continue
         query.seen[j] = query.number
-        structural = _structural(scores, i, np.int64(j))
-        if unread > 0 and structural + scale * (common + unread) + _SLACK >= query.best[-1]:
-            common = shared_weight(overlaps.weights, overlaps.members, i, np.int64(j))
-        either = max(overlaps.sums[i] + overlaps.sums[j] - common, shared.dtype.type(TINY))
-        score = structural + overlaps.beta * common / either
-        if score >= query.best[-1]:
-            _offer(query, np.int64(j), score)
+        if not found.sure[at]:
+            common = shared_weight(overlaps.weights, overlaps.members, i, j)
+            score = _structural(scores, i, j) + _positional(
+                overlaps, common, own + scores.right[j, -LANES]
+            )
+        _offer(query, j, score)
+
+
+@inner
+def _positional(overlaps: _Overlaps, common: Any, both: Any) -> Any:
+    return overlaps.beta * common / max(both - common, overlaps.held.dtype.type(TINY))
 
 
 @inner

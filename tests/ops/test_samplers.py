@@ -51,6 +51,19 @@ def test_exact_sampler_equals_brute_force(options, seed):
     assert torch.equal(picks, samplers.brute_force(affinity, topology, K))
 
 
+@pytest.mark.parametrize("options", [{}, {"structure_score": "distance"}], ids=str)
+@pytest.mark.parametrize(("hubs", "spokes"), [(4, 300), (70, 4000)], ids=["few", "sharing bits"])
+def test_exact_sampler_equals_brute_force_around_hubs(options, hubs, spokes):
+    graph = random_graph(400, 100)
+    to_hubs = torch.stack([torch.arange(2 * spokes) % hubs, torch.randint(400, (2 * spokes,))])
+    graph.edge_index = torch.cat([graph.edge_index, to_hubs], dim=1)
+    affinity, topology = scored([graph], **options)
+    members = affinity.position.members
+    assert (members[members >= 0].bincount() > 64).sum() >= 4  # long lists
+    picks = samplers.exact(affinity, topology, K)
+    assert torch.equal(picks, samplers.brute_force(affinity, topology, K))
+
+
 def test_picks_are_distinct_non_neighbours_of_the_same_graph():
     graphs = [random_graph(30, 60), random_graph(3, 1), random_graph(30, 10)]
     affinity, topology = scored(graphs, distinct=False)
