@@ -1,20 +1,21 @@
 """Compiling numba kernels, and running them on torch's number of threads.
 
-Kernels release the GIL and take a range of rows, so plain threads run them side by side. None of
+Kernels release the GIL and take a range of rows, so any threads run them side by side. None of
 numba's threading layers is started: its default one changes torch's thread count and kills forked
 children, and all of them cost more than they save on small graphs.
 """
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numba
 import numpy as np
 import torch
 
+from graphgps_dgtat.ops.team import side_by_side
+
 #: Simple arithmetic steps that pay for starting one more thread.
-WORK_PER_THREAD = 4_000_000
+WORK_PER_THREAD = 400_000
 
 # Sums may be reordered, so that they vectorise; infinities stay exact.
 _OPTIONS: Any = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
@@ -43,14 +44,8 @@ def over_rows(
         body(0, rows, *args, *sums)
         return
     cuts = [rows * t // threads for t in range(threads + 1)]
-    shares = [[np.zeros_like(total) for total in sums] for _ in range(threads - 1)]
-    with ThreadPoolExecutor(threads - 1) as pool:
-        jobs = [
-            pool.submit(body, start, stop, *args, *share)
-            for start, stop, share in zip(cuts[1:-1], cuts[2:], shares, strict=True)
-        ]
-        body(0, cuts[1], *args, *sums)
-        for job, share in zip(jobs, shares, strict=True):
-            job.result()
-            for total, part in zip(sums, share, strict=True):
-                total += part
+    shares = [sums, *([np.zeros_like(total) for total in sums] for _ in range(threads - 1))]
+    side_by_side(lambda t: body(cuts[t], cuts[t + 1], *args, *shares[t]), threads)
+    for share in shares[1:]:
+        for total, part in zip(sums, share, strict=True):
+            total += part

@@ -15,6 +15,7 @@ from yacs.config import CfgNode
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.bench.trial import Trial
 from graphgps_dgtat.graphgym.memory import TooLarge
+from graphgps_dgtat.ops.team import adopt_team
 from graphgps_dgtat.results.records import Record
 from graphgps_dgtat.training.loop import Diverged
 
@@ -61,6 +62,7 @@ def _serve(
     other_end.close()  # or this process would not notice the death of its parent
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends it
     logging.disable(logging.INFO)
+    adopt_team()
     gc.freeze()  # a collection would copy every page of objects that the fork shares
     with suppress(EOFError, ConnectionError):
         request = pipe.recv()
