@@ -6,7 +6,7 @@ from torch_geometric.data import Data
 from torch_geometric.utils import to_undirected
 
 from graphgps_dgtat.data.dataset import Dataset
-from graphgps_dgtat.data.splits import random_split
+from graphgps_dgtat.data.splits import consecutive_split, random_split
 
 _CLASSES = 4
 _SHARES = (0.5, 0.25, 0.25)
@@ -43,6 +43,23 @@ def distant_twins(pairs: int = 160) -> Dataset:
     labels[starts[:pairs]] = rng.integers(_CLASSES, size=pairs)
     features[starts[pairs:], labels[starts[:pairs]]] = 1
     return _dataset("generated-distant-twins", features, np.concatenate(edges), labels)
+
+
+def cube_or_wagner(copies: int = 40) -> Dataset:
+    """Randomly numbered copies of the cube and of Wagner's graph, to be told apart.
+
+    Both have 8 nodes of degree 3 and no triangle, so walks of two steps see no difference. But a
+    node of the cube has three nodes two hops away, and one of Wagner's graph has four.
+    """
+    rng, nodes = np.random.default_rng(0), np.arange(8)[:, None]
+    neighbours = nodes ^ [1, 2, 4], (nodes + np.array([1, 4, 7])) % 8
+    graphs = []
+    for label in np.arange(2 * copies) % 2:
+        edges = rng.permutation(8)[np.stack([nodes.repeat(3), neighbours[label].flatten()])]
+        y = torch.tensor([label])
+        graphs.append(Data(torch.ones(8, 1), torch.from_numpy(edges), y=y, num_nodes=8))
+    split = consecutive_split([copies, copies // 2, copies // 2], "generated")
+    return Dataset("generated-cube-or-wagner", graphs, "graph", "multiclass", 2, [split])
 
 
 def _dataset(name: str, features: np.ndarray, edges: np.ndarray, labels: np.ndarray) -> Dataset:

@@ -36,6 +36,7 @@ _TASK_TYPES: dict[str, tuple[Task, ...]] = {
 _SMALL_GRAPHS: dict[str, Callable[[], Dataset]] = {
     "demo": generated.demo,
     "distant-twins": generated.distant_twins,
+    "cube-or-wagner": generated.cube_or_wagner,
 }
 
 KEYS: dict[str, Key] = {

@@ -87,7 +87,7 @@ class GT(Skeleton):
         self.positions = nn.Linear(eigenvectors, shape.dim) if eigenvectors else None
 
     def embed(self, data: Data) -> Tensor:
-        x = self.encoder(data.x)
+        x = self.encode(data)
         if self.positions is None:
             return x
         vectors = data.lap_vectors

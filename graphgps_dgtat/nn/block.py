@@ -65,12 +65,16 @@ class BlockOptions:
     feed_forward: bool = False
     #: How the states of all depths become the network's output; see ``LayerReadout``.
     readout: Literal["last", "mean", "gated"] = "last"
+    #: The first embedding is averaged over 0 … so many steps of GCN's propagation, as in GRAND.
+    diffusion: int = 0
 
     def __post_init__(self) -> None:
         check_choices(self)
         for name in ("dropout", "input_dropout", "output_dropout", "initial_share"):
             if not 0 <= (getattr(self, name) or 0) <= 1:
                 raise InputError(f"{name} must lie in [0, 1], not {getattr(self, name)}")
+        if self.diffusion < 0:
+            raise InputError(f"diffusion must be at least 0, not {self.diffusion}")
 
     @property
     def feature_dropout(self) -> float:

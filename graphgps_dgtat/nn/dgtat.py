@@ -11,7 +11,7 @@ from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.nn.block import Block, BlockOptions
 from graphgps_dgtat.nn.dgtat_options import AttentionOptions, Sizes
 from graphgps_dgtat.nn.dgtat_position import FullPositionUpdate, SharedPositionUpdate
-from graphgps_dgtat.nn.dgtat_scores import AffinityScore, EdgeScore
+from graphgps_dgtat.nn.dgtat_scores import AffinityScore, EdgeScore, halves
 from graphgps_dgtat.nn.dgtat_state import State, edge_width, start_state
 from graphgps_dgtat.nn.dgtat_trace import Trace
 from graphgps_dgtat.nn.dgtat_virtual import LinkScore, VirtualUpdate
@@ -47,8 +47,8 @@ class TripleAttention(nn.Module):
     roles: ClassVar[dict[str, str]] = {
         **dict.fromkeys(("affinity", "attribute", "edge", "far_score", "link"), "attention"),
         **dict.fromkeys(("structure_update", "position_update"), "attention"),
-        **dict.fromkeys(("sampled_offset", "virtual_offset"), "gate"),
-        **dict.fromkeys(("value", "virtual"), "propagation"),
+        **dict.fromkeys(("sampled_offset", "virtual_offset"), "attention_gate"),
+        **dict.fromkeys(("value", "edge_value", "virtual"), "propagation"),
     }
 
     def __init__(
@@ -88,6 +88,7 @@ class TripleAttention(nn.Module):
         self.virtual = VirtualUpdate(dim, sizes, options) if options.virtual_nodes else None
         self.link = LinkScore(sizes, heads) if options.virtual_nodes and options.structure else None
         self.value = block.value_map(dim)
+        self.edge_value = nn.Linear(width, dim, bias=False) if options.edge_values else None
         self.structure_update = None
         if updates and options.structure:
             self.structure_update = nn.Linear(sizes.walk_length, sizes.walk_length, bias=False)
@@ -134,7 +135,7 @@ class TripleAttention(nn.Module):
         s, p = affinity.parts(Pairs(pairs.source[:real], pairs.target[:real]))  # (2), (3)
         structural, positional = affinity.alpha * s, affinity.beta * p
         on_edges, on_sampled = (structural + positional)[:, None].split(list(counts[:2]))
-        left, right = self.attribute(senders).view(len(senders), 2, -1).unbind(1)
+        left, right = halves(self.attribute(senders))
         attribute, edge = self.edge(left, right, state.edge, s[: counts[0]], edges)  # (4)
         if self.far_score is not None:
             far = Pairs(pairs.source[counts[0] :], pairs.target[counts[0] :])
@@ -142,7 +143,7 @@ class TripleAttention(nn.Module):
             attribute = torch.cat([attribute, far_scores])
         scores = attribute + self.priors(on_edges, on_sampled, counts[2], state.structure)  # (5, 6)
         weights = normalize(scores, pairs.target, nodes, self.options.normalization)
-        out = self._sum(weights, senders, pairs, state)  # (7)
+        out = self._sum(weights, senders, edge, pairs, state)  # (7)
 
         self.trace = None
         if not self.training:
@@ -182,13 +183,23 @@ class TripleAttention(nn.Module):
             parts.append(offsets if self.link is None else offsets + self.link(structure))
         return torch.cat(parts)
 
-    def _sum(self, weights: Tensor, senders: Tensor, pairs: Pairs, state: State) -> Tensor:
+    def with_edges(self, sums: Tensor, weights: Tensor, edge: Tensor, target: Tensor) -> Tensor:
+        """``sums`` + W_EV Σ_j a_ij ê_ij, with ``edge_values``. Edges come first among the pairs."""
+        if self.edge_value is None:
+            return sums
+        rows = Pairs(torch.arange(len(edge), device=edge.device), target[: len(edge)])
+        return sums + self.edge_value(aggregate(weights[: len(edge)], edge, rows, len(sums)))
+
+    def _sum(
+        self, weights: Tensor, senders: Tensor, edge: Tensor, pairs: Pairs, state: State
+    ) -> Tensor:
         weights = dropout(weights, self.options.dropout, self.training)
         nodes = len(state.structure)
         if self.block_options.scaling == "symmetric":  # a virtual node counts as of degree 1
             root = torch.cat([state.graph.root_degree, senders.new_ones(len(senders) - nodes, 1)])
             weights = weights * (root.take(pairs.target) / root.take(pairs.source))[:, None]
-        return aggregate(weights, self.value(senders), pairs, nodes)
+        sums = aggregate(weights, self.value(senders), pairs, nodes)
+        return self.with_edges(sums, weights, edge, pairs.target)
 
 
 class DGTATLayer(nn.Module):

@@ -1,6 +1,6 @@
 """What comes before DGTAT's first layer, and after its last."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 import torch
 from torch import Tensor, nn
@@ -17,9 +17,14 @@ Pooling = Literal["virtual", "add", "mean", "max"]
 class Stem(nn.Module):
     """A linear map of x ‖ eigenvectors, as two products, so that x may be sparse or category ids.
 
+    The eigenvectors' part starts at zero, and learns at attention's rate: beside a scaled bag of
+    words they are large, and would be fitted first.
+
     Args:
         sign_flip: in training, give each eigenvector a random sign in each pass.
     """
+
+    roles: ClassVar[dict[str, str]] = {"laplacian": "attention"}
 
     def __init__(
         self, features: nn.Module, eigenvectors: int, dim: int, sign_flip: bool = False
@@ -27,6 +32,8 @@ class Stem(nn.Module):
         super().__init__()
         self.features, self.sign_flip = features, sign_flip
         self.laplacian = nn.Linear(eigenvectors, dim, bias=False) if eigenvectors else None
+        if self.laplacian is not None:
+            nn.init.zeros_(self.laplacian.weight)
 
     def forward(self, x: Tensor, laplacian: Tensor) -> Tensor:
         if self.laplacian is None:

@@ -52,12 +52,19 @@ class AttentionOptions:
     normalization: Normalization = "softmax"
     #: Where the learned offsets of sampled and virtual nodes' scores start.
     offset: float = -2.0
+    #: Whether a neighbour's value also holds a linear map of ê, as in GRIT. Not in the paper.
+    edge_values: bool = False
     sampler: Sampler = auto
 
     def __post_init__(self) -> None:
         check_choices(self)
         if self.heads < 1 or self.width < 1:
             raise InputError(f"heads and width must be at least 1, not {self.heads}, {self.width}")
+        if self.edge_values and self.width % self.heads:
+            raise InputError(
+                f"edge_values needs an attention width that {self.heads} heads divide, "
+                f"not {self.width}"
+            )
         if self.sampling and not (self.structure or self.position):
             raise InputError("sampling ranks by structure and position: turn one on, or it off")
         if self.coupling != "none" and not (self.structure and self.position):

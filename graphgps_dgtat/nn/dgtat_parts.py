@@ -13,7 +13,7 @@ from torch.nn import functional as F
 
 from graphgps_dgtat.nn.dgtat import TripleAttention
 from graphgps_dgtat.nn.dgtat_position import SharedPositionUpdate
-from graphgps_dgtat.nn.dgtat_scores import EdgeScore
+from graphgps_dgtat.nn.dgtat_scores import EdgeScore, halves
 from graphgps_dgtat.nn.dgtat_virtual import VirtualUpdate
 from graphgps_dgtat.ops.affinity import Position, Structure
 from graphgps_dgtat.ops.aggregate import aggregate, normalize
@@ -64,12 +64,9 @@ class Senders:
     ) -> None:
         self.layer, self.virtual, self.streams, self.count = layer, virtual, streams, len(x)
         laplacian = streams.laplacian[: len(x)]
-        affinity = layer.affinity.of(x, streams.structure, streams.position, laplacian)
-        if s := affinity.structure:  # or every part would copy these
-            s = s._replace(left=s.left.contiguous(), right=s.right.contiguous())
-        self.affinity = replace(affinity, structure=s)
+        self.affinity = layer.affinity.of(x, streams.structure, streams.position, laplacian)
         senders = x if virtual is None else torch.cat([x, virtual])
-        self.left, self.right = (half.contiguous() for half in layer.attribute(senders).chunk(2, 1))
+        self.left, self.right = halves(layer.attribute(senders))
         self.values = layer.value(senders)
         self.root_degree = F.pad(streams.root_degree[: len(x)], (0, len(senders) - len(x)), value=1)
 
@@ -87,7 +84,8 @@ class Senders:
         scores = layer.priors(priors[:stored], priors[stored:], len(links.source), structure)
         for update in self.streams.edge_updates:
             edge = update(edge, edges)
-        attribute = [layer.edge(self.left, self.right, edge, s[:stored], edges)[0]]  # (4)
+        on_edges, edge = layer.edge(self.left, self.right, edge, s[:stored], edges)  # (4)
+        attribute = [on_edges]
         if layer.far_score is not None:
             far_scores = additive_score(self.left, self.right, layer.far_score, far)
             attribute.append(signed_root(far_scores))
@@ -103,7 +101,8 @@ class Senders:
         if layer.block_options.scaling == "symmetric":
             root = self.root_degree
             weights = weights * (root[pairs.target] / root[pairs.source])[:, None]
-        return aggregate(weights, self.values, local, receivers), position  # (7)
+        sums = aggregate(weights, self.values, local, receivers)  # (7)
+        return layer.with_edges(sums, weights, edge, local.target), position
 
     def next_streams(self, position: Tensor) -> Streams:
         """For the next layer, whose senders are this one's receivers; ``position`` is their p."""

@@ -10,9 +10,15 @@ from torch.nn import functional as F
 from graphgps_dgtat.nn.dgtat_options import AttentionOptions, Sizes
 from graphgps_dgtat.nn.dgtat_state import State
 from graphgps_dgtat.ops.affinity import Affinity, Position, Structure
-from graphgps_dgtat.ops.edges import edge_update
+from graphgps_dgtat.ops.edges import EdgeWeights, edge_update
 from graphgps_dgtat.ops.pairs import Pairs
 from graphgps_dgtat.ops.scores import SLOPE
+
+
+def halves(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """The two halves of W [x_i ‖ x_j], each in one piece of memory, as the kernels read them."""
+    left, right = rows.chunk(2, dim=1)
+    return left.contiguous(), right.contiguous()
 
 
 class GATv2Score(nn.Module):
@@ -24,8 +30,7 @@ class GATv2Score(nn.Module):
         self.weight = nn.Parameter(torch.empty(width).uniform_(-1, 1) / math.sqrt(width))
 
     def forward(self, code: Tensor) -> Structure:
-        left, right = self.hidden(code).chunk(2, dim=1)
-        return Structure(left, right, self.weight, SLOPE)
+        return Structure(*halves(self.hidden(code)), self.weight, SLOPE)
 
 
 class DistanceScore(nn.Module):
@@ -49,7 +54,7 @@ class DistanceScore(nn.Module):
 class AffinityScore(nn.Module):
     """α s_ij + β p_ij, or the one coupled score that replaces it. α and β start at 0.1."""
 
-    roles: ClassVar[dict[str, str]] = {"raw_alpha": "gate", "raw_beta": "gate"}
+    roles: ClassVar[dict[str, str]] = dict.fromkeys(("raw_alpha", "raw_beta"), "attention_gate")
 
     def __init__(self, dim: int, sizes: Sizes, options: AttentionOptions) -> None:
         super().__init__()
@@ -100,7 +105,7 @@ class EdgeScore(nn.Module):
         self, left: Tensor, right: Tensor, edge: Tensor, s: Tensor, edges: Pairs
     ) -> tuple[Tensor, Tensor]:
         """W_A ê [E, heads] and ê [E, width], from the halves of W_AE, e and s_ij [E]."""
-        gain = self.gain(edge)
-        shift = torch.zeros_like(gain) if self.shift is None else self.shift(edge)
-        updated = edge_update(left, right, gain, shift, s, edges)
-        return self.score(updated), updated
+        shift = self.shift or self.gain  # without structure, s is zero
+        maps, biases = [self.gain.weight, shift.weight], [self.gain.bias, shift.bias]
+        weights = EdgeWeights(torch.stack(maps), torch.stack(biases), self.score.weight)
+        return edge_update(left, right, edge, s, weights, edges)

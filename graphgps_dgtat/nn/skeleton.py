@@ -62,7 +62,12 @@ class Skeleton(nn.Module):
 
     def embed(self, data: Data) -> Tensor:
         """The first state, [N, dim]."""
-        return self.act(self.encoder(data.x))
+        return self.act(self.encode(data))
+
+    def encode(self, data: Data) -> Tensor:
+        """The features' embedding, after any diffusion."""
+        x = self.encoder(data.x)
+        return Neighbors(data.edge_index, len(x)).diffuse(x, self.shape.block.diffusion)
 
     def forward(self, data: Data) -> Tensor:
         options = self.shape.block

@@ -19,13 +19,14 @@ def normalize(scores: Tensor, target: Tensor, rows: int, how: Normalization) -> 
 
     ``softmax`` divides exp(a) by its sum, and ``linear`` divides softplus(a) by its sum.
     """
-    if how == "softmax":
-        mass = (scores - _largest(scores.detach(), target, rows)).exp()
-    else:
-        mass = torch.nn.functional.softplus(scores) + 1e-12  # softplus can underflow to 0
-    if fusable(mass):
-        return _Shares.apply(mass, target, rows)
-    return mass / mass.new_zeros(rows, mass.size(1)).index_add(0, target, mass)[target]
+    if how == "linear":  # softplus can underflow to 0
+        scores = (torch.nn.functional.softplus(scores) + 1e-12).log()
+    if fusable(scores):
+        return _Softmax.apply(scores, target, rows)
+    top = scores.new_full((rows, scores.size(1)), -torch.inf)
+    top.scatter_reduce_(0, target[:, None].expand_as(scores), scores.detach(), "amax")
+    mass = (scores - top[target]).exp()
+    return mass / mass.new_zeros(top.shape).index_add(0, target, mass)[target]
 
 
 def aggregate(weights: Tensor, values: Tensor, pairs: Pairs, rows: int) -> Tensor:
@@ -36,37 +37,31 @@ def aggregate(weights: Tensor, values: Tensor, pairs: Pairs, rows: int) -> Tenso
     heads, width = weights.size(1), values.size(1)
     values = values.reshape(-1, heads, width // heads)
     if fusable(weights, values):
-        out = _Aggregate.apply(weights, whole_lanes(values), *pairs, rows)[:, :, : width // heads]
+        out = _Aggregate.apply(weights, whole_lanes(values), *pairs, rows)
+        out = out if out.size(2) == values.size(2) else out[:, :, : values.size(2)]
     else:
         messages = weights[:, :, None] * values[pairs.source]
         out = messages.new_zeros(rows, *values.shape[1:]).index_add(0, pairs.target, messages)
     return out.reshape(rows, width)
 
 
-def _largest(scores: Tensor, target: Tensor, rows: int) -> Tensor:
-    """For each pair, the highest score among the pairs of its target."""
-    top = scores.new_full((rows, scores.size(1)), -torch.inf)
-    if fusable(scores):
-        _raise_to_largest(*arrays(scores, target, top))
-    else:
-        top.scatter_reduce_(0, target[:, None].expand_as(scores), scores, "amax")
-    return top.index_select(0, target)
-
-
-class _Shares(torch.autograd.Function):
+class _Softmax(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, mass: Tensor, target: Tensor, rows: int) -> Tensor:
-        sums, out = mass.new_zeros(rows, mass.size(1)), mass.new_empty(mass.shape)
-        _shares(*arrays(mass, target, sums, out))
-        ctx.save_for_backward(out, target, sums)
+    def forward(ctx: Any, scores: Tensor, target: Tensor, rows: int) -> Tensor:
+        out, ctx.rows = scores.new_empty(scores.shape), rows
+        given, ids, weights = arrays(scores, target, out)
+        _below_largest(given, ids, rows, weights)
+        out.exp_()
+        _divide_by_sums(ids, rows, weights)
+        ctx.save_for_backward(out, target)
         return out
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
-        grad_mass = grad.new_empty(grad.shape)
-        _shares_backward(*arrays(grad, *ctx.saved_tensors, grad_mass))
-        return grad_mass, None, None
+        out = grad.new_empty(grad.shape)
+        _softmax_backward(*arrays(grad, *ctx.saved_tensors, out), ctx.rows)
+        return out, None, None
 
 
 class _Aggregate(torch.autograd.Function):
@@ -101,34 +96,40 @@ def _weighted_sums(
     return out
 
 
+# These three take a head at a time, because a loop over so few is mostly overhead.
 @kernel
-def _raise_to_largest(scores: np.ndarray, target: np.ndarray, top: np.ndarray) -> None:
-    for p, i in enumerate(target.view(np.uint64)):
-        for h in range(scores.shape[1]):
-            top[i, h] = max(top[i, h], scores[p, h])
-
-
-@kernel
-def _shares(mass: np.ndarray, target: np.ndarray, sums: np.ndarray, out: np.ndarray) -> None:
-    for p, i in enumerate(target.view(np.uint64)):
-        for h in range(mass.shape[1]):
-            sums[i, h] += mass[p, h]
-    for p, i in enumerate(target.view(np.uint64)):
-        for h in range(mass.shape[1]):
-            out[p, h] = mass[p, h] / sums[i, h]
+def _below_largest(scores: np.ndarray, target: np.ndarray, rows: int, out: np.ndarray) -> None:
+    ids = target.view(np.uint64)
+    for h in range(scores.shape[1]):
+        top = np.full(rows, -np.inf, scores.dtype)
+        for p in range(len(ids)):
+            top[ids[p]] = max(top[ids[p]], scores[p, h])
+        for p in range(len(ids)):
+            out[p, h] = scores[p, h] - top[ids[p]]
 
 
 @kernel
-def _shares_backward(
-    grad: np.ndarray, shares: np.ndarray, target: np.ndarray, sums: np.ndarray, out: np.ndarray
+def _divide_by_sums(target: np.ndarray, rows: int, mass: np.ndarray) -> None:
+    ids = target.view(np.uint64)
+    for h in range(mass.shape[1]):
+        sums = np.zeros(rows, mass.dtype)
+        for p in range(len(ids)):
+            sums[ids[p]] += mass[p, h]
+        for p in range(len(ids)):
+            mass[p, h] /= sums[ids[p]]
+
+
+@kernel
+def _softmax_backward(
+    grad: np.ndarray, weights: np.ndarray, target: np.ndarray, out: np.ndarray, rows: int
 ) -> None:
-    mean = np.zeros_like(sums)
-    for p, i in enumerate(target.view(np.uint64)):
-        for h in range(grad.shape[1]):
-            mean[i, h] += grad[p, h] * shares[p, h]
-    for p, i in enumerate(target.view(np.uint64)):
-        for h in range(grad.shape[1]):
-            out[p, h] = (grad[p, h] - mean[i, h]) / sums[i, h]
+    ids = target.view(np.uint64)
+    for h in range(grad.shape[1]):
+        mean = np.zeros(rows, grad.dtype)
+        for p in range(len(ids)):
+            mean[ids[p]] += grad[p, h] * weights[p, h]
+        for p in range(len(ids)):
+            out[p, h] = weights[p, h] * (grad[p, h] - mean[ids[p]])
 
 
 @kernel

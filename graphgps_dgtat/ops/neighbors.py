@@ -45,6 +45,14 @@ class Neighbors:
         """The neighbours' mean of x [N, d]; by default Â x, with Â = D̃^-1/2 (A + I) D̃^-1/2."""
         return self._uniform(x)
 
+    def diffuse(self, x: Tensor, steps: int) -> Tensor:
+        """The mean of x, Â x, … Â^steps x: GRAND's propagation (Feng et al., 2020)."""
+        total = x
+        for _ in range(steps):  # too few products to pay for sorting the pairs
+            x = aggregate(self._weights.to(x.dtype), x, self.pairs, self.num_nodes)
+            total = total + x
+        return total / (steps + 1) if steps else x
+
     def attend(self, scores: Tensor, values: Tensor, rate: float, training: bool) -> Tensor:
         """The mean of values [N, d] under the softmax of scores [P, heads], dropped at ``rate``.
 
@@ -68,7 +76,10 @@ class Neighbors:
         return (self._degree[self.pairs.target] / self._degree[self.pairs.source]).sqrt()
 
     @cached_property
-    def _uniform(self) -> Propagation:
+    def _weights(self) -> Tensor:
         weights = 1 / self._degree[self.pairs.target]
-        weights = weights * self._degree_ratio if self.symmetric else weights
-        return Propagation(self.pairs, weights[:, 0], self.num_nodes)
+        return weights * self._degree_ratio if self.symmetric else weights
+
+    @cached_property
+    def _uniform(self) -> Propagation:
+        return Propagation(self.pairs, self._weights[:, 0], self.num_nodes)

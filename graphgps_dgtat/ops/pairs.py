@@ -47,4 +47,4 @@ def fusable(*tensors: Tensor) -> bool:
 
 def arrays(*tensors: Tensor) -> list[np.ndarray]:
     """Contiguous NumPy views, so that a kernel is compiled for one memory layout only."""
-    return [tensor.detach().contiguous().numpy() for tensor in tensors]
+    return [tensor.contiguous().numpy(force=True) for tensor in tensors]

@@ -1,8 +1,8 @@
 """Optimisers, over parameter groups that the model's modules name.
 
 A module may have an attribute ``roles``, from the name of one of its parameters or sub-modules to
-"attention" (its own learning rate and weight decay), "gate" (no weight decay) or "propagation"
-(its own weight decay). The innermost tag wins.
+"attention" (its own learning rate and weight decay), "gate" (no weight decay), "attention_gate"
+(attention's rate and no decay) or "propagation" (its own weight decay). The innermost tag wins.
 """
 
 from collections.abc import Callable
@@ -44,6 +44,7 @@ def make_optimizer(model: nn.Module, settings: OptimSettings) -> optim.Optimizer
         "plain": (1.0, None),
         "attention": (settings.attention_lr_factor, settings.attention_weight_decay),
         "gate": (1.0, 0.0),
+        "attention_gate": (settings.attention_lr_factor, 0.0),
         "propagation": (1.0, settings.propagation_weight_decay),
     }
     members: dict[str, list[nn.Parameter]] = {role: [] for role in recipes}

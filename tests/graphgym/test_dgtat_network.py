@@ -8,6 +8,7 @@ import torch
 from graphgps_dgtat import InputError, Sizes, register_sampler
 from graphgps_dgtat.graphgym import datasets, pipeline, samplers
 from graphgps_dgtat.graphgym.config import load_config
+from graphgps_dgtat.ops.samplers import Indexed
 from graphgps_dgtat.results.records import read_records
 
 CONFIGS = Path(__file__).parents[2] / "configs" / "dgtat"
@@ -46,8 +47,9 @@ def test_k_sets_every_size_and_each_has_its_own_key():
         ("dgtat.offset", 1),
         ("dgtat.max_near", 4),
         ("dgtat.attention_width", 5),
-        ("dgtat.sampler", "indexed", "dgtat.sampler_budget", 1),
         ("dgtat.block.scaling", "symmetric"),
+        ("dgtat.block.diffusion", 2),
+        ("dgtat.edge_values", True),
     ],
     ids=lambda change: change[0],
 )
@@ -59,6 +61,11 @@ def test_a_key_changes_the_output(change):
         outputs.append(model(data))
     assert torch.equal(outputs[0], outputs[1])
     assert not torch.equal(outputs[0], outputs[2])
+
+
+def test_the_budget_reaches_the_indexed_sampler():
+    model, _ = built("dgtat.sampler", "indexed", "dgtat.sampler_budget", 7)
+    assert model.layers[0].attention.options.sampler == Indexed(budget=7)
 
 
 def test_a_users_sampler_is_chosen_by_name(monkeypatch):

@@ -1,19 +1,25 @@
 """Properties of the DGTAT network."""
 
+import re
 from dataclasses import replace
 
 import pytest
 import torch
 from torch_geometric.data import Batch, Data
 
+from graphgps_dgtat.data.generated import cube_or_wagner
 from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.models.dgtat import DGTAT
+from graphgps_dgtat.models.gcn import GCN
 from graphgps_dgtat.nn.block import BlockOptions
 from graphgps_dgtat.nn.dgtat_options import AttentionOptions, Sizes
+from graphgps_dgtat.nn.skeleton import SkeletonShape
 from graphgps_dgtat.ops.pairs import Pairs
+from graphgps_dgtat.training.optimizers import role_of
 
 N = 30
+_SLOW = re.compile("laplacian|alpha|beta|offset")
 
 
 def graph(nodes=N, edges=None):
@@ -174,6 +180,35 @@ def test_without_far_nodes_it_starts_as_gcn_propagation():
     torch.testing.assert_close(second, matrix @ first)
 
 
+def test_diffusion_is_the_mean_of_powers_of_the_normalised_adjacency():
+    data = AddDGTATEncodings(3)(Data(torch.randn(3, 4), torch.tensor([[0, 1, 1, 2], [1, 0, 2, 1]])))
+    block, side = BlockOptions(diffusion=2), 6**-0.5
+    step = torch.tensor([[1 / 2, side, 0], [side, 1 / 3, side], [0, side, 1 / 2]])
+    mean = (torch.eye(3) + step + step @ step) / 3
+    model = DGTAT(4, 4, 1, 2, block=block)
+    wanted = (mean @ model.stem.features(data.x)).relu()  # the eigenvectors' map starts at zero
+    torch.testing.assert_close(model.embed(data)[0][0], wanted)
+    off = GCN(model.stem.features, SkeletonShape(layers=1, dim=4, dim_out=2, block=block))
+    torch.testing.assert_close(off.embed(data), wanted)
+
+
+def test_what_only_dgtat_has_of_gates_and_encodings_learns_at_attentions_rate():
+    model = network()
+    roles = {role_of(model, name) for name, _ in model.named_parameters() if _SLOW.search(name)}
+    assert roles == {"attention", "attention_gate"}
+
+
+def test_a_coupled_model_cannot_tell_the_cube_from_wagners_graph():
+    encode, sizes = AddDGTATEncodings(3, eigenvectors=0), replace(Sizes.of(3), eigenvectors=0)
+    graphs = Batch.from_data_list([encode(one) for one in cube_or_wagner(2).graphs])
+    for coupling in ("none", "se_pe"):
+        options = AttentionOptions(coupling=coupling, offset=0.0)
+        model = DGTAT(1, 8, 1, 2, sizes, attention=options, pooling="add").double()
+        cube, wagner, other_cube, other_wagner = model(graphs)
+        torch.testing.assert_close((cube, wagner), (other_cube, other_wagner))
+        assert torch.allclose(cube, wagner, rtol=0, atol=1e-9) == (coupling == "se_pe")
+
+
 def test_diagnostics_count_attention_and_targets():
     model = network().eval()
     model(graph(4, []))
@@ -212,6 +247,8 @@ def test_bad_graphs_are_named(spoil, message):
         (lambda: AttentionOptions(position=False, coupling="se_pe"), "needs both"),
         (lambda: AttentionOptions(normalization="soft"), "softmax, linear"),
         (lambda: BlockOptions(dropout=2), r"\[0, 1\]"),
+        (lambda: BlockOptions(diffusion=-1), "at least 0"),
+        (lambda: AttentionOptions(edge_values=True, heads=3), "3 heads divide"),
         (lambda: replace(Sizes.of(3), samples=0), "at least 1"),
         (lambda: DGTAT(5, 9, 2, 2, attention=AttentionOptions(heads=2)), "do not divide"),
         (lambda: DGTAT(5, 8, 2, 2, attention=AttentionOptions(position_update="full")), "1,000"),

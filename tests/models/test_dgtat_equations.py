@@ -96,6 +96,9 @@ def reference_layer(m, x, s, p, e, z, hops):
         a = a.softmax(0) if options.normalization == "softmax" else softplus(a) / softplus(a).sum(0)
         values = [linear(m.value, sender) for sender in [*(x[j] for j in scores), *virtual]]
         out.append(weighted_sum(a, values))  # (7)
+        if options.edge_values:
+            edges = [new_e[i, j] for j in scores if (i, j) in e]
+            out[i] = out[i] + linear(m.edge_value, weighted_sum(a[: len(edges)], edges))
         if m.position_update is not None:  # (8)
             row = torch.zeros(N).double().index_put((torch.tensor([*scores]),), a[:-K].mean(1))
             w = m.position_update.weight
@@ -124,7 +127,12 @@ def reference(model, data):
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"normalization": "linear", "structure_score": "distance"}, {"position_update": "full"}],
+    [
+        {},
+        {"normalization": "linear", "structure_score": "distance"},
+        {"position_update": "full"},
+        {"edge_values": True},
+    ],
     ids=str,
 )
 def test_network_equals_the_dense_equations(options):

@@ -10,6 +10,7 @@ from torch_geometric.data import Data
 from graphgps_dgtat.encodings import hop_features
 from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
 from graphgps_dgtat.encodings.hop_features import AddHopFeatures
+from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.models.dgtat import DGTAT
 from graphgps_dgtat.models.gcn import GCN
 from graphgps_dgtat.models.grandplus import GRANDPlus, Propagation
@@ -82,7 +83,10 @@ VARIANTS = [
     {"attention": {"virtual_nodes": False, "coupling": "se_pe"}},
     {"attention": {"sampler": brute_force}, "edge_features": 4, "edge_encoder": ConstantEncoder(4)},
     {"attention": {"sampler": Indexed(8)}, "block": {"norm": "layer", "feed_forward": True}},
-    {"block": {"scaling": "symmetric", "residual": "initial", "readout": "gated"}},
+    {
+        "attention": {"edge_values": True},
+        "block": {"scaling": "symmetric", "residual": "initial", "readout": "gated"},
+    },
 ]
 
 
@@ -101,6 +105,17 @@ def test_full_fan_out_gives_full_batch_outputs_and_gradients(data, variant):
     got, wanted = ask(MiniBatchDGTAT(model, witnesses=N), data, SEEDS), model(data)[SEEDS]
     assert_close(got, wanted, atol=1e-4, rtol=1e-4)
     assert_close(gradients(model, got), gradients(model, wanted), atol=2e-3, rtol=2e-3)
+
+
+def test_diffusion_is_refused():
+    shape = SkeletonShape(layers=1, dim=8, dim_out=2, block=BlockOptions(diffusion=1))
+    for wrap, model in (
+        (MiniBatchDGTAT, network(block={"diffusion": 1})),
+        (MiniBatchGCN, GCN(FeatureLinear(5, 8), shape)),
+        (MiniBatchMLP, MLP(FeatureLinear(5, 8), shape)),
+    ):
+        with pytest.raises(InputError, match="further than a mini-batch"):
+            wrap(model)
 
 
 def test_sampled_nodes_come_from_beyond_the_neighbourhood(data):

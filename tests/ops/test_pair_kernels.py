@@ -5,7 +5,7 @@ import torch
 
 from graphgps_dgtat.ops import threads
 from graphgps_dgtat.ops.aggregate import aggregate, normalize
-from graphgps_dgtat.ops.edges import edge_update
+from graphgps_dgtat.ops.edges import EdgeWeights, edge_update
 from graphgps_dgtat.ops.jaccard import jaccard
 from graphgps_dgtat.ops.pairs import Pairs, plain_torch
 from graphgps_dgtat.ops.root import signed_root
@@ -28,8 +28,8 @@ def jaccard_case(pairs):
 CASES = {
     "score": lambda p: (lambda *t: additive_score(*t, p), [rand(N, 9), rand(N, 9), rand(3, 9)]),
     "edge": lambda p: (
-        lambda *t: edge_update(*t, p),
-        [rand(N, 9), rand(N, 9), rand(P, 9), rand(P, 9), rand(P)],
+        lambda *t: torch.cat(edge_update(*t[:4], EdgeWeights(*t[4:]), p), dim=1),
+        [rand(N, 9), rand(N, 9), rand(P, 5), rand(P), rand(2, 9, 5), rand(2, 9), rand(3, 9)],
     ),
     "softmax": lambda p: (lambda a: normalize(a, p.target, N, "softmax"), [rand(P, 3)]),
     "linear": lambda p: (lambda a: normalize(a, p.target, N, "linear"), [rand(P, 3)]),

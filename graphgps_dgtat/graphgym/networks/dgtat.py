@@ -31,6 +31,7 @@ _SWITCHES = {
     "position_update": "Equation 8 with a weight per hop, as published (small graphs), or not.",
     "normalization": "How scores become weights; linear is softplus divided by its sum.",
     "offset": "Where the learned offsets of sampled and virtual nodes' scores start.",
+    "edge_values": "Add a linear map of each edge's encoding ê to its message; not in the paper.",
 }
 #: Keys under ``dgtat`` that override ``dgtat.k``, by the field of ``Sizes`` that they set.
 _SIZES = {

@@ -13,6 +13,7 @@ from graphgps_dgtat.encodings.hop_features import AddHopFeatures
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.networks import dgtat
 from graphgps_dgtat.graphgym.networks.minibatch_memory import peak_bytes
+from graphgps_dgtat.graphgym.networks.options import block_options
 from graphgps_dgtat.graphgym.node_batches import in_use
 from graphgps_dgtat.graphgym.spec import Key, ModelSpec
 from graphgps_dgtat.models.minibatch.baselines import (
@@ -20,6 +21,7 @@ from graphgps_dgtat.models.minibatch.baselines import (
     MiniBatchMLP,
     MiniBatchNAGphormer,
 )
+from graphgps_dgtat.models.minibatch.batch import check_block
 from graphgps_dgtat.models.minibatch.dgtat import MiniBatchDGTAT, check_options
 
 KEYS = {
@@ -62,6 +64,7 @@ def with_minibatches(spec: ModelSpec) -> ModelSpec:
 
 
 def _check(cfg: CfgNode) -> None:
+    check_block(block_options(cfg))
     if cfg.model.type == "dgtat":
         check_options(dgtat.attention_options(cfg))
     if cfg.model.type == "dgtat_nagphormer" and cfg.dgtat.train.node_dropout:

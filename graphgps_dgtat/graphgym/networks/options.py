@@ -10,7 +10,7 @@ _DEFAULT, _CHOICES = BlockOptions(), choices_of(BlockOptions)
 
 def _key(name: str, text: str, maximum: float | None = None) -> tuple[str, Key]:
     default = getattr(_DEFAULT, name)
-    numeric = default is None or isinstance(default, float)
+    numeric = default is None or type(default) in (int, float)
     return f"dgtat.block.{name}", Key(
         default,
         text,
@@ -36,6 +36,7 @@ KEYS: dict[str, Key] = dict(
         _key("act", "Activation after the first embedding and in each layer."),
         _key("feed_forward", "Give each layer a Transformer's feed-forward network."),
         _key("readout", "Use the last layer, the mean of all depths, or FSGNN's gates."),
+        _key("diffusion", "Steps of GRAND's fixed propagation of the first embedding.", 1000),
     ]
 )
 

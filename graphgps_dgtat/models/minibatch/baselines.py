@@ -5,7 +5,7 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 from graphgps_dgtat.models.gcn import GCN
-from graphgps_dgtat.models.minibatch.batch import LargeGraph, NodeBatch, NodeBatchModel
+from graphgps_dgtat.models.minibatch.batch import LargeGraph, NodeBatch, NodeBatchModel, check_block
 from graphgps_dgtat.models.mlp import MLP
 from graphgps_dgtat.models.nagphormer import NAGphormer
 from graphgps_dgtat.ops.aggregate import aggregate
@@ -19,6 +19,7 @@ SEQUENCES = 1000
 class MiniBatchMLP(NodeBatchModel):
     def __init__(self, model: MLP) -> None:
         super().__init__()
+        check_block(model.shape.block)
         self.model = model
 
     def some_nodes(self, batch: NodeBatch) -> Tensor:
@@ -60,6 +61,7 @@ class MiniBatchGCN(NodeBatchModel):
 
     def __init__(self, model: GCN) -> None:
         super().__init__()
+        check_block(model.shape.block)
         self.model = model
 
     def some_nodes(self, batch: NodeBatch) -> Tensor:

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.data import Data
 
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.nn.block import BlockOptions
 from graphgps_dgtat.ops.incoming import Incoming
 from graphgps_dgtat.ops.plans import Plan
 from graphgps_dgtat.ops.topology import Topology
@@ -62,6 +64,14 @@ class NodeBatch:
     def features(self, ids: Tensor) -> Tensor:
         x = self.graph.rows("x", ids)
         return self.hide(x) if self.hide else x
+
+
+def check_block(options: BlockOptions) -> None:
+    """Refuse the one option of the block that a batch's neighbourhood does not cover."""
+    if options.diffusion:
+        raise InputError(
+            "diffusion reaches further than a mini-batch: set it to 0, or train in full batches."
+        )
 
 
 class NodeBatchModel(nn.Module):

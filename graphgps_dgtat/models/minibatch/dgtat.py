@@ -13,7 +13,7 @@ from torch_geometric.data import Data
 
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.models.dgtat import DGTAT
-from graphgps_dgtat.models.minibatch.batch import LargeGraph, NodeBatch, NodeBatchModel
+from graphgps_dgtat.models.minibatch.batch import LargeGraph, NodeBatch, NodeBatchModel, check_block
 from graphgps_dgtat.nn.dgtat import DGTATLayer, TripleAttention
 from graphgps_dgtat.nn.dgtat_options import AttentionOptions
 from graphgps_dgtat.nn.dgtat_parts import Senders, Streams, pool_all
@@ -69,6 +69,7 @@ class MiniBatchDGTAT(NodeBatchModel):
         first = self._attentions[0]
         self.options, self.sizes = first.options, first.sizes
         check_options(self.options)
+        check_block(first.block_options)
         shape = len(model.layers), self.sizes.virtual_nodes, first.attribute.in_features
         self.register_buffer("pooled", first.attribute.weight.new_zeros(shape))
         self.register_buffer("ranked_by", self._ranking_weights())
