@@ -11,8 +11,8 @@ gt:
   dim_hidden: 64
   dropout: 0.5
 optim:
-  base_lr: 0.01
-  weight_decay: 1e-4
+  base_lr: 0.03
+  weight_decay: 1e-3
   scheduler: none
   max_epoch: 300
 dgtat:
@@ -21,12 +21,12 @@ dgtat:
   undirected: true
   rotate_splits: true
   block:
-    input_dropout: 0.0
+    input_dropout: 0.2
     self_loops: false
     root_weight: true
   optim:
     attention_lr_factor: 0.1
     propagation_weight_decay: 0.01
   train:
-    patience: 40
+    patience: 20
     select_by: loss

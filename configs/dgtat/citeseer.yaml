@@ -1,4 +1,5 @@
-# DGTAT with GRAND's node dropping, consistency loss and mean over depths.
+# DGTAT with GRAND's diffusion, node dropping and consistency loss.
+# Chosen by hand on validation: docs/results.md says how.
 dataset:
   format: PyG-Planetoid
   name: CiteSeer
@@ -9,27 +10,30 @@ gt:
   layers: 2
   n_heads: 1
   dim_hidden: 32
+train:
+  eval_period: 5
 optim:
-  base_lr: 0.01
+  base_lr: 0.05
   weight_decay: 5e-4
   scheduler: none
-  max_epoch: 1000
+  max_epoch: 200
 dgtat:
   k: 3
   normalize_features: true
-  offset: -4.0
+  offset: -5.0
   block:
+    diffusion: 2
     output_dropout: 0.2
     scaling: symmetric
     transform: none
     residual: none
     readout: mean
   optim:
-    attention_lr_factor: 0.1
+    attention_lr_factor: 0.01
+    attention_weight_decay: 0.01
+    propagation_weight_decay: 0.01
   train:
-    patience: 100
     select_by: loss
     node_dropout: 0.5
-    views: 2
     consistency: 0.7
     temperature: 0.3

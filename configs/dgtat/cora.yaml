@@ -1,4 +1,5 @@
-# DGTAT with GRAND's node dropping, consistency loss and mean over depths.
+# DGTAT with GRAND's diffusion, node dropping and consistency loss.
+# Chosen by hand on validation: docs/results.md says how.
 dataset:
   format: PyG-Planetoid
   name: Cora
@@ -6,21 +7,22 @@ dataset:
 model:
   type: dgtat
 gt:
-  layers: 6
+  layers: 2
   n_heads: 1
   dim_hidden: 32
 train:
   eval_period: 5
 optim:
-  base_lr: 0.03
+  base_lr: 0.05
   weight_decay: 5e-4
   scheduler: none
-  max_epoch: 350
+  max_epoch: 200
 dgtat:
   k: 3
   normalize_features: true
   offset: -5.0
   block:
+    diffusion: 4
     input_dropout: 0.5
     output_dropout: 0.5
     scaling: symmetric
@@ -32,8 +34,8 @@ dgtat:
     attention_weight_decay: 0.01
     propagation_weight_decay: 0.01
   train:
-    patience: 100
     select_by: loss
     node_dropout: 0.5
     views: 2
     consistency: 1.0
+    temperature: 0.3

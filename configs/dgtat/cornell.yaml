@@ -10,7 +10,7 @@ gt:
   n_heads: 1
   dim_hidden: 64
 optim:
-  base_lr: 0.01
+  base_lr: 0.03
   weight_decay: 1e-3
   scheduler: none
   max_epoch: 500
@@ -19,6 +19,7 @@ dgtat:
   normalize_features: true
   undirected: true
   rotate_splits: true
+  offset: -3.0
   block:
     output_dropout: 0.5
     self_loops: false
@@ -26,7 +27,8 @@ dgtat:
     act: none
     readout: gated
   optim:
-    attention_lr_factor: 0.1
+    attention_lr_factor: 0.01
+    attention_weight_decay: 0.01
   train:
-    patience: 60
+    patience: 40
     select_by: loss

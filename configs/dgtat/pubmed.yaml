@@ -1,4 +1,5 @@
-# DGTAT with GCNII's initial residual and identity mapping.
+# DGTAT with GRAND's diffusion.
+# Chosen by hand on validation: docs/results.md says how.
 dataset:
   format: PyG-Planetoid
   name: PubMed
@@ -8,24 +9,29 @@ model:
 gt:
   layers: 2
   n_heads: 1
-  dim_hidden: 32
-  dropout: 0.5
+  dim_hidden: 16
+train:
+  eval_period: 2
 optim:
-  base_lr: 0.05
+  base_lr: 0.1
   weight_decay: 5e-4
   scheduler: none
-  max_epoch: 100
+  max_epoch: 70
 dgtat:
   k: 3
   normalize_features: true
-  offset: -4.0
+  offset: -5.0
   block:
+    diffusion: 10
+    input_dropout: 0.5
+    output_dropout: 0.5
     scaling: symmetric
-    transform: identity
-    residual: initial
+    transform: none
+    residual: none
+    readout: mean
   optim:
-    attention_lr_factor: 0.1
+    attention_lr_factor: 0.01
+    attention_weight_decay: 0.01
     propagation_weight_decay: 0.01
   train:
-    patience: 25
-    select_by: loss
+    select_by: metric

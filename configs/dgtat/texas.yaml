@@ -10,8 +10,8 @@ gt:
   n_heads: 1
   dim_hidden: 64
 optim:
-  base_lr: 0.01
-  weight_decay: 1e-3
+  base_lr: 0.05
+  weight_decay: 5e-4
   scheduler: none
   max_epoch: 500
 dgtat:
@@ -19,14 +19,16 @@ dgtat:
   normalize_features: true
   undirected: true
   rotate_splits: true
+  offset: -3.0
   block:
-    output_dropout: 0.7
+    output_dropout: 0.5
     self_loops: false
     residual: none
     act: none
     readout: gated
   optim:
-    attention_lr_factor: 0.1
+    attention_lr_factor: 0.01
+    attention_weight_decay: 0.01
   train:
-    patience: 60
+    patience: 40
     select_by: loss

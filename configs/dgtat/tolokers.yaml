@@ -9,11 +9,13 @@ gt:
   layers: 2
   n_heads: 2
   dim_hidden: 32
-  dropout: 0.1
+  dropout: 0.0
+train:
+  eval_period: 10
 optim:
-  base_lr: 0.01
+  base_lr: 0.02
   weight_decay: 0.0
-  max_epoch: 500
+  max_epoch: 120
 dgtat:
   k: 3
   rotate_splits: true
@@ -24,5 +26,3 @@ dgtat:
     residual: previous
     norm: layer
     feed_forward: true
-  train:
-    patience: 100

@@ -3,6 +3,7 @@ note: >-
   Each label is written only on a far node of equal structure. Chance is 25%.
   The row "off" is DGTAT's config with model.type dgtat_gcn.
 runs: 50
+attention: true
 columns:
   distant-twins: {}
 rows:

@@ -1,5 +1,6 @@
 title: Minesweeper and Tolokers
-note: All three models start from DGTAT's config, and get the same budget of trials.
+note: The MLP and the GCN start from DGTAT's config and are tuned. DGTAT itself is not.
+attention: true
 runs: 50
 columns:
   Minesweeper: {data: minesweeper}
@@ -8,12 +9,11 @@ rows:
   MLP:
     config: configs/dgtat/{data}.yaml
     set: {model.type: dgtat_mlp}
-    search: wide
+    search: rates
   GCN:
     config: configs/dgtat/{data}.yaml
     set: {model.type: dgtat_gcn}
-    search: wide
+    search: rates
   DGTAT:
     config: configs/dgtat/{data}.yaml
-    search: wide
     against: [MLP, GCN]

@@ -1,8 +1,9 @@
 title: "Table 3: node classification"
 note: >-
   The paper does not name its release of Cornell; its figures stand beside the 2021 one, which most
-  published work uses. The row "published equations" takes K = nodes / 1000, and at least 3. The
-  row "off" is DGTAT's own recipe without attention, sampler, virtual nodes and eigenvectors.
+  published work uses. The published equations take K = nodes / 1000, and at least 3; their brief
+  search holds the grid's smallest width and largest learning rate. The row
+  "off" is DGTAT's own recipe without attention, sampler, virtual nodes and eigenvectors.
   The first lines of each config say whether it was tuned, and at what budget.
 runs: 50
 columns:
@@ -43,9 +44,16 @@ rows:
     config: configs/dgtat/{data}.yaml
     search: paper
     set: {dgtat.k: 3}
-    in:
+    in: &large
       Pubmed: {set: {dgtat.k: 20}}
       Actor: {set: {dgtat.k: 8}}
+  published equations, brief search:
+    config: configs/dgtat/{data}.yaml
+    search: paper
+    trials: 4
+    trial_runs: 1
+    set: {dgtat.k: 3, gt.dim_hidden: 64, optim.base_lr: 1e-3, train.eval_period: 5}
+    in: *large
   "off":
     config: configs/dgtat/{data}.yaml
     set: {model.type: dgtat_gcn}
@@ -53,4 +61,4 @@ rows:
     config: configs/dgtat/{data}.yaml
     paper: [80.71 ± 0.4, 73.40 ± 0.6, 85.12 ± 0.4, 84.39 ± 5.1, 82.14 ± 6.0, "-", 36.43 ± 0.9]
     against: [GCNII, GAT, GATv2, GT, Graphormer, GraphGPS, NAGphormer, MLP, published equations,
-              "off"]
+              "published equations, brief search", "off"]

@@ -25,5 +25,5 @@ dgtat:
     residual: none
     output_dropout: 0.0
   train:
-    patience: 100
+    patience: 40
     select_by: loss

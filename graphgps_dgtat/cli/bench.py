@@ -3,11 +3,11 @@
 import argparse
 import logging
 import math
-import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from graphgps_dgtat.cli.outputs import check_free
 from graphgps_dgtat.cli.scale_plot import draw
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.files import atomic_path
@@ -34,7 +34,7 @@ def main(argv: Sequence[str]) -> int:
         raise InputError(f"--out {args.out} must end in .json.")
     plot = args.out.with_suffix(".png")
     for path in [args.out, plot] if args.bench == "scale" else [args.out]:
-        _check_free(path, args.overwrite)
+        check_free(path, args.overwrite)
 
     record = _measure(args, overrides)
     write_versioned(args.out, record)
@@ -122,13 +122,3 @@ def _without_overrides(argv: Sequence[str]) -> tuple[list[str], list[str]]:
         is_override = len(overrides) % 2 or (like_a_key and words[-1:] != ["--out"])
         (overrides if is_override else words).append(word)
     return words, overrides
-
-
-def _check_free(path: Path, overwrite: bool) -> None:
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Choose another --out.")
-    if path.exists() and not overwrite:
-        raise InputError(f"{path} exists. Choose another --out, or add --overwrite.")
-    nearest = next(folder for folder in path.absolute().parents if folder.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InputError(f"{nearest} is not a writable folder. Choose another --out.")

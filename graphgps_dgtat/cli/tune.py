@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from graphgps_dgtat.cli.outputs import check_free
 from graphgps_dgtat.cli.workers import brief_log, count, in_parallel, parse
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.files import write_text
@@ -33,8 +34,7 @@ def main(argv: Sequence[str]) -> int:
     args, words = parse(parser, argv)
     if args.out.suffix not in (".yaml", ".yml"):
         raise InputError(f"--out {args.out} must end in .yaml.")
-    if args.out.exists() and not args.overwrite:
-        raise InputError(f"{args.out} exists. Choose another name, or add --overwrite.")
+    check_free(args.out, args.overwrite)
 
     search = read_search(args.space, args.config, of_overrides(words, args.jobs))
     search = replace(search, trials=args.trials or search.trials, runs=args.runs or search.runs)

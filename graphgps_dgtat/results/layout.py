@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-#: The field of a record that holds this measure.
-SMOOTHNESS = "smoothness"
+#: Fields of a record that a table can show in place of the test score.
+MEASURES = SMOOTHNESS, SECONDS = "smoothness", "seconds_per_epoch"
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,12 @@ class Layout:
     #: Of each cell, in the full protocol.
     runs: int
     quick: bool
-    #: ``SMOOTHNESS``, or empty for the test score.
+    #: One of ``MEASURES``, or empty for the test score.
     measure: str
     columns: list[str]
     rows: list[Row]
     #: By row label and column.
     slots: dict[tuple[str, str], Slot]
     sweep: Sweep | None
+    #: Whether to say where the attention of each DGTAT went.
+    attention: bool = False

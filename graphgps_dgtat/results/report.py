@@ -7,7 +7,7 @@ from statistics import fmean
 
 from graphgps_dgtat.results import tables
 from graphgps_dgtat.results.aggregate import spread
-from graphgps_dgtat.results.layout import Layout, Row
+from graphgps_dgtat.results.layout import SECONDS, Layout, Row
 from graphgps_dgtat.results.paired import Difference, Scores, paired_difference
 from graphgps_dgtat.results.records import Record
 from graphgps_dgtat.results.store import Store
@@ -15,6 +15,7 @@ from graphgps_dgtat.results.summary import PERCENTAGES
 
 QUICK = "Quick check: these scores mean nothing"
 _ERRORS = ("mae", "mse", "rmse")
+_LOGGED = ("sampled_share", "virtual_share", "distinct_targets")
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,11 @@ class Result:
     def cost(self) -> tuple[int, float]:
         """Parameters, and the seconds of a run."""
         return self.records[0]["parameters"], fmean(r["seconds"] for r in self.records)
+
+    def logged(self, name: str) -> list[float]:
+        """What each layer of each run logged under this name, at the best validation epoch."""
+        rows = [record["scores"]["val"] for record in self.records]
+        return [value for row in rows for key, value in row.items() if key.endswith(f".{name}")]
 
     def number(self, value: float, sign: str = "") -> str:
         return f"{value:{sign}.{2 if self.metric in PERCENTAGES else 4}f}"
@@ -105,16 +111,19 @@ class Report:
         layout = self.layout
         units = ", ".join(dict.fromkeys(result.label for result in self.results.values()))
         protocol = "" if layout.quick else f" The full protocol has {layout.runs} runs."
-        legend = (
-            f"Ours: {'' if layout.measure else 'test '}{units or 'scores'} at the best validation "
-            f"epoch, as mean ± deviation (runs).{protocol}"
+        what = (
+            f"{'' if layout.measure else 'test '}{units or 'scores'} at the best validation epoch"
         )
+        if layout.measure == SECONDS:
+            what = "seconds of a run's median training epoch"
+        legend = f"Ours: {what}, as mean ± deviation (runs).{protocol}"
         parts = [
             f"{tables.markdown_text(text)}\n" for text in (layout.title, *layout.notes, legend)
         ]
         parts = [f"## {parts[0]}", *parts[1:], tables.as_markdown(self._scores(), 2)]
         sections = {
             "Paired differences": (self._gains(), 2),
+            "Where attention went, as means over layers and runs": (self._attention(), 2),
             "Chosen on validation": (self._best_of_sweep(), 2),
             "Not run, or incomplete": (self._missing(), 4),
         }
@@ -192,6 +201,15 @@ class Report:
             ends: list[float | None] = [round(end, 8) for end in _ends(ours)]
             figures = [round(ours.mean, 8), *(ends or [None, None]), ours.pairs, ours.splits]
             table.append([name, column, *figures, paper])
+        return table
+
+    def _attention(self) -> tables.Table:
+        table = [["model", "data", "on sampled, %", "on virtual, %", "distinct targets"]]
+        for at, result in self.results.items() if self.layout.attention else ():
+            sampled, virtual, targets = map(result.logged, _LOGGED)
+            if sampled:
+                shares = [f"{100 * fmean(share):.1f}" for share in (sampled, virtual)]
+                table.append([*at, *shares, f"{fmean(targets):,.0f}"])
         return table
 
     def _best_of_sweep(self) -> tables.Table:

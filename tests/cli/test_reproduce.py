@@ -154,12 +154,23 @@ def test_a_cell_that_is_not_run_says_why_and_how(monkeypatch, row, head, why, co
 
 def test_a_row_with_a_search_trains_its_winner():
     pytest.importorskip("optuna")
-    Path("s.yaml").write_text("trials: 2\ngroups: {all: {choose: {optim.base_lr: [1e30, 0.05]}}}")
-    one_row("search: s.yaml")
+    Path("s.yaml").write_text("trials: 1\ngroups: {all: {choose: {optim.base_lr: [1e30, 0.05]}}}")
+    one_row("search: s.yaml, trials: 2")
     assert reproduce("--runs", "1") == 0
     assert STORE.records(cell("MLP"))[0]["config"]["optim"]["base_lr"] == 0.05
     assert "base_lr: 0.05" in (STORE.record_folder(cell("MLP")) / "tuned.yaml").read_text()
     assert "with 2 trials of 1 run(s)" in (STORE.tables / "e.md").read_text()
+
+
+def test_a_table_can_show_times_and_where_attention_went():
+    one_row("set: {model.type: dgtat}", HEAD + "measure: seconds_per_epoch\nattention: true\n")
+    assert reproduce("--runs", "1") == 0
+    [record] = STORE.records(cell("MLP")).values()
+    assert float(table("e.csv")[0]["mean"]) == record["seconds_per_epoch"]
+    assert record["config"]["gt"] == {"layers": 1, "dim_hidden": 8}  # no defaults
+    last = (STORE.tables / "e.md").read_text().splitlines()[-1].split("|")
+    share = record["scores"]["val"]["layers.0.attention.sampled_share"]
+    assert float(last[3]) == pytest.approx(100 * share, abs=0.05)
 
 
 def test_a_sweep_is_judged_on_validation_and_plots_its_measure():

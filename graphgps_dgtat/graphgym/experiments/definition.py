@@ -9,7 +9,7 @@ from graphgps_dgtat.graphgym.experiments.sections import Section
 from graphgps_dgtat.graphgym.experiments.settings import LOCAL, Settings, name_of, of_file, resolve
 from graphgps_dgtat.graphgym.experiments.space import Search, read_search
 from graphgps_dgtat.graphgym.values import show, suggest
-from graphgps_dgtat.results.layout import SMOOTHNESS, Layout, Row, Slot, Sweep
+from graphgps_dgtat.results.layout import MEASURES, SMOOTHNESS, Layout, Row, Slot, Sweep
 
 _QUICK: Settings = {"optim.max_epoch": 3, "optim.num_warmup_epochs": 0}
 _QUICK_RUNS = 2
@@ -60,11 +60,13 @@ def read_experiment(name: str, overrides: Settings, *, quick: bool = False) -> E
     those of ``quick``, and ``overrides``.
     """
     file = Section.of_file(name, "experiments")
-    file.allow("title", "note", "runs", "measure", "set", "quick", "sweep", "columns", "rows")
+    file.allow(
+        "title", "note", "runs", "measure", "attention", "set", "quick", "sweep", "columns", "rows"
+    )
     file.require("title", "runs", "columns", "rows")
     measure = file.value("measure", "")
-    if measure not in ("", SMOOTHNESS):
-        raise InputError(f"{file.place}: measure must be {SMOOTHNESS}, or left out.")
+    if measure not in ("", *MEASURES):
+        raise InputError(f"{file.place}: measure must be {' or '.join(MEASURES)}, or left out.")
     columns = dict(file.sections("columns"))
     for column in columns.values():
         column.allow("data", "release", "set", "mark")
@@ -87,10 +89,17 @@ def read_experiment(name: str, overrides: Settings, *, quick: bool = False) -> E
                 changes = common | column.settings("set") | section.settings("set")
                 changes |= own.settings("set") | swept | last
                 cell = Cell(
-                    "", row, label, path, {}, None, column.value("release", ""), measure != ""
+                    "",
+                    row,
+                    label,
+                    path,
+                    {},
+                    None,
+                    column.value("release", ""),
+                    measure == SMOOTHNESS,
                 )
                 try:
-                    cells.append(_resolved(cell, changes, section.value("search", ""), quick))
+                    cells.append(_resolved(cell, changes, section, quick))
                 except InputError as error:
                     raise InputError(f"{section.place}, column {label}: {error}") from None
                 where = ["--row", series, "--column", label]
@@ -112,6 +121,7 @@ def read_experiment(name: str, overrides: Settings, *, quick: bool = False) -> E
         rows=rows,
         slots=slots,
         sweep=sweep,
+        attention=file.value("attention", False),
     )
     return Experiment(layout, cells)
 
@@ -132,7 +142,7 @@ def _sweep(file: Section, columns: dict[str, Section]) -> Sweep | None:
 
 def _rows(series: str, section: Section, file: Section, sweep: Sweep | None) -> list[Row]:
     """The row, or one for each value of the sweep."""
-    section.allow("config", "set", "search", "in", "paper", "against")
+    section.allow("config", "set", "search", "trials", "trial_runs", "in", "paper", "against")
     columns, known = list(file.section("columns").members), file.section("rows").members
     section.section("in").allow(*columns)
     if "paper" not in section.members:
@@ -156,10 +166,15 @@ def _rows(series: str, section: Section, file: Section, sweep: Sweep | None) -> 
     ]
 
 
-def _resolved(cell: Cell, changes: Settings, space: str, quick: bool) -> Cell:
-    search = read_search(space, cell.config, changes) if space else None
-    if search and quick:
-        search = replace(search, trials=2, runs=1)
+def _resolved(cell: Cell, changes: Settings, row: Section, quick: bool) -> Cell:
+    search = None
+    if space := row.value("search", ""):
+        search = read_search(space, cell.config, changes)
+        trials = row.value("trials", search.trials, minimum=1)
+        runs = row.value("trial_runs", search.runs, minimum=1)
+        search = replace(search, trials=2 if quick else trials, runs=1 if quick else runs)
+    elif stray := {"trials", "trial_runs"} & row.members.keys():
+        raise InputError(f"{min(stray)} is the budget of a search: add search, or remove it.")
     settings = search.settings if search else of_file(cell.config) | changes
     cfg = resolve(settings)
     if cfg.run_multiple_splits:

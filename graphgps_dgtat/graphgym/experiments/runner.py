@@ -10,9 +10,9 @@ from filelock import FileLock, Timeout
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.files import write_text
-from graphgps_dgtat.graphgym import datasets, pipeline
+from graphgps_dgtat.graphgym import datasets, pipeline, schema
 from graphgps_dgtat.graphgym.experiments.definition import Cell
-from graphgps_dgtat.graphgym.experiments.settings import Settings, data_label, resolve
+from graphgps_dgtat.graphgym.experiments.settings import Settings, data_label, departures, resolve
 from graphgps_dgtat.graphgym.experiments.smoothness import smoothness_of_run
 from graphgps_dgtat.graphgym.experiments.study import Study
 from graphgps_dgtat.graphgym.experiments.unrecorded import longest_run
@@ -151,6 +151,7 @@ def _train(job: Job, number: int, store: Store) -> None:
     cfg.dataset.split_index += number * cfg.dgtat.rotate_splits
     folder = pipeline.train(cfg, datasets.load_dataset(cfg), name=f"run{number}")
     record = read_records(folder)[0] | {"name": cell.name, "run": str(number)}
+    record["config"] = schema.nest(departures(record["config"]))  # the run's folder has it whole
     if cell.smoothness:
         record[SMOOTHNESS] = smoothness_of_run(folder)
     store.add(cell.name, number, record)

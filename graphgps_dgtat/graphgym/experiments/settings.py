@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -55,18 +55,22 @@ def out_dir(settings: Settings) -> Path:
     return Path(settings.get("out_dir", schema.KEYS["out_dir"].default)).expanduser()
 
 
+def departures(config: Mapping[str, Any]) -> Settings:
+    """The values of a whole config that are not defaults, apart from this machine's."""
+    defaults = schema.defaults()
+    return {
+        name: value
+        for name, value in schema.flatten(config).items()
+        if name not in LOCAL and (name not in defaults or value != defaults[name])
+    }
+
+
 def name_of(cfg: CfgNode, extra: Any) -> str:
     """A folder's name that two configs share if they, and ``extra``, ask for the same runs.
 
     Only departures from the defaults count, so that a new config key orphans no result.
     """
-    defaults = schema.defaults()
-    essence = {
-        name: value
-        for name, value in schema.flatten(cfg).items()
-        if name not in LOCAL and (name not in defaults or value != defaults[name])
-    }
-    text = json.dumps([essence, extra], sort_keys=True, default=str)
+    text = json.dumps([departures(cfg), extra], sort_keys=True, default=str)
     label = re.sub(r"\W+", "-", f"{data_label(cfg)}-{cfg.model.type}").lower()
     return f"{label}-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
 

@@ -40,7 +40,7 @@ def longest_run(cfg: CfgNode, dataset: Dataset) -> float:
     Of a collection of graphs, two batches stand for each part.
     """
     run = pipeline.plan_runs(cfg, dataset, 1)[0]
-    whole = {"train": run.split.train, "val": run.split.val, "test": run.split.test}
+    whole = run.split.parts
     limit = None if dataset.transductive else 2 * cfg.train.batch_size
     timed = {part: ids[:limit] for part, ids in whole.items()}
     brief = cfg.clone()
