@@ -13,10 +13,10 @@ gt:
 train:
   eval_period: 5
 optim:
-  base_lr: 0.05
+  base_lr: 0.04
   weight_decay: 5e-4
   scheduler: none
-  max_epoch: 200
+  max_epoch: 250
 dgtat:
   k: 3
   normalize_features: true
@@ -35,5 +35,6 @@ dgtat:
   train:
     select_by: loss
     node_dropout: 0.5
+    views: 2
     consistency: 0.7
     temperature: 0.3

@@ -37,5 +37,6 @@ dgtat:
     select_by: loss
     node_dropout: 0.5
     views: 2
-    consistency: 1.0
+    consistency: 2.0
+    consistency_warmup: 100
     temperature: 0.3

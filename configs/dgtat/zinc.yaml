@@ -1,4 +1,5 @@
-# Within the budget of 500,000 parameters, on the schedule that GraphGPS uses for ZINC. Not tuned.
+# Within the budget of 500,000 parameters, on the schedule that GraphGPS uses for ZINC.
+# It aims at the paper's 0.059, but was chosen on runs of three epochs and never run to its end.
 dataset:
   format: PyG-ZINC
   name: subset
@@ -14,14 +15,14 @@ model:
   type: dgtat
   loss_fun: l1
 gt:
-  layers: 5
+  layers: 4
   n_heads: 4
   dim_hidden: 96
 train:
   batch_size: 32
 optim:
   optimizer: adamW
-  base_lr: 0.001
+  base_lr: 0.002
   weight_decay: 1e-5
   clip_grad_norm: true
   scheduler: cosine_with_warmup
@@ -29,9 +30,10 @@ optim:
   max_epoch: 2000
 dgtat:
   k: 3
-  walk_length: 16
-  attention_width: 32
-  sign_flip: true
+  walk_length: 8
+  eigenvectors: 0
+  attention_width: 48
+  edge_values: true
   block:
     norm: batch
     feed_forward: true

@@ -10,7 +10,7 @@ from torch.autograd.function import once_differentiable
 from graphgps_dgtat.ops import simd
 from graphgps_dgtat.ops.pairs import Pairs, arrays, fusable
 from graphgps_dgtat.ops.root import SMOOTHING, signed_root
-from graphgps_dgtat.ops.simd import LANES, add_to, load, sqrt, store, whole_lanes
+from graphgps_dgtat.ops.simd import LANES, add_to, blocks_of, load, sqrt, store, whole_lanes
 from graphgps_dgtat.ops.threads import kernel, over_rows
 
 
@@ -47,7 +47,9 @@ class _EdgeUpdate(torch.autograd.Function):
     def forward(ctx: Any, edge: Tensor, maps: Tensor, *rest: Tensor) -> tuple[Tensor, Tensor]:
         inputs = (edge @ maps).unflatten(1, (2, -1)), *(tensor.contiguous() for tensor in rest)
         scores, out = (edge.new_empty(len(edge), size) for size in rest[3].shape)
-        over_rows(_forward, len(out), *arrays(*inputs, out, scores), work=4 * out.numel())
+        over_rows(
+            _forward, len(out), blocks_of(out), *arrays(*inputs, out, scores), work=4 * out.numel()
+        )
         ctx.save_for_backward(edge, maps, *inputs, out)
         return scores, out
 
@@ -58,7 +60,9 @@ class _EdgeUpdate(torch.autograd.Function):
         of_mapped, of_s = torch.empty_like(saved[0]), torch.empty_like(saved[5])
         shared = [torch.zeros_like(tensor) for tensor in saved[1:5]]
         inputs, work = arrays(*saved, *grads, of_mapped, of_s), 4 * of_mapped.numel()
-        over_rows(_backward, len(edge), *inputs, work=work, sums=arrays(*shared))
+        over_rows(
+            _backward, len(edge), blocks_of(of_mapped), *inputs, work=work, sums=arrays(*shared)
+        )
         of_mapped = of_mapped.flatten(1)
         of_edge = of_mapped @ maps.T if ctx.needs_input_grad[0] else None
         return of_edge, edge.T @ of_mapped, *shared, of_s, None, None
@@ -68,6 +72,7 @@ class _EdgeUpdate(torch.autograd.Function):
 def _forward(
     start: int,
     stop: int,
+    blocks: tuple[int, ...],
     mapped: np.ndarray,
     left: np.ndarray,
     right: np.ndarray,
@@ -81,14 +86,14 @@ def _forward(
 ) -> None:
     for p in range(start, stop):
         j, i = source[p], target[p]
-        for c in range(0, out.shape[1], LANES):
+        for c in range(0, LANES * len(blocks), LANES):
             gain = load(mapped, (p, 0, c)) + load(biases, (0, c))
             shift = load(mapped, (p, 1, c)) + load(biases, (1, c))
             z = (load(left, (i, c)) + load(right, (j, c))) * gain
             store(out, (p, c), simd.larger(z / sqrt(sqrt(z * z + SMOOTHING)) + shift * s[p], 0))
         for h in range(len(score)):
             terms = simd.zeros(out)
-            for c in range(0, out.shape[1], LANES):
+            for c in range(0, LANES * len(blocks), LANES):
                 terms += load(out, (p, c)) * load(score, (h, c))
             scores[p, h] = simd.total(terms)
 
@@ -97,6 +102,7 @@ def _forward(
 def _backward(
     start: int,
     stop: int,
+    blocks: tuple[int, ...],
     mapped: np.ndarray,
     left: np.ndarray,
     right: np.ndarray,
@@ -117,7 +123,7 @@ def _backward(
 ) -> None:
     for p in range(start, stop):
         j, i, to_s = source[p], target[p], simd.zeros(out)
-        for c in range(0, out.shape[1], LANES):
+        for c in range(0, LANES * len(blocks), LANES):
             updated, live = load(out, (p, c)), load(grad_out, (p, c))
             for h in range(len(score)):
                 add_to(grad_score, (h, c), updated * grad_scores[p, h])

@@ -13,7 +13,7 @@ from torch.autograd.function import once_differentiable
 
 from graphgps_dgtat.ops import simd
 from graphgps_dgtat.ops.pairs import Pairs, arrays, fusable
-from graphgps_dgtat.ops.simd import LANES, above, load, where, whole_lanes
+from graphgps_dgtat.ops.simd import LANES, above, blocks_of, load, where, whole_lanes
 from graphgps_dgtat.ops.threads import inner, kernel, over_rows
 
 #: Floor of the denominator: two vectors of zeros have similarity 0.
@@ -23,12 +23,11 @@ TINY = 1e-12
 def jaccard(members: Tensor, weights: Tensor, pairs: Pairs) -> Tensor:
     """Σ min(p_i, p_j) / Σ max(p_i, p_j) for each pair, as a vector [P]."""
     if fusable(weights):
-        shared = _Shared.apply(whole_lanes(weights), whole_lanes(members, -1), *pairs)
-    else:
-        slots = _search(members, pairs.source[:, None], members[pairs.target])
-        theirs = weights[pairs.source].gather(1, slots.clamp(min=0))
-        least = torch.minimum(weights[pairs.target], theirs)
-        shared = (least * ((slots >= 0) & (least > 0))).sum(1)
+        return _Jaccard.apply(whole_lanes(weights), whole_lanes(members, -1), *pairs)
+    slots = _search(members, pairs.source[:, None], members[pairs.target])
+    theirs = weights[pairs.source].gather(1, slots.clamp(min=0))
+    least = torch.minimum(weights[pairs.target], theirs)
+    shared = (least * ((slots >= 0) & (least > 0))).sum(1)
     total = weights.sum(1)
     both = total.index_select(0, pairs.source) + total.index_select(0, pairs.target)
     return shared / (both - shared).clamp(min=TINY)
@@ -52,17 +51,18 @@ def _search(members: Tensor, rows: Tensor, ids: Tensor) -> Tensor:
     return torch.where((keys[at] == wanted) & (ids >= 0), columns.flatten()[at], -1)
 
 
-class _Shared(torch.autograd.Function):
-    """Σ min(p_i, p_j). A tie shares its gradient equally, as in ``torch.minimum``."""
+class _Jaccard(torch.autograd.Function):
+    """A tie in Σ min shares its gradient equally, as in ``torch.minimum``."""
 
     @staticmethod
     def forward(
         ctx: Any, weights: Tensor, members: Tensor, source: Tensor, target: Tensor
     ) -> Tensor:
-        ctx.save_for_backward(weights, members, source, target)
-        out = weights.new_empty(len(source))
-        inputs = arrays(weights, members, source, target, out)
-        over_rows(_shared, len(out), *inputs, work=3 * len(out) * members.size(1))
+        out, either = weights.new_empty(len(source)), weights.new_empty(len(source))
+        inputs = arrays(weights, members, source, target, out, either, weights.sum(1))
+        work = 3 * len(out) * members.size(1)
+        over_rows(_forward, len(out), blocks_of(members), *inputs, work=work)
+        ctx.save_for_backward(weights, members, source, target, out, either)
         return out
 
     @staticmethod
@@ -70,7 +70,7 @@ class _Shared(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:
         out = grad.new_zeros(ctx.saved_tensors[0].shape)
         inputs, work = arrays(*ctx.saved_tensors, grad), 6 * len(grad) * out.size(1)
-        over_rows(_shared_backward, len(grad), *inputs, work=work, sums=arrays(out))
+        over_rows(_backward, len(grad), blocks_of(out), *inputs, work=work, sums=arrays(out))
         return out, None, None, None
 
 
@@ -84,10 +84,10 @@ def _scan(members: np.ndarray, source: np.ndarray, target: np.ndarray, slots: np
 
 
 @inner
-def _aligned(weights: np.ndarray, members: np.ndarray, i: int, j: int, c: int) -> Any:
+def _aligned(weights: np.ndarray, members: np.ndarray, width: int, i: int, j: int, c: int) -> Any:
     """Row i's values at the ids that row j lists from column c on."""
     ids, found = load(members, (j, c)), simd.zeros(weights)
-    for block in range(0, members.shape[1], LANES):
+    for block in range(0, width, LANES):
         for lane in range(LANES):  # of a fixed length, so that it unrolls
             slot = np.uint64(block + lane)
             hit = simd.same(ids, members[np.uint64(i), slot])
@@ -96,44 +96,57 @@ def _aligned(weights: np.ndarray, members: np.ndarray, i: int, j: int, c: int) -
 
 
 @inner
-def shared_weight(weights: np.ndarray, members: np.ndarray, i: int, j: int) -> Any:
-    """Σ min(p_i, p_j), for kernels; both tables must have whole lanes."""
+def shared_weight(weights: np.ndarray, members: np.ndarray, width: int, i: int, j: int) -> Any:
+    """Σ min(p_i, p_j), for kernels; both tables must have a ``width`` of whole lanes."""
     least = simd.zeros(weights)
-    for c in range(0, members.shape[1], LANES):
-        least += simd.smaller(_aligned(weights, members, i, j, c), load(weights, (j, c)))
+    for c in range(0, width, LANES):
+        least += simd.smaller(_aligned(weights, members, width, i, j, c), load(weights, (j, c)))
     return simd.total(least)
 
 
 @kernel
-def _shared(
+def _forward(
     start: int,
     stop: int,
+    blocks: tuple[int, ...],
     weights: np.ndarray,
     members: np.ndarray,
     source: np.ndarray,
     target: np.ndarray,
     out: np.ndarray,
+    either: np.ndarray,
+    sums: np.ndarray,
 ) -> None:
     for p in range(start, stop):
-        out[p] = shared_weight(weights, members, target[p], source[p])
+        j, i = source[p], target[p]
+        shared = shared_weight(weights, members, LANES * len(blocks), i, j)
+        either[p] = max(sums[i] + sums[j] - shared, TINY)
+        out[p] = shared / either[p]
 
 
 @kernel
-def _shared_backward(
+def _backward(
     start: int,
     stop: int,
+    blocks: tuple[int, ...],
     weights: np.ndarray,
     members: np.ndarray,
     source: np.ndarray,
     target: np.ndarray,
+    similarity: np.ndarray,
+    either: np.ndarray,
     grad: np.ndarray,
     out: np.ndarray,
 ) -> None:
+    """With J = Σ min / Σ max, dJ = ((1 + J) dΣ min − J d(Σ p_i + Σ p_j)) / Σ max."""
+    width = LANES * len(blocks)
     for p in range(start, stop):
-        whole = simd.zeros(grad) + grad[p]
+        scale = grad[p] / either[p]
+        to_sums = scale * similarity[p]
+        whole = simd.zeros(grad) + (scale + to_sums)
         for i, j in ((target[p], source[p]), (source[p], target[p])):
-            for c in range(0, members.shape[1], LANES):
-                other, own = _aligned(weights, members, i, j, c), load(weights, (j, c))
+            for c in range(0, width, LANES):
+                other, own = _aligned(weights, members, width, i, j, c), load(weights, (j, c))
                 if_no_more = where(above(other, own), whole, whole * 0.5)
                 share = where(above(own, other), simd.zeros(grad), if_no_more)
-                simd.add_to(out, (j, c), where(above(own, 0), share, 0))
+                simd.add_to(out, (j, c), where(above(own, 0), share, 0) - to_sums)

@@ -12,6 +12,7 @@ from graphgps_dgtat.ops.simd import (
     LANES,
     above,
     add_to,
+    blocks_of,
     larger,
     load,
     total,
@@ -56,7 +57,7 @@ class _AdditiveScore(torch.autograd.Function):
         ctx.slope = slope
         out = left.new_empty(len(source), len(weight))
         work = len(source) * weight.numel()
-        over_rows(_forward, len(source), slope, *arrays(*saved, out), work=work)
+        over_rows(_forward, len(source), blocks_of(left), slope, *arrays(*saved, out), work=work)
         return out
 
     @staticmethod
@@ -65,7 +66,8 @@ class _AdditiveScore(torch.autograd.Function):
         saved = ctx.saved_tensors
         grads = [tensor.new_zeros(tensor.shape) for tensor in saved[:3]]
         inputs, work = arrays(*saved, grad), 2 * len(grad) * saved[2].numel()
-        over_rows(_backward, len(grad), ctx.slope, *inputs, work=work, sums=arrays(*grads))
+        fixed = blocks_of(saved[0]), ctx.slope
+        over_rows(_backward, len(grad), *fixed, *inputs, work=work, sums=arrays(*grads))
         return *grads, None, None, None
 
 
@@ -73,6 +75,7 @@ class _AdditiveScore(torch.autograd.Function):
 def _forward(
     start: int,
     stop: int,
+    blocks: tuple[int, ...],
     slope: float,
     left: np.ndarray,
     right: np.ndarray,
@@ -85,7 +88,7 @@ def _forward(
         j, i = source[p], target[p]
         for h in range(len(weight)):
             terms = zeros(out)
-            for c in range(0, weight.shape[1], LANES):
+            for c in range(0, LANES * len(blocks), LANES):
                 z = load(left, (i, c)) + load(right, (j, c))
                 terms += load(weight, (h, c)) * larger(z, z * slope)
             out[p, h] = total(terms)
@@ -95,6 +98,7 @@ def _forward(
 def _backward(
     start: int,
     stop: int,
+    blocks: tuple[int, ...],
     slope: float,
     left: np.ndarray,
     right: np.ndarray,
@@ -108,7 +112,7 @@ def _backward(
 ) -> None:
     for p in range(start, stop):
         j, i = source[p], target[p]
-        for c in range(0, weight.shape[1], LANES):
+        for c in range(0, LANES * len(blocks), LANES):
             z, back = load(left, (i, c)) + load(right, (j, c)), zeros(grad)
             for h in range(len(weight)):
                 add_to(grad_weight, (h, c), larger(z, z * slope) * grad[p, h])

@@ -104,8 +104,8 @@ class Search:
     """An index of one layer's scores, for any number of queries."""
 
     def __init__(self, affinity: Affinity, topology: Topology) -> None:
-        nothing = affinity.alpha.new_zeros(len(topology.batch), 0)
-        s = affinity.structure or Structure(nothing, nothing, nothing.sum(0), 0.0)
+        nothing = affinity.alpha.new_zeros(len(topology.batch), 1)
+        s = affinity.structure or Structure(nothing, nothing, nothing[0], 0.0)
         p = affinity.position or Position(nothing.int(), nothing)
         left, right, weight = arrays(
             *map(whole_lanes, (s.left, s.right, affinity.alpha * s.weight))
@@ -350,7 +350,9 @@ def _try_found(
             continue
         query.seen[j] = query.number
         if not found.sure[at]:
-            common = shared_weight(overlaps.weights, overlaps.members, i, j)
+            common = shared_weight(
+                overlaps.weights, overlaps.members, overlaps.members.shape[1], i, j
+            )
             score = _structural(scores, i, j) + _positional(
                 overlaps, common, own + scores.right[j, -LANES]
             )
@@ -364,11 +366,16 @@ def _positional(overlaps: _Overlaps, common: Any, both: Any) -> Any:
 
 @inner
 def _structural(scores: _Scores, i: int, j: int) -> Any:
-    terms = zeros(scores.weight)
-    for c in range(0, len(scores.weight), LANES):
-        z = load(scores.left, (i, c)) + load(scores.right, (j, c))
-        terms += load(scores.weight, (c,)) * larger(z, z * scores.slope)
+    terms = _terms(scores, i, j, 0)  # mostly the only block, and then no loop is set up
+    for c in range(LANES, len(scores.weight), LANES):
+        terms += _terms(scores, i, j, c)
     return total(terms)
+
+
+@inner
+def _terms(scores: _Scores, i: int, j: int, c: int) -> Any:
+    z = load(scores.left, (i, c)) + load(scores.right, (j, c))
+    return load(scores.weight, (c,)) * larger(z, z * scores.slope)
 
 
 @inner

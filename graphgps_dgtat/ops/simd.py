@@ -29,6 +29,15 @@ def whole_lanes(tensor: Tensor, value: float = 0) -> Tensor:
     return F.pad(tensor, (0, extra), value=value) if extra else tensor
 
 
+def blocks_of(tensor: Tensor) -> tuple[int, ...]:
+    """One entry for each block of lanes in a row; a kernel takes this to know its width.
+
+    A tuple's length is part of its type, so the kernel is compiled for that width, and its loops
+    over a row's one or two blocks vanish.
+    """
+    return (0,) * (tensor.size(-1) // LANES)
+
+
 class _Lanes(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype

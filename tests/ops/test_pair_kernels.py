@@ -53,7 +53,6 @@ def test_fused_form_equals_plain_form(name, thread_count):
         plain = function(*inputs)
     assert type(fused.grad_fn) is not type(plain.grad_fn) or name in (
         "aggregate",
-        "jaccard",
         "edge",
     )
     torch.testing.assert_close(fused, plain)
