@@ -1,4 +1,5 @@
 # DGTAT with a weight of its own for each node's features. `--repeat 10` covers the ten splits.
+# Chosen by hand on validation: docs/results.md says how.
 dataset:
   format: PyG-Actor
   name: none
@@ -11,8 +12,8 @@ gt:
   dim_hidden: 64
   dropout: 0.5
 optim:
-  base_lr: 0.03
-  weight_decay: 1e-3
+  base_lr: 0.01
+  weight_decay: 0.001
   scheduler: none
   max_epoch: 300
 dgtat:
@@ -24,6 +25,7 @@ dgtat:
     input_dropout: 0.2
     self_loops: false
     root_weight: true
+    output_dropout: 0.5
   optim:
     attention_lr_factor: 0.1
     propagation_weight_decay: 0.01

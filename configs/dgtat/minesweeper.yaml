@@ -1,4 +1,5 @@
-# DGTAT with residual, LayerNorm and feed-forward blocks. Not tuned.
+# DGTAT with residual, LayerNorm and feed-forward blocks.
+# Chosen by hand, in six trials on Minesweeper's validation nodes.
 dataset:
   format: NPZ
   name: npz/minesweeper.npz
@@ -13,11 +14,14 @@ gt:
 train:
   eval_period: 10
 optim:
-  base_lr: 0.02
+  base_lr: 0.01
   weight_decay: 0.0
+  scheduler: cosine_with_warmup
+  num_warmup_epochs: 20
   max_epoch: 120
 dgtat:
   k: 3
+  offset: -4.0
   rotate_splits: true
   block:
     input_dropout: 0.0

@@ -1,4 +1,5 @@
 # DGTAT with FSGNN's gated readout. `--repeat 10` covers the ten splits.
+# Chosen by hand on validation: docs/results.md says how.
 dataset:
   format: PyG-WebKB
   name: texas
@@ -10,8 +11,8 @@ gt:
   n_heads: 1
   dim_hidden: 64
 optim:
-  base_lr: 0.05
-  weight_decay: 5e-4
+  base_lr: 0.03
+  weight_decay: 0.001
   scheduler: none
   max_epoch: 500
 dgtat:
@@ -19,9 +20,9 @@ dgtat:
   normalize_features: true
   undirected: true
   rotate_splits: true
-  offset: -3.0
+  offset: -5.0
   block:
-    output_dropout: 0.5
+    output_dropout: 0.3
     self_loops: false
     residual: none
     act: none
@@ -30,5 +31,5 @@ dgtat:
     attention_lr_factor: 0.01
     attention_weight_decay: 0.01
   train:
-    patience: 40
+    patience: 60
     select_by: loss

@@ -1,4 +1,5 @@
 title: "Table 5: learnable encodings"
+note: Actor's config has one layer, so nothing is updated there and the two rows are equal.
 runs: 50
 columns:
   Pubmed: {data: pubmed}

@@ -1,5 +1,6 @@
 title: "Table 7: sampling"
 runs: 50
+attention: true
 columns:
   Pubmed: {data: pubmed}
   Citeseer: {data: citeseer}

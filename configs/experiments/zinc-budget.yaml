@@ -1,11 +1,11 @@
 title: ZINC at an equal budget
 note: >-
-  At most 500,000 parameters and 100 epochs in batches of 32. The epochs are equal and the times
-  are not: see s/run. A lower error is better.
+  At most 500,000 parameters, and about the CPU time of six of GraphGPS's epochs: each row has its
+  own number of epochs, and s/run shows how near the times are. So short a budget shows who starts
+  best, and Table 11 who ends best. A lower error is better.
 runs: 10
 set:
-  optim.max_epoch: 100
-  optim.num_warmup_epochs: 5
+  optim.num_warmup_epochs: 0
   train.batch_size: 32
 quick:
   dataset.split_mode: fixed
@@ -15,15 +15,18 @@ columns:
 rows:
   GraphGPS:
     config: configs/gps/zinc.yaml
+    set: {optim.max_epoch: 6}
   GRIT:
     config: configs/grit/zinc.yaml
+    set: {optim.max_epoch: 2}
   TokenGT:
     config: configs/tokengt/zinc.yaml
-    set: {gt.layers: 6, gt.dim_hidden: 96, dgtat.tokengt.dim_feed_forward: 192}
+    set: {optim.max_epoch: 3, gt.layers: 6, gt.dim_hidden: 96, dgtat.tokengt.dim_feed_forward: 192}
   GINE+DGTAT:
     config: configs/gps/zinc.yaml
-    set: {gt.layer_type: GINE+DGTAT, gt.attn_dropout: 0}
+    set: {optim.max_epoch: 5, gt.layer_type: GINE+DGTAT, gt.attn_dropout: 0}
     against: [GraphGPS]
   DGTAT:
     config: configs/dgtat/zinc.yaml
+    set: {optim.max_epoch: 6}
     against: [GraphGPS, GRIT, TokenGT, GINE+DGTAT]

@@ -1,4 +1,5 @@
-# The control without attention: two hops and two weight matrices. Our settings, not tuned.
+# The control without attention: two hops and two weight matrices.
+# These are the settings that were tuned on Texas, whose features and labels the 2021 copy shares.
 dataset:
   format: PyG-WebKB
   name: cornell

@@ -1,4 +1,6 @@
-# The control without attention: two hops and two weight matrices. Our settings, not tuned.
+# The control without attention: two hops and two weight matrices.
+# Tuned on validation alone, over the space 'small': 6 trials of 10 run(s) each.
+# Trial 0 won, with a mean validation accuracy of 0.6000.
 dataset:
   format: PyG-WebKB
   name: texas

@@ -1,4 +1,5 @@
-# The control without edges: one hidden layer. Our settings, not tuned.
+# The control without edges: one hidden layer.
+# These are the settings that were tuned on Texas, whose features and labels the 2021 copy shares.
 dataset:
   format: PyG-WebKB
   name: cornell
@@ -11,8 +12,8 @@ gt:
   dropout: 0.5
 optim:
   optimizer: adam
-  base_lr: 0.01
-  weight_decay: 0.0005
+  base_lr: 0.1
+  weight_decay: 0.0002
   scheduler: none
   max_epoch: 1000
 dgtat:
@@ -22,7 +23,7 @@ dgtat:
   block:
     transform: none
     residual: none
-    output_dropout: 0.0
+    output_dropout: 0.3
   train:
     patience: 40
     select_by: loss

@@ -1,4 +1,6 @@
-# The control without edges: one hidden layer. Our settings, not tuned.
+# The control without edges: one hidden layer.
+# Tuned on validation alone, over the space 'small': 6 trials of 10 run(s) each.
+# Trial 2 won, with a mean validation accuracy of 0.8508.
 dataset:
   format: PyG-WebKB
   name: texas
@@ -11,8 +13,8 @@ gt:
   dropout: 0.5
 optim:
   optimizer: adam
-  base_lr: 0.01
-  weight_decay: 0.0005
+  base_lr: 0.1
+  weight_decay: 0.0002
   scheduler: none
   max_epoch: 1000
 dgtat:
@@ -22,7 +24,7 @@ dgtat:
   block:
     transform: none
     residual: none
-    output_dropout: 0.0
+    output_dropout: 0.3
   train:
     patience: 40
     select_by: loss

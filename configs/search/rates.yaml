@@ -5,4 +5,4 @@ start_from_config: true
 groups:
   every model:
     choose:
-      optim.base_lr: [0.003, 0.01, 0.05]
+      optim.base_lr: [0.003, 0.02, 0.04]

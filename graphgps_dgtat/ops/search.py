@@ -17,6 +17,14 @@ from torch.nn import functional as F
 from graphgps_dgtat.ops.affinity import Affinity, Position, Structure
 from graphgps_dgtat.ops.boxes import POINT, Boxes, build_boxes
 from graphgps_dgtat.ops.jaccard import TINY, shared_weight
+from graphgps_dgtat.ops.overlaps import (
+    LongLists,
+    Overlaps,
+    find_long_lists,
+    invert,
+    prefetch_lists,
+    read_short_lists,
+)
 from graphgps_dgtat.ops.pairs import arrays
 from graphgps_dgtat.ops.simd import (
     LANES,
@@ -34,8 +42,6 @@ from graphgps_dgtat.ops.topology import Topology
 _NO_LIMIT = 2**56
 #: Bounds and scores round differently; nothing is passed over on less than this.
 _SLACK = np.float32(1e-6)
-#: The most entries of a short list.
-_SHORT = 64
 
 
 class _Scores(NamedTuple):
@@ -52,24 +58,6 @@ class _Scores(NamedTuple):
     words: np.ndarray
 
 
-class _Overlaps(NamedTuple):
-    """The Jaccard vectors, and their inverse.
-
-    Id k is held by ``holders[ptr[k]:ptr[k + 1]]``, with the weights ``held``, in the order of
-    ``rank``: the nodes' places in the k-d tree, where nodes that score alike lie together. An id
-    with a long list has one of 64 ``bits``, and a node's signature joins those of its ids.
-    """
-
-    members: np.ndarray
-    weights: np.ndarray
-    ptr: np.ndarray
-    holders: np.ndarray
-    held: np.ndarray
-    rank: np.ndarray
-    bits: np.ndarray
-    beta: Any
-
-
 class _Query(NamedTuple):
     """The search for one node: its best scores and ids so far, and who has been dealt with."""
 
@@ -79,15 +67,6 @@ class _Query(NamedTuple):
     seen: np.ndarray
     best: np.ndarray
     ids: np.ndarray
-
-
-class _LongLists(NamedTuple):
-    """The long lists of one node, shortest first: their ids, those ids' bits, and its weights."""
-
-    size: int
-    ids: np.ndarray
-    bits: np.ndarray
-    weights: np.ndarray
 
 
 class _Found(NamedTuple):
@@ -116,8 +95,8 @@ class Search:
         (rows,) = arrays(F.pad(torch.from_numpy(right), (0, LANES)))
         self._scores = scores = _Scores(left, rows, weight, number(s.slope), rows.view(np.uint64))
         self._boxes = build_boxes(right, weight, *arrays(topology.ptr))
-        inverse = _invert(members, weights, self._boxes.order, members.max(initial=0) + 1, scores)
-        self._overlaps = _Overlaps._make((members, weights, *inverse, number(affinity.beta.item())))
+        inverse = invert(members, weights, self._boxes.order, rows, scores.words, members.max() + 1)
+        self._overlaps = Overlaps._make((members, weights, *inverse, number(affinity.beta.item())))
 
     def top(self, count: int, budget: int | None = None, nodes: Tensor | None = None) -> Tensor:
         """Picks [nodes, count], best first and padded with -1; for all nodes by default."""
@@ -131,35 +110,6 @@ class Search:
 
 
 @kernel
-def _invert(
-    members: np.ndarray, weights: np.ndarray, order: np.ndarray, ids: int, scores: _Scores
-) -> tuple[np.ndarray, ...]:
-    """The index's part of ``_Overlaps``. Sums and signatures go into ``scores``."""
-    ptr = np.zeros(ids + 2, np.int64)
-    for i in range(len(order)):
-        for slot in range(members.shape[1]):
-            scores.right[i, -LANES] += weights[i, slot]
-            ptr[np.uint64(members[i, slot] + 2)] += weights[i, slot] > 0
-    bits, hubs = np.zeros(ids, np.uint64), 0
-    for k in range(ids):
-        if ptr[k + 2] > _SHORT:
-            bits[k], hubs = np.uint64(1) << np.uint64(hubs % 64), hubs + 1
-        ptr[k + 2] += ptr[k + 1]
-    holders, rank = np.empty(ptr[-1], np.uint32), np.empty(len(order), np.uint32)
-    held = np.empty(ptr[-1], weights.dtype)
-    for place, i in enumerate(order):
-        rank[i] = place
-        for slot in range(members.shape[1]):
-            if weights[i, slot] > 0:
-                cursor = np.uint64(members[i, slot] + 1)
-                at = np.uint64(ptr[cursor])
-                holders[at], held[at] = i, weights[i, slot]
-                ptr[cursor] += 1
-                scores.words[i, -1] |= bits[members[i, slot]]
-    return ptr, holders, held, rank, bits
-
-
-@kernel
 def _top(
     start: int,
     stop: int,
@@ -169,7 +119,7 @@ def _top(
     neighbours: np.ndarray,
     scores: _Scores,
     boxes: Boxes,
-    overlaps: _Overlaps,
+    overlaps: Overlaps,
     budget: int,
     picks: np.ndarray,
 ) -> None:
@@ -187,7 +137,7 @@ def _top(
     room = np.empty(slots, np.int64), np.empty(slots, np.uint64), np.empty(slots, dtype)
     for number in range(start, stop):
         i = nodes[number]
-        _prefetch(overlaps, nodes, min(number + 1, stop - 1), min(number + 2, stop - 1))
+        prefetch_lists(overlaps, nodes, min(number + 1, stop - 1), min(number + 2, stop - 1))
         query = _Query(number, i, budget, seen, best, ids)
         seen[i] = number
         for at in range(neighbour_ptr[i], neighbour_ptr[i + 1]):
@@ -200,23 +150,12 @@ def _top(
         ceiling = best[-1]  # no node but these K has a higher α s_ij
         _forget(query)
         like = overlaps.rank[found.ids[0]]
-        long = _LongLists(_find_long_lists(overlaps, i, *room), *room)
-        _try_found(query, scores, overlaps, long, found, _read_short_lists(query, overlaps, found))
+        long = LongLists(find_long_lists(overlaps, i, *room), *room)
+        count = read_short_lists(overlaps, i, found.ids, len(ids), found.shared)
+        _try_found(query, scores, overlaps, long, found, count)
         _try_long_lists(query, scores, overlaps, long, found, like, ceiling)
         for at in range(len(ids)):
             picks[number, at] = ids[at]
-
-
-@inner
-def _prefetch(overlaps: _Overlaps, nodes: np.ndarray, following: int, after: int) -> None:
-    """Waiting for memory is most of a search's time, so ask early for the next queries' lists."""
-    for slot in range(overlaps.members.shape[1]):
-        prefetch(overlaps.ptr, (overlaps.members[nodes[after], slot],))
-        prefetch(overlaps.bits, (overlaps.members[nodes[after], slot],))
-        first = overlaps.ptr[overlaps.members[nodes[following], slot]]
-        for entry in (first, first + 15):
-            prefetch(overlaps.holders, (entry,))
-            prefetch(overlaps.held, (entry,))
 
 
 @inner
@@ -259,45 +198,11 @@ def _try_boxes(
 
 
 @inner
-def _read_short_lists(query: _Query, overlaps: _Overlaps, found: _Found) -> int:
-    """Add their nodes to the K that have been found, and give the new count."""
-    i, count = query.node, np.uint64(len(query.ids))
-    for slot in range(overlaps.members.shape[1]):
-        k, weight = overlaps.members[i, slot], overlaps.weights[i, slot]
-        if weight > 0 and not overlaps.bits[k]:
-            for entry in range(np.uint64(overlaps.ptr[k]), np.uint64(overlaps.ptr[k + 1])):
-                found.ids[count] = j = overlaps.holders[entry]
-                before = found.shared[j]
-                found.shared[j] = before + min(weight, overlaps.held[entry])
-                count += np.uint64(before == 0)
-    return np.int64(count)
-
-
-@inner
-def _find_long_lists(
-    overlaps: _Overlaps, i: int, ids: np.ndarray, bits: np.ndarray, weights: np.ndarray
-) -> int:
-    """Fill the arrays of ``_LongLists``, and give their size."""
-    count, ptr = 0, overlaps.ptr
-    for slot in range(overlaps.members.shape[1]):
-        k, weight = overlaps.members[i, slot], overlaps.weights[i, slot]
-        if weight > 0 and overlaps.bits[k]:
-            at, count = count, count + 1
-            while at > 0 and ptr[ids[at - 1] + 1] - ptr[ids[at - 1]] > ptr[k + 1] - ptr[k]:
-                ids[at], weights[at] = ids[at - 1], weights[at - 1]
-                at -= 1
-            ids[at], weights[at] = k, weight
-    for at in range(count):
-        bits[at] = overlaps.bits[ids[at]]
-    return count
-
-
-@inner
 def _try_long_lists(
     query: _Query,
     scores: _Scores,
-    overlaps: _Overlaps,
-    long: _LongLists,
+    overlaps: Overlaps,
+    long: LongLists,
     found: _Found,
     like: int,
     ceiling: Any,
@@ -328,7 +233,7 @@ def _try_long_lists(
 
 @inner
 def _try_found(
-    query: _Query, scores: _Scores, overlaps: _Overlaps, long: _LongLists, found: _Found, count: int
+    query: _Query, scores: _Scores, overlaps: Overlaps, long: LongLists, found: _Found, count: int
 ) -> None:
     """Offer nodes by their whole scores. The first loop has no branch that is hard to guess."""
     i, own = query.node, scores.right[query.node, -LANES]
@@ -360,7 +265,7 @@ def _try_found(
 
 
 @inner
-def _positional(overlaps: _Overlaps, common: Any, both: Any) -> Any:
+def _positional(overlaps: Overlaps, common: Any, both: Any) -> Any:
     return overlaps.beta * common / max(both - common, overlaps.held.dtype.type(TINY))
 
 
