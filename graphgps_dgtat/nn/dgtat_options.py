@@ -54,6 +54,8 @@ class AttentionOptions:
     offset: float = -2.0
     #: Whether a neighbour's value also holds a linear map of ê, as in GRIT. Not in the paper.
     edge_values: bool = False
+    #: Whether step t of RWSE and RRWP is read by its t-th root: see ``read_walks``.
+    walk_roots: bool = False
     sampler: Sampler = auto
 
     def __post_init__(self) -> None:

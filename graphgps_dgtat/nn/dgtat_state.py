@@ -76,10 +76,10 @@ def start_state(
         edge_features: one row for each column of ``data.edge_index``.
     """
     _check(data, sizes)
-    walks, hops = data.dgtat_rwse.to(dtype), data.dgtat_hops.long()
+    walks, hops = read_walks(data.dgtat_rwse.to(dtype), options), data.dgtat_hops.long()
     nodes = torch.arange(len(walks), device=walks.device)
     edges = Pairs(*data.edge_index.long())
-    columns = [data.dgtat_rrwp.to(dtype)] if options.position else []
+    columns = [read_walks(data.dgtat_rrwp.to(dtype), options)] if options.position else []
     if self_loops:
         lacking = torch.ones_like(nodes, dtype=torch.bool)
         lacking[edges.source[edges.source == edges.target]] = False
@@ -105,6 +105,18 @@ def start_state(
     links = Pairs(nodes[:, None].expand_as(virtual).flatten(), virtual.flatten())
     graph = Graph(topology, members, hops, data.dgtat_lap.to(dtype), links)
     return State(graph, walks, position, edge)
+
+
+def read_walks(walks: Tensor, options: AttentionOptions) -> Tensor:
+    """Rows of RWSE or RRWP as the first layer takes them: as they are, or 4 (Tᵗ)^(1/t).
+
+    A ring of seven adds about 0.005 to T⁷, which training is slow to notice. The root is the
+    walk's chance per step, and the 4 gives it the size of an embedding's entries.
+    """
+    if not options.walk_roots:
+        return walks
+    steps = torch.arange(walks.size(1)).clamp(min=1).to(walks)
+    return 4 * walks.clamp(min=0) ** (1 / steps)  # an estimated step can be negative
 
 
 def jaccard_vectors(

@@ -50,6 +50,7 @@ def test_k_sets_every_size_and_each_has_its_own_key():
         ("dgtat.block.scaling", "symmetric"),
         ("dgtat.block.diffusion", 2),
         ("dgtat.edge_values", True),
+        ("dgtat.walk_roots", True),
     ],
     ids=lambda change: change[0],
 )

@@ -114,6 +114,8 @@ def reference_layer(m, x, s, p, e, z, hops):
 
 def reference(model, data):
     walks, hops, p = encodings(data)
+    if model.layers[0].attention.options.walk_roots:
+        walks = 4 * torch.stack([walks[..., 0], walks[..., 1], walks[..., 2].sqrt()], dim=2)
     e = {(i, i): torch.cat([torch.zeros(2), walks[i, i]]) for i in range(N)}
     for (j, i), features in zip(data.edge_index.T.tolist(), data.edge_attr, strict=True):
         e[i, j] = torch.cat([features, walks[i, j]])
@@ -132,6 +134,7 @@ def reference(model, data):
         {"normalization": "linear", "structure_score": "distance"},
         {"position_update": "full"},
         {"edge_values": True},
+        {"walk_roots": True},
     ],
     ids=str,
 )

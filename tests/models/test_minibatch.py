@@ -84,7 +84,7 @@ VARIANTS = [
     {"attention": {"sampler": brute_force}, "edge_features": 4, "edge_encoder": ConstantEncoder(4)},
     {"attention": {"sampler": Indexed(8)}, "block": {"norm": "layer", "feed_forward": True}},
     {
-        "attention": {"edge_values": True},
+        "attention": {"edge_values": True, "walk_roots": True},
         "block": {"scaling": "symmetric", "residual": "initial", "readout": "gated"},
     },
 ]

@@ -32,6 +32,7 @@ _SWITCHES = {
     "normalization": "How scores become weights; linear is softplus divided by its sum.",
     "offset": "Where the learned offsets of sampled and virtual nodes' scores start.",
     "edge_values": "Add a linear map of each edge's encoding ê to its message; not in the paper.",
+    "walk_roots": "Read step t of RWSE and RRWP by its t-th root; not in the paper.",
 }
 #: Keys under ``dgtat`` that override ``dgtat.k``, by the field of ``Sizes`` that they set.
 _SIZES = {

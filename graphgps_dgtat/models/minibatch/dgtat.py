@@ -17,7 +17,7 @@ from graphgps_dgtat.models.minibatch.batch import LargeGraph, NodeBatch, NodeBat
 from graphgps_dgtat.nn.dgtat import DGTATLayer, TripleAttention
 from graphgps_dgtat.nn.dgtat_options import AttentionOptions
 from graphgps_dgtat.nn.dgtat_parts import Senders, Streams, pool_all
-from graphgps_dgtat.nn.dgtat_state import jaccard_vectors
+from graphgps_dgtat.nn.dgtat_state import jaccard_vectors, read_walks
 from graphgps_dgtat.ops.affinity import Position
 from graphgps_dgtat.ops.pairs import Pairs, join
 from graphgps_dgtat.ops.plans import Part, Plan, sampled_plan, whole_plan
@@ -175,7 +175,7 @@ class MiniBatchDGTAT(NodeBatchModel):
             root_degree=torch.from_numpy(degree).clamp(min=1).to(device, dtype).sqrt(),
             laplacian=laplacian.to(dtype),
             hops=hops,
-            structure=structure.to(dtype),
+            structure=read_walks(structure.to(dtype), self.options),
             position=Position(*jaccard_vectors(near, hops, nodes, dtype)),
         )
 
@@ -193,7 +193,7 @@ class MiniBatchDGTAT(NodeBatchModel):
             columns.append(nn.functional.pad(features, (0, 0, 0, len(loops))))
         if self.options.position:
             walks = graph.rows("dgtat_rrwp", part.columns), graph.rows("dgtat_rwse", nodes[loops])
-            columns.append(torch.cat(walks).to(self.pooled))
+            columns.append(read_walks(torch.cat(walks).to(self.pooled), self.options))
         scale = nn.functional.pad(part.scale, (0, len(loops)), value=1)
         encodings = torch.cat(columns, dim=1) if columns else self.pooled.new_ones(len(scale), 1)
         return part._replace(edges=edges, scale=scale), encodings
