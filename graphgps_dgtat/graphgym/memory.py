@@ -9,6 +9,7 @@ from yacs.config import CfgNode
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import machine, node_batches, schema
+from graphgps_dgtat.graphgym.networks.footprint import dense_features
 from graphgps_dgtat.graphgym.networks.registered import model_spec
 from graphgps_dgtat.graphgym.training import choose_device
 from graphgps_dgtat.graphgym.values import show
@@ -69,12 +70,13 @@ def _square_matrices(cfg: CfgNode) -> int:
 
 def _estimate(cfg: CfgNode, dataset: Dataset, matrices: float) -> float:
     weights = _BYTES_PER_PARAMETER * matrices * _square_matrices(cfg)
-    return weights + model_spec(cfg).memory(cfg, dataset)
+    return weights + dense_features(cfg, dataset) + model_spec(cfg).memory(cfg, dataset)
 
 
 def _remedies(cfg: CfgNode, dataset: Dataset) -> Iterator[list[dict[str, Any]]]:
     """For each way to save memory, the overrides to try, from the mildest to the most drastic."""
     yield [{"gt.attn_dropout": 0}]  # lets fused attention run, which stores no n × n scores
+    yield [{"dgtat.block.input_norm": False}]  # keeps sparse features sparse
     yield [{"gt.attn.full_attn": False, "posenc_RRWP.ksteps": 3}]
     if dataset.transductive:
         lists = ([size] * cfg.gt.layers for size in (10, 5, 2))

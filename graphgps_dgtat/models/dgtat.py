@@ -1,5 +1,7 @@
 """The whole DGTAT network."""
 
+from functools import partial
+
 from torch import Tensor, nn
 from torch_geometric.data import Data
 
@@ -9,10 +11,10 @@ from graphgps_dgtat.nn.dgtat import DGTATLayer
 from graphgps_dgtat.nn.dgtat_ends import GraphHead, Pooling, Stem
 from graphgps_dgtat.nn.dgtat_options import AttentionOptions, Sizes
 from graphgps_dgtat.nn.dgtat_state import State
+from graphgps_dgtat.nn.diffusion import Diffusion
 from graphgps_dgtat.nn.encoders import edge_input
 from graphgps_dgtat.nn.features import FeatureLinear
 from graphgps_dgtat.nn.readout import LayerReadout
-from graphgps_dgtat.ops.neighbors import Neighbors
 
 
 class DGTAT(nn.Module):
@@ -60,7 +62,7 @@ class DGTAT(nn.Module):
             node_encoder = FeatureLinear(in_channels, dim, dropout=block.feature_dropout)
         eigenvectors = sizes.eigenvectors if attention.position else 0
         self.stem = Stem(node_encoder, eigenvectors, dim, sign_flip)
-        self.diffusion, self.act = block.diffusion, block.activation()
+        self.diffusion, self.act = Diffusion(node_encoder, block), block.activation()
         self.edge_encoder, self.edge_features = edge_encoder, edge_features
         self.layers = nn.ModuleList(
             DGTATLayer(
@@ -90,8 +92,8 @@ class DGTAT(nn.Module):
     def embed(self, data: Data) -> tuple[list[Tensor], State]:
         """The node states at every depth, from the stem's on, and the other streams at the end."""
         state = self.layers[0].start(data, self.encode_edges(data))  # type: ignore[operator]
-        x = self.stem(data.x, state.graph.laplacian)
-        states = [self.act(Neighbors(data.edge_index, len(x)).diffuse(x, self.diffusion))]
+        stem = partial(self.stem, laplacian=state.graph.laplacian)
+        states = [self.act(self.diffusion(stem, data))]
         for layer in self.layers:
             x, state = layer(states[-1], state, states[0])
             states.append(x)

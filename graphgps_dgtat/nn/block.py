@@ -67,6 +67,10 @@ class BlockOptions:
     readout: Literal["last", "mean", "gated"] = "last"
     #: The first embedding is averaged over 0 … so many steps of GCN's propagation, as in GRAND.
     diffusion: int = 0
+    #: BatchNorm on the features, which are then diffused in the embedding's place; and before the
+    #: head. Each comes before its dropout.
+    input_norm: bool = False
+    output_norm: bool = False
 
     def __post_init__(self) -> None:
         check_choices(self)

@@ -12,7 +12,7 @@ from graphgps_dgtat.nn.dropout import Dropout
 
 
 class LayerReadout(nn.Module):
-    """Combines the first embedding and each layer's output, then applies the head's dropout.
+    """Combines the first embedding and each layer's output, then readies them for the head.
 
     ``last`` keeps the last, and ``mean`` averages them as GRAND does. ``gated`` is FSGNN's: each
     is scaled to unit rows and by a learned softmax gate, and they are concatenated and rectified.
@@ -27,6 +27,7 @@ class LayerReadout(nn.Module):
         self.kind = options.readout
         self.gates = nn.Parameter(torch.zeros(layers + 1)) if self.kind == "gated" else None
         self.dim_out = dim * (layers + 1) if self.kind == "gated" else dim
+        self.norm = nn.BatchNorm1d(self.dim_out) if options.output_norm else nn.Identity()
         self.dropout = Dropout(options.head_dropout)
 
     def forward(self, states: Sequence[Tensor]) -> Tensor:
@@ -37,4 +38,4 @@ class LayerReadout(nn.Module):
             out = sum(states[1:], states[0]) / len(states)
         else:
             out = states[-1]
-        return self.dropout(out)
+        return self.dropout(self.norm(out))

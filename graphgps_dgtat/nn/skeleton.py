@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch_geometric.data import Data
 
 from graphgps_dgtat.nn.block import Block, BlockOptions
+from graphgps_dgtat.nn.diffusion import Diffusion
 from graphgps_dgtat.nn.encoders import edge_input
 from graphgps_dgtat.nn.heads import SANHead
 from graphgps_dgtat.nn.readout import LayerReadout
@@ -48,7 +49,7 @@ class Skeleton(nn.Module):
     ) -> None:
         super().__init__()
         self.shape, self.encoder, self.edge_encoder = shape, encoder, edge_encoder
-        self.act = shape.block.activation()
+        self.diffusion, self.act = Diffusion(encoder, shape.block), shape.block.activation()
         self.messages = nn.ModuleList(messages)
         self.blocks = nn.ModuleList(
             Block(shape.dim, shape.block, depth) for depth in range(1, shape.layers + 1)
@@ -66,8 +67,7 @@ class Skeleton(nn.Module):
 
     def encode(self, data: Data) -> Tensor:
         """The features' embedding, after any diffusion."""
-        x = self.encoder(data.x)
-        return Neighbors(data.edge_index, len(x)).diffuse(x, self.shape.block.diffusion)
+        return self.diffusion(self.encoder, data)
 
     def forward(self, data: Data) -> Tensor:
         options = self.shape.block

@@ -49,6 +49,8 @@ def test_k_sets_every_size_and_each_has_its_own_key():
         ("dgtat.attention_width", 5),
         ("dgtat.block.scaling", "symmetric"),
         ("dgtat.block.diffusion", 2),
+        ("dgtat.block.input_norm", True),
+        ("dgtat.block.output_norm", True),
         ("dgtat.edge_values", True),
         ("dgtat.walk_roots", True),
     ],

@@ -141,6 +141,15 @@ def test_the_setting_that_is_advised_does_fit(monkeypatch):
     memory.check_memory(config("gt.dim_hidden", 2048), ring())
 
 
+def test_features_made_dense_count_towards_the_memory(monkeypatch):
+    monkeypatch.setattr(machine, "memory", lambda device: 1e8)
+    wide = ring(1000)
+    wide.graphs[0].x = torch.zeros(1000, 10_000)
+    memory.check_memory(config(), wide)
+    with pytest.raises(memory.TooLarge, match=r"fit with dgtat\.block\.input_norm false"):
+        memory.check_memory(config("dgtat.block.input_norm", True), wide)
+
+
 def test_dense_attention_on_a_large_graph_is_refused(monkeypatch):
     monkeypatch.setattr(machine, "memory", lambda device: 8e9)
     cfg = config("model.type", "GritTransformer", "posenc_RRWP.enable", True)

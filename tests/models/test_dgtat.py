@@ -192,6 +192,26 @@ def test_diffusion_is_the_mean_of_powers_of_the_normalised_adjacency():
     torch.testing.assert_close(off.embed(data), wanted)
 
 
+@pytest.mark.parametrize("layout", [torch.strided, torch.sparse_csr], ids=str)
+def test_the_norms_at_both_ends_standardise_diffused_features_and_the_readout(layout):
+    def standardised(x):
+        return (x - x.mean(0)) / (x.var(0, correction=0) + 1e-5).sqrt()
+
+    x, side = torch.randn(3, 4), 6**-0.5
+    data = AddDGTATEncodings(3)(Data(x, torch.tensor([[0, 1, 1, 2], [1, 0, 2, 1]])))
+    data.x = x if layout == torch.strided else x.to_sparse_csr()
+    step = torch.tensor([[1 / 2, side, 0], [side, 1 / 3, side], [0, side, 1 / 2]])
+    block = BlockOptions(diffusion=1, input_norm=True, output_norm=True, act="none")
+    model = DGTAT(4, 4, 1, 2, block=block)
+    states, _ = model.embed(data)
+    wanted = model.stem.features(standardised((x + step @ x) / 2))
+    off = GCN(model.stem.features, SkeletonShape(layers=1, dim=4, dim_out=2, block=block))
+    close = {"atol": 1e-4, "rtol": 1e-4}
+    torch.testing.assert_close(states[0], wanted, **close)
+    torch.testing.assert_close(off.embed(data), wanted, **close)
+    torch.testing.assert_close(model(data), model.head(standardised(states[1])), **close)
+
+
 def test_what_only_dgtat_has_of_gates_and_encodings_learns_at_attentions_rate():
     model = network()
     roles = {role_of(model, name) for name, _ in model.named_parameters() if _SLOW.search(name)}
@@ -248,6 +268,17 @@ def test_bad_graphs_are_named(spoil, message):
         (lambda: AttentionOptions(normalization="soft"), "softmax, linear"),
         (lambda: BlockOptions(dropout=2), r"\[0, 1\]"),
         (lambda: BlockOptions(diffusion=-1), "at least 0"),
+        (
+            lambda: DGTAT(
+                1,
+                8,
+                1,
+                2,
+                node_encoder=torch.nn.Embedding(3, 8),
+                block=BlockOptions(input_norm=True),
+            ),
+            "no node encoder",
+        ),
         (lambda: AttentionOptions(edge_values=True, heads=3), "3 heads divide"),
         (lambda: replace(Sizes.of(3), samples=0), "at least 1"),
         (lambda: DGTAT(5, 9, 2, 2, attention=AttentionOptions(heads=2)), "do not divide"),

@@ -107,10 +107,11 @@ def test_full_fan_out_gives_full_batch_outputs_and_gradients(data, variant):
     assert_close(gradients(model, got), gradients(model, wanted), atol=2e-3, rtol=2e-3)
 
 
-def test_diffusion_is_refused():
-    shape = SkeletonShape(layers=1, dim=8, dim_out=2, block=BlockOptions(diffusion=1))
+@pytest.mark.parametrize("block", [{"diffusion": 1}, {"input_norm": True}], ids=str)
+def test_options_that_read_the_whole_graph_are_refused(block):
+    shape = SkeletonShape(layers=1, dim=8, dim_out=2, block=BlockOptions(**block))
     for wrap, model in (
-        (MiniBatchDGTAT, network(block={"diffusion": 1})),
+        (MiniBatchDGTAT, network(block=block)),
         (MiniBatchGCN, GCN(FeatureLinear(5, 8), shape)),
         (MiniBatchMLP, MLP(FeatureLinear(5, 8), shape)),
     ):

@@ -46,6 +46,14 @@ def states(cfg: CfgNode, rows: float, kept: float, width: int | None = None) -> 
     return _FLOAT * copies * rows * (width or cfg.gt.dim_hidden)
 
 
+def dense_features(cfg: CfgNode, dataset: Dataset) -> float:
+    """What ``input_norm`` keeps of the features in each view, and two more copies in passing."""
+    if not cfg.dgtat.block.input_norm:
+        return 0.0
+    copies = 3 * cfg.dgtat.train.views + 2
+    return _FLOAT * copies * Step.of(cfg, dataset, 100).nodes * dataset.graphs[0].x.size(1)
+
+
 def pair_lists(step: Step) -> float:
     """The int64 ids, degrees and weights of every edge and self-loop."""
     return 64 * (step.nodes + step.edges)

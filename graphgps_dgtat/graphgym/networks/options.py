@@ -37,6 +37,8 @@ KEYS: dict[str, Key] = dict(
         _key("feed_forward", "Give each layer a Transformer's feed-forward network."),
         _key("readout", "Use the last layer, the mean of all depths, or FSGNN's gates."),
         _key("diffusion", "Steps of GRAND's fixed propagation of the first embedding.", 1000),
+        _key("input_norm", "Diffuse the features themselves, as dense rows, then apply BatchNorm."),
+        _key("output_norm", "BatchNorm before the head's dropout."),
     ]
 )
 

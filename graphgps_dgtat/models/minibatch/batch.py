@@ -67,11 +67,13 @@ class NodeBatch:
 
 
 def check_block(options: BlockOptions) -> None:
-    """Refuse the one option of the block that a batch's neighbourhood does not cover."""
-    if options.diffusion:
-        raise InputError(
-            "diffusion reaches further than a mini-batch: set it to 0, or train in full batches."
-        )
+    """Refuse the options of the block that a batch's neighbourhood does not cover."""
+    for name, off in (("diffusion", "0"), ("input_norm", "false")):
+        if getattr(options, name):
+            raise InputError(
+                f"{name} reaches further than a mini-batch: set it to {off}, or train in full "
+                "batches."
+            )
 
 
 class NodeBatchModel(nn.Module):

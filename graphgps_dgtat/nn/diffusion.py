@@ -1,0 +1,37 @@
+"""GRAND's fixed propagation (Feng et al., 2020), around a network's first linear map."""
+
+from collections.abc import Callable
+
+from torch import Tensor, nn
+from torch_geometric.data import Data
+
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.nn.block import BlockOptions
+from graphgps_dgtat.nn.features import FeatureLinear
+from graphgps_dgtat.ops.neighbors import Neighbors
+
+
+class Diffusion(nn.Module):
+    """The first embedding, with D the mean of Â⁰ … Â^diffusion::
+
+        D embed(X)                    X stays sparse, and only narrow rows are propagated
+        embed(BatchNorm(D X))         with ``input_norm``
+
+    Args:
+        encoder: the map that ``embed`` applies to X; only its kind and width are read.
+    """
+
+    def __init__(self, encoder: nn.Module, options: BlockOptions) -> None:
+        super().__init__()
+        self.steps, self.norm = options.diffusion, None
+        if options.input_norm:
+            if not isinstance(encoder, FeatureLinear):
+                raise InputError("input_norm needs real-valued features, and no node encoder")
+            self.norm = nn.BatchNorm1d(encoder.in_features)
+
+    def forward(self, embed: Callable[[Tensor], Tensor], data: Data) -> Tensor:
+        neighbors = Neighbors(data.edge_index, data.num_nodes)
+        if self.norm is None:
+            return neighbors.diffuse(embed(data.x), self.steps)
+        features = data.x.to_dense().to(self.norm.weight.dtype)
+        return embed(self.norm(neighbors.diffuse(features, self.steps)))
