@@ -21,6 +21,7 @@ optim:
 dgtat:
   k: 3
   walk_length: 16
+  walk_roots: true
   eigenvectors: 0
   attention_width: 16
   offset: 0.0

@@ -15,14 +15,14 @@ model:
   type: dgtat
   loss_fun: l1
 gt:
-  layers: 4
+  layers: 3
   n_heads: 4
-  dim_hidden: 96
+  dim_hidden: 128
 train:
   batch_size: 32
 optim:
   optimizer: adamW
-  base_lr: 0.002
+  base_lr: 0.001
   weight_decay: 1e-5
   clip_grad_norm: true
   scheduler: cosine_with_warmup
@@ -30,10 +30,11 @@ optim:
   max_epoch: 2000
 dgtat:
   k: 3
-  walk_length: 8
+  walk_length: 10
   eigenvectors: 0
-  attention_width: 48
+  attention_width: 16
   edge_values: true
+  walk_roots: true
   block:
     norm: batch
     feed_forward: true

@@ -28,5 +28,5 @@ rows:
     against: [GraphGPS]
   DGTAT:
     config: configs/dgtat/zinc.yaml
-    set: {optim.max_epoch: 6}
+    set: {optim.max_epoch: 8}
     against: [GraphGPS, GRIT, TokenGT, GINE+DGTAT]
