@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import torch
 from torch import Tensor, nn
 from torch_geometric.data import Data
 
@@ -9,6 +10,9 @@ from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.nn.block import BlockOptions
 from graphgps_dgtat.nn.features import FeatureLinear
 from graphgps_dgtat.ops.neighbors import Neighbors
+
+#: Features diffused at a time, so that each step's rows stay in the processor's cache.
+_COLUMNS = 64
 
 
 class Diffusion(nn.Module):
@@ -33,5 +37,6 @@ class Diffusion(nn.Module):
         neighbors = Neighbors(data.edge_index, data.num_nodes)
         if self.norm is None:
             return neighbors.diffuse(embed(data.x), self.steps)
-        features = data.x.to_dense().to(self.norm.weight.dtype)
-        return embed(self.norm(neighbors.diffuse(features, self.steps)))
+        blocks = data.x.to_dense().to(self.norm.weight.dtype).split(_COLUMNS, dim=1)
+        diffused = [neighbors.diffuse(block.contiguous(), self.steps) for block in blocks]
+        return embed(self.norm(torch.cat(diffused, dim=1)))
