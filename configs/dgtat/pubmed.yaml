@@ -1,4 +1,4 @@
-# DGTAT with GRAND's diffusion.
+# DGTAT with GRAND's diffusion, BatchNorm, node dropping and consistency loss.
 # Chosen by hand on validation: docs/results.md says how.
 dataset:
   format: PyG-Planetoid
@@ -9,11 +9,11 @@ model:
 gt:
   layers: 2
   n_heads: 1
-  dim_hidden: 16
+  dim_hidden: 32
 train:
   eval_period: 2
 optim:
-  base_lr: 0.1
+  base_lr: 0.2
   weight_decay: 5e-4
   scheduler: none
   max_epoch: 70
@@ -22,16 +22,23 @@ dgtat:
   normalize_features: true
   offset: -5.0
   block:
-    diffusion: 10
-    input_dropout: 0.5
-    output_dropout: 0.5
+    diffusion: 5
+    input_norm: true
+    output_norm: true
+    input_dropout: 0.6
+    output_dropout: 0.8
     scaling: symmetric
     transform: none
-    residual: none
-    readout: mean
+    residual: initial
+    initial_share: 0.8
+    readout: last
   optim:
     attention_lr_factor: 0.01
     attention_weight_decay: 0.01
     propagation_weight_decay: 0.01
   train:
-    select_by: metric
+    select_by: loss
+    node_dropout: 0.5
+    views: 2
+    consistency: 1.0
+    temperature: 0.2
