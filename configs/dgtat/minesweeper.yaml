@@ -1,5 +1,5 @@
 # DGTAT with residual, LayerNorm and feed-forward blocks.
-# Chosen by hand, in six trials on Minesweeper's validation nodes.
+# Chosen in six trials on Minesweeper's validation nodes.
 dataset:
   format: NPZ
   name: npz/minesweeper.npz

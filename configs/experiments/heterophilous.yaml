@@ -1,5 +1,5 @@
 title: Minesweeper and Tolokers
-note: The MLP and the GCN start from DGTAT's config, which was chosen by hand on Minesweeper.
+note: The MLP and the GCN start from DGTAT's config, which was chosen on Minesweeper.
 attention: true
 runs: 50
 columns:
