@@ -106,6 +106,6 @@ class EdgeScore(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         """W_A ê [E, heads] and ê [E, width], from the halves of W_AE, e and s_ij [E]."""
         shift = self.shift or self.gain  # without structure, s is zero
-        maps, biases = [self.gain.weight, shift.weight], [self.gain.bias, shift.bias]
+        maps, biases = (self.gain.weight, shift.weight), (self.gain.bias, shift.bias)
         weights = EdgeWeights(torch.stack(maps), torch.stack(biases), self.score.weight)
         return edge_update(left, right, edge, s, weights, edges)

@@ -105,7 +105,7 @@ def read_short_lists(
                 before = shared[j]
                 shared[j] = before + min(weight, overlaps.held[entry])
                 count += np.uint64(before == 0)
-    return np.int64(count)
+    return np.int64(count)  # type: ignore[return-value]
 
 
 @inner

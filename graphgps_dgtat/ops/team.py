@@ -35,7 +35,8 @@ def side_by_side(job: Callable[[int], None], count: int) -> None:
     def member(_: object) -> None:
         for number in range(runtime.omp_get_thread_num(), count, runtime.omp_get_num_threads()):
             try:
-                outcomes[number].set_result(job(number))
+                job(number)
+                outcomes[number].set_result(None)
             except BaseException as error:  # nothing can be raised through C
                 outcomes[number].set_exception(error)
 

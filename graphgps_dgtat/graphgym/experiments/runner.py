@@ -150,7 +150,8 @@ def _train(job: Job, number: int, store: Store) -> None:
     cfg.seed += number
     cfg.dataset.split_index += number * cfg.dgtat.rotate_splits
     folder = pipeline.train(cfg, datasets.load_dataset(cfg), name=f"run{number}")
-    record = read_records(folder)[0] | {"name": cell.name, "run": str(number)}
+    record = read_records(folder)[0]
+    record.update(name=cell.name, run=str(number))
     record["config"] = schema.nest(departures(record["config"]))  # the run's folder has it whole
     if cell.smoothness:
         record[SMOOTHNESS] = smoothness_of_run(folder)
