@@ -23,13 +23,17 @@ def bench(words):
 def test_recall_judges_every_layer_and_raises_a_budget_that_is_too_low(tmp_path, monkeypatch):
     monkeypatch.setattr(recall, "LARGE_NODES", 500)
     monkeypatch.setattr(recall, "SAMPLE", 100)
+    monkeypatch.setattr(recall, "_TARGET", 1.0)  # on so small a graph, any budget reaches 0.95
     assert bench("recall --epochs 2 --data hubs-500 dgtat.sampler_budget 1") == 0
     cells = read_versioned(tmp_path / "results/bench/recall.json")["cells"]
     assert [cell["config"]["dgtat"]["structure_score"] for cell in cells] == ["gatv2", "distance"]
     assert [(cell["queries"], len(cell["layers"])) for cell in cells] == [(100, 2)] * 2
-    for layer in (layer for cell in cells for layer in cell["layers"]):
-        *_, short, enough = layer["indexed"]
-        assert layer["chance"] < short["recall"] < 0.95 <= enough["recall"]
+    layers = [layer for cell in cells for layer in cell["layers"]]
+    assert max(len(layer["indexed"]) for layer in layers) > 1
+    for layer in layers:
+        *short, enough = layer["indexed"]
+        assert (enough["budget"], enough["recall"]) == (2 ** len(short), 1)
+        assert all(layer["chance"] < attempt["recall"] < 1 for attempt in short)
 
 
 def test_scale_writes_a_record_and_a_plot_and_prints_the_records_table(tmp_path, capsys):
