@@ -1,7 +1,8 @@
 title: "Table 11: ZINC"
 note: >-
-  Every model trains for 2000 epochs, at the size of its own config. SAN and SAT are not part of
-  this package: their rows are quoted from the paper. A lower error is better.
+  Every model trains for 2000 epochs, at the size of its own config. That calls for a GPU: one of
+  DGTAT's runs takes about half a day of a CPU core. SAN and SAT are not part of this package: their
+  rows are quoted from the paper. A lower error is better.
 runs: 10
 set:
   optim.max_epoch: 2000

@@ -1,5 +1,7 @@
 title: TokenGT's node identifiers
-note: TokenGT published this ablation on PCQM4Mv2, and no figure for ZINC. A lower error is better.
+note: >-
+  TokenGT published this ablation on PCQM4Mv2, and no figure for ZINC. A run of 100 epochs takes
+  hours of a CPU core, so this calls for a GPU. A lower error is better.
 runs: 10
 quick:
   dataset.split_mode: fixed
