@@ -1,4 +1,5 @@
-# GraphGPS's settings for Graphormer.
+# From GraphGPS's settings for Graphormer.
+# These are the settings that were tuned on Texas, whose features and labels the 2021 copy shares.
 dataset:
   format: PyG-WebKB
   name: cornell
@@ -12,8 +13,8 @@ gt:
   dropout: 0.2
 optim:
   optimizer: adamW
-  base_lr: 0.0005
-  weight_decay: 0.00001
+  base_lr: 0.005
+  weight_decay: 1.0e-05
   scheduler: cosine_with_warmup
   num_warmup_epochs: 10
   max_epoch: 200
@@ -22,3 +23,4 @@ optim:
 dgtat:
   undirected: true
   rotate_splits: true
+  normalize_features: false

@@ -1,4 +1,6 @@
-# GraphGPS's settings for Graphormer.
+# From GraphGPS's settings for Graphormer.
+# Tuned on validation alone, over the space 'scales': 6 trials of 10 run(s) each.
+# Trial 5 won, with a mean validation accuracy of 0.8305.
 dataset:
   format: PyG-WebKB
   name: texas
@@ -12,8 +14,8 @@ gt:
   dropout: 0.2
 optim:
   optimizer: adamW
-  base_lr: 0.0005
-  weight_decay: 0.00001
+  base_lr: 0.005
+  weight_decay: 1.0e-05
   scheduler: cosine_with_warmup
   num_warmup_epochs: 10
   max_epoch: 200
@@ -22,3 +24,4 @@ optim:
 dgtat:
   undirected: true
   rotate_splits: true
+  normalize_features: false

@@ -1,4 +1,6 @@
-# GT's published block. It has no settings for this graph: these are ours, not tuned.
+# GT's published block. It has no settings for this graph: these are ours.
+# Tuned on validation alone, over the space 'scales': 6 trials of 1 run(s) each.
+# Trial 2 won, with a mean validation accuracy of 0.5900.
 dataset:
   format: PyG-Planetoid
   name: CiteSeer
@@ -12,7 +14,7 @@ gt:
   dropout: 0.5
 optim:
   optimizer: adam
-  base_lr: 0.005
+  base_lr: 0.001
   weight_decay: 0.0005
   scheduler: none
   max_epoch: 500

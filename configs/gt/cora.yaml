@@ -1,4 +1,6 @@
-# GT's published block. It has no settings for this graph: these are ours, not tuned.
+# GT's published block. It has no settings for this graph: these are ours.
+# Tuned on validation alone, over the space 'scales': 6 trials of 1 run(s) each.
+# Trial 5 won, with a mean validation accuracy of 0.6940.
 dataset:
   format: PyG-Planetoid
   name: Cora
@@ -17,7 +19,7 @@ optim:
   scheduler: none
   max_epoch: 500
 dgtat:
-  normalize_features: true
+  normalize_features: false
   gt:
     eigenvectors: 10
   block:

@@ -1,4 +1,5 @@
-# GT's published block. It has no settings for this graph: these are ours, not tuned.
+# GT's published block. It has no settings for this graph: these are ours.
+# These are the settings that were tuned on Texas, whose features and labels the 2021 copy shares.
 dataset:
   format: PyG-WebKB
   name: cornell

@@ -1,4 +1,6 @@
-# GT's published block. It has no settings for this graph: these are ours, not tuned.
+# GT's published block. It has no settings for this graph: these are ours.
+# Tuned on validation alone, over the space 'scales': 6 trials of 10 run(s) each.
+# Trial 4 won, with a mean validation accuracy of 0.8661.
 dataset:
   format: PyG-WebKB
   name: texas
