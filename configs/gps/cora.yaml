@@ -1,4 +1,6 @@
-# The sizes that GraphGPS uses for node tasks; not tuned.
+# The sizes that GraphGPS uses for node tasks.
+# Tuned on validation alone, over the space 'scales': 6 trials of 1 run(s) each.
+# Trial 4 won, with a mean validation accuracy of 0.6940.
 dataset:
   format: PyG-Planetoid
   name: Cora
@@ -26,8 +28,8 @@ gnn:
   act: gelu
 optim:
   optimizer: adamW
-  base_lr: 0.001
-  weight_decay: 0.00001
+  base_lr: 0.005
+  weight_decay: 1.0e-05
   scheduler: cosine_with_warmup
   num_warmup_epochs: 10
   max_epoch: 200
