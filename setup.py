@@ -46,6 +46,6 @@ setup(
     extras_require={
         "scatter": ["torch-scatter>=2.1"],
         "tune": ["optuna>=4"],
-        "dev": ["pytest>=8", "ruff", "mypy", "types-PyYAML"],
+        "dev": ["pytest>=8", "pytest-xdist", "ruff", "mypy", "types-PyYAML"],
     },
 )

@@ -1,15 +1,26 @@
-"""Decoupled Graph Triple Attention Networks. Importing the package registers it with GraphGym."""
+"""Decoupled Graph Triple Attention Networks. Importing the package registers it with GraphGym.
 
-from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
+Torch takes seconds to import, so nothing here does: a name is loaded when it is first used, and the
+registration happens as soon as GraphGym is imported, before or after this package.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym import register as _register  # noqa: F401
-from graphgps_dgtat.graphgym.samplers import register_sampler
-from graphgps_dgtat.models.dgtat import DGTAT
-from graphgps_dgtat.nn.block import BlockOptions
-from graphgps_dgtat.nn.dgtat import DGTATLayer
-from graphgps_dgtat.nn.dgtat_options import AttentionOptions, Sizes
+from graphgps_dgtat.import_hooks import after_import
+from graphgps_dgtat.moved import keep_old_paths
 
-__version__ = "0.1.0"
+if TYPE_CHECKING:
+    from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
+    from graphgps_dgtat.graphgym.samplers import register_sampler
+    from graphgps_dgtat.models.dgtat import DGTAT
+    from graphgps_dgtat.nn.block import BlockOptions
+    from graphgps_dgtat.nn.dgtat.attention import DGTATLayer
+    from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
+
+__version__ = "0.2.0"
+
 __all__ = [
     "DGTAT",
     "AddDGTATEncodings",
@@ -20,3 +31,31 @@ __all__ = [
     "Sizes",
     "register_sampler",
 ]
+
+_HOMES = {
+    "DGTAT": "models.dgtat",
+    "AddDGTATEncodings": "encodings.dgtat",
+    "AttentionOptions": "nn.dgtat.options",
+    "BlockOptions": "nn.block",
+    "DGTATLayer": "nn.dgtat.attention",
+    "Sizes": "nn.dgtat.options",
+    "register_sampler": "graphgym.samplers",
+}
+_FOLDERS = ("data", "encodings", "graphgym", "models", "nn", "ops", "results", "training")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in _FOLDERS:
+        import_module(f"{__name__}.runner")  # which loads the modules of all of them
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+keep_old_paths()
+after_import("torch_geometric.graphgym", lambda _: import_module(f"{__name__}.runner"))

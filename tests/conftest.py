@@ -10,7 +10,8 @@ import torch
 from torch_geometric.graphgym import register
 
 from graphgps_dgtat.cli.main import PLUGINS
-from graphgps_dgtat.graphgym import machine, samplers, schema
+from graphgps_dgtat.graphgym import samplers, schema
+from graphgps_dgtat.runner import machine
 
 
 @pytest.fixture(autouse=True, scope="session")

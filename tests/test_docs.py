@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from graphgps_dgtat.graphgym.experiments.definition import read_experiment
-from graphgps_dgtat.graphgym.experiments.sections import shipped
+from graphgps_dgtat.experiments.definition import read_experiment
+from graphgps_dgtat.experiments.sections import shipped
 from graphgps_dgtat.results.bench import bench_markdown
 from graphgps_dgtat.results.records import read_records
 from graphgps_dgtat.results.report import Report

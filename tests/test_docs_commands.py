@@ -14,9 +14,10 @@ import pytest
 from graphgps_dgtat.cli import reproduce
 from graphgps_dgtat.cli.main import COMMANDS, main
 from graphgps_dgtat.data.benchmarks import benchmark
-from graphgps_dgtat.graphgym import config, datasets, own_data
-from graphgps_dgtat.graphgym.experiments.settings import resolve
-from graphgps_dgtat.graphgym.pipeline import train_from_file
+from graphgps_dgtat.experiments.settings import resolve
+from graphgps_dgtat.graphgym import config
+from graphgps_dgtat.graphgym.loaders import datasets, own_data
+from graphgps_dgtat.runner.pipeline import train_from_file
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

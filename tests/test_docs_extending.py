@@ -11,12 +11,13 @@ from torch_geometric.data import Batch, Data
 from graphgps_dgtat import DGTAT, AddDGTATEncodings, AttentionOptions, InputError
 from graphgps_dgtat.data.own.pyg import from_pyg
 from graphgps_dgtat.files import cache_root
-from graphgps_dgtat.graphgym import pipeline, schema
+from graphgps_dgtat.graphgym import schema
 from graphgps_dgtat.graphgym.config import load_config
 from graphgps_dgtat.graphgym.networks.stacked import with_stacked
-from graphgps_dgtat.graphgym.predict import predict
-from graphgps_dgtat.graphgym.saved import open_run
 from graphgps_dgtat.results.records import read_records
+from graphgps_dgtat.runner import pipeline
+from graphgps_dgtat.runner.predict import predict
+from graphgps_dgtat.runner.saved import open_run
 
 pytestmark = pytest.mark.usefixtures("example_modules")
 

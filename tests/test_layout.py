@@ -16,9 +16,12 @@ MAY_IMPORT = {
     "data": {"encodings", "ops"},
     "training": set(),
     "results": set(),
-    "graphgym": {"ops", "encodings", "nn", "models", "data", "training", "results"},
-    "cli": {"graphgym", "results"},
+    "config": set(),
 }
+MAY_IMPORT["graphgym"] = {*MAY_IMPORT, "runner"}
+MAY_IMPORT["runner"] = set(MAY_IMPORT)
+MAY_IMPORT["experiments"] = set(MAY_IMPORT)
+MAY_IMPORT["cli"] = {"experiments", "runner", "results", "graphgym"}
 
 
 @cache
@@ -57,7 +60,9 @@ def test_imports_are_absolute_and_by_name():
     assert [place for place, name in imports("") if name[0] == "." or name[-1] == "*"] == []
 
 
-@pytest.mark.parametrize("folder", sorted(MAY_IMPORT.keys() - {"graphgym"}))
+@pytest.mark.parametrize(
+    "folder", sorted(MAY_IMPORT.keys() - {"graphgym", "runner", "experiments"})
+)
 def test_only_graphgym_reads_cfg(folder):
     config_modules = ("yacs", "torch_geometric.graphgym")
     assert [place for place, name in imports(folder) if name.startswith(config_modules)] == []

@@ -10,10 +10,10 @@ from pathlib import Path
 from graphgps_dgtat.cli.outputs import check_free
 from graphgps_dgtat.cli.scale_plot import draw
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.experiments.bench import recall
+from graphgps_dgtat.experiments.bench.costs import bench_epoch, bench_scale
+from graphgps_dgtat.experiments.bench.setups import MODELS
 from graphgps_dgtat.files import atomic_path
-from graphgps_dgtat.graphgym.bench import recall
-from graphgps_dgtat.graphgym.bench.costs import bench_epoch, bench_scale
-from graphgps_dgtat.graphgym.bench.setups import MODELS
 from graphgps_dgtat.graphgym.schema import KEYS
 from graphgps_dgtat.results.bench import bench_markdown
 from graphgps_dgtat.results.records import Record, write_versioned

@@ -9,12 +9,12 @@ from pathlib import Path
 from graphgps_dgtat.cli.outputs import check_free
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.files import write_text
-from graphgps_dgtat.graphgym.explain import explain
-from graphgps_dgtat.graphgym.predict import open_for_prediction
 from graphgps_dgtat.results.explanation.content import sender_table, write_json
 from graphgps_dgtat.results.explanation.markup import percent
 from graphgps_dgtat.results.explanation.page import as_html
 from graphgps_dgtat.results.tables import as_csv
+from graphgps_dgtat.runner.explain.attention import explain
+from graphgps_dgtat.runner.predict import open_for_prediction
 
 log = logging.getLogger(__name__)
 

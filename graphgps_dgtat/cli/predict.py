@@ -8,8 +8,8 @@ from pathlib import Path
 from graphgps_dgtat.cli.outputs import check_free
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.files import write_text
-from graphgps_dgtat.graphgym.predict import Predictions, open_for_prediction, predict
 from graphgps_dgtat.results.tables import as_csv
+from graphgps_dgtat.runner.predict import Predictions, open_for_prediction, predict
 
 log = logging.getLogger(__name__)
 

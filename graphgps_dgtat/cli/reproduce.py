@@ -6,11 +6,11 @@ from functools import partial
 
 from graphgps_dgtat.cli.report_plot import draw
 from graphgps_dgtat.cli.workers import brief_log, count, in_parallel, parse
+from graphgps_dgtat.experiments.definition import read_experiment
+from graphgps_dgtat.experiments.runner import Job, duration, plan, work
+from graphgps_dgtat.experiments.sections import shipped
+from graphgps_dgtat.experiments.settings import of_overrides, out_dir
 from graphgps_dgtat.files import atomic_path, write_text
-from graphgps_dgtat.graphgym.experiments.definition import read_experiment
-from graphgps_dgtat.graphgym.experiments.runner import Job, duration, plan, work
-from graphgps_dgtat.graphgym.experiments.sections import shipped
-from graphgps_dgtat.graphgym.experiments.settings import of_overrides, out_dir
 from graphgps_dgtat.results.report import Report
 from graphgps_dgtat.results.store import Store
 

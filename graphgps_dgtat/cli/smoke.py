@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from graphgps_dgtat.graphgym.smoke import smoke
+from graphgps_dgtat.runner.smoke import smoke
 
 
 def main(argv: Sequence[str]) -> int:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from graphgps_dgtat.cli.main import COMMANDS
-from graphgps_dgtat.graphgym.pipeline import train_from_file
 
 
 def main(argv: Sequence[str]) -> int:
@@ -29,5 +28,7 @@ def main(argv: Sequence[str]) -> int:
     args, overrides = parser.parse_known_args(argv)
     if flags := [word for word in overrides if word.startswith("--")]:
         parser.error(f"unknown flag {flags[0]}; a config key is set without dashes: key value")
+    from graphgps_dgtat.runner.pipeline import train_from_file  # --help need not wait for torch
+
     train_from_file(args.cfg, overrides, repeat=args.repeat)
     return 0

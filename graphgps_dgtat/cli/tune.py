@@ -8,11 +8,11 @@ from pathlib import Path
 from graphgps_dgtat.cli.outputs import check_free
 from graphgps_dgtat.cli.workers import brief_log, count, in_parallel, parse
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.experiments.sections import shipped
+from graphgps_dgtat.experiments.settings import of_overrides, out_dir
+from graphgps_dgtat.experiments.space import read_search
+from graphgps_dgtat.experiments.study import Study
 from graphgps_dgtat.files import write_text
-from graphgps_dgtat.graphgym.experiments.sections import shipped
-from graphgps_dgtat.graphgym.experiments.settings import of_overrides, out_dir
-from graphgps_dgtat.graphgym.experiments.space import read_search
-from graphgps_dgtat.graphgym.experiments.study import Study
 
 
 def main(argv: Sequence[str]) -> int:
@@ -29,7 +29,12 @@ def main(argv: Sequence[str]) -> int:
     add("--overwrite", action="store_true", help="replace that file if it exists")
     spaces = ", ".join(shipped("search"))
     add("--space", default="wide", metavar="NAME", help=f"{spaces}, or a file (default: wide)")
-    add("--trials", type=count, metavar="N", help="in all sittings together (default: the space's)")
+    add(
+        "--trials",
+        type=count,
+        metavar="N",
+        help="in all, earlier ones included (default: the space's)",
+    )
     add("--runs", type=count, metavar="N", help="seeds of each trial (default: the space's)")
     args, words = parse(parser, argv)
     if args.out.suffix not in (".yaml", ".yml"):

@@ -35,7 +35,7 @@ def brief_log() -> Iterator[None]:
     """One line for each run or trial, and warnings, in place of training's own account."""
     levels = {
         logging.getLogger("graphgps_dgtat"): logging.WARNING,
-        logging.getLogger("graphgps_dgtat.graphgym.experiments"): logging.INFO,
+        logging.getLogger("graphgps_dgtat.experiments"): logging.INFO,
     }
     before = {logger: logger.level for logger in levels}
     for logger, level in levels.items():

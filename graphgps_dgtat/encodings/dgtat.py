@@ -10,10 +10,10 @@ from torch_geometric.data import Batch, Data
 
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.ops.adjacency import simple_adjacency
-from graphgps_dgtat.ops.hops import nearest_nodes
-from graphgps_dgtat.ops.spectrum import laplacian_eigenpairs
-from graphgps_dgtat.ops.walks import walk_probabilities
+from graphgps_dgtat.ops.graph.adjacency import simple_adjacency
+from graphgps_dgtat.ops.graph.hops import nearest_nodes
+from graphgps_dgtat.ops.graph.spectrum import laplacian_eigenpairs
+from graphgps_dgtat.ops.graph.walks import walk_probabilities
 
 log = logging.getLogger(__name__)
 

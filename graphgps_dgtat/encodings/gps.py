@@ -11,8 +11,8 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 from graphgps_dgtat.encodings.base import Encoding
-from graphgps_dgtat.ops.adjacency import edge_array, simple_adjacency
-from graphgps_dgtat.ops.low_frequencies import low_frequencies
+from graphgps_dgtat.ops.graph.adjacency import edge_array, simple_adjacency
+from graphgps_dgtat.ops.graph.low_frequencies import low_frequencies
 
 #: Walks are followed from this many start nodes at a time.
 _STARTS_PER_BLOCK = 128

@@ -8,7 +8,7 @@ from torch_geometric.data import Data
 from tqdm import trange
 
 from graphgps_dgtat.encodings.base import Encoding
-from graphgps_dgtat.ops.incoming import Incoming
+from graphgps_dgtat.ops.minibatch.incoming import Incoming
 
 #: A table of more entries is stored in float16, if its values leave room for that.
 FLOAT32_ENTRIES = 2**29

@@ -8,8 +8,8 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 from graphgps_dgtat.encodings.base import Encoding
-from graphgps_dgtat.ops.adjacency import Adjacency, simple_adjacency
-from graphgps_dgtat.ops.spectrum import laplacian_eigenpairs
+from graphgps_dgtat.ops.graph.adjacency import Adjacency, simple_adjacency
+from graphgps_dgtat.ops.graph.spectrum import laplacian_eigenpairs
 
 
 @dataclass

@@ -12,12 +12,14 @@ import yaml
 from torch_geometric.graphgym.config import set_cfg
 from yacs.config import CfgNode
 
+from graphgps_dgtat.config.key import Key
+from graphgps_dgtat.config.values import convert, show, suggest
+from graphgps_dgtat.config.yaml_file import Entry, read_entries
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym import datasets, machine, schema, training
+from graphgps_dgtat.graphgym import schema
+from graphgps_dgtat.graphgym.loaders import datasets
 from graphgps_dgtat.graphgym.networks.registered import model_spec
-from graphgps_dgtat.graphgym.spec import Key
-from graphgps_dgtat.graphgym.values import convert, show, suggest
-from graphgps_dgtat.graphgym.yaml_file import Entry, read_entries
+from graphgps_dgtat.runner import machine, training
 
 log = logging.getLogger(__name__)
 

@@ -22,7 +22,8 @@ from graphgps_dgtat.data.cache import encode
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym.networks import gps, mixing
+from graphgps_dgtat.graphgym.layers import mixing
+from graphgps_dgtat.graphgym.networks import gps
 from graphgps_dgtat.models.gps import GPSStack
 
 LOADER = "dgtat_mixing"

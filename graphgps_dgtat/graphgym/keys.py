@@ -2,8 +2,8 @@
 
 from yacs.config import CfgNode
 
+from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym.spec import Key
 
 KEYS: dict[str, Key] = {
     "out_dir": Key("results", "Folder that receives one sub-folder for each experiment."),

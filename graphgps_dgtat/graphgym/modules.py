@@ -13,9 +13,9 @@ from torch_geometric.graphgym.models.layer import LayerConfig
 from graphgps_dgtat.graphgym.networks import dgtat
 from graphgps_dgtat.graphgym.networks.options import block_options
 from graphgps_dgtat.graphgym.plugin import adopt, loaded_edge_features
-from graphgps_dgtat.nn.dgtat import TripleAttention
-from graphgps_dgtat.nn.dgtat_ends import GraphHead, Stem
-from graphgps_dgtat.nn.dgtat_state import start_state
+from graphgps_dgtat.nn.dgtat.attention import TripleAttention
+from graphgps_dgtat.nn.dgtat.ends import GraphHead, Stem
+from graphgps_dgtat.nn.dgtat.state import start_state
 from graphgps_dgtat.nn.encoders import edge_input
 from graphgps_dgtat.nn.features import FeatureLinear
 

@@ -10,10 +10,10 @@ from torch import Tensor
 from torch_geometric.data import Data
 from yacs.config import CfgNode
 
+from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym.spec import Key
 from graphgps_dgtat.models.minibatch.batch import LargeGraph, NodeBatch
-from graphgps_dgtat.ops.saint import WalkSubgraphs
+from graphgps_dgtat.ops.minibatch.saint import WalkSubgraphs
 from graphgps_dgtat.training.batches import Batch, Source
 from graphgps_dgtat.training.processes import Processes
 from graphgps_dgtat.training.views import drop_nodes

@@ -23,10 +23,13 @@ from graphgps_dgtat.data.cache import encode
 from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.data.folder import data_root
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym import datasets, keys, own_data, pipeline, schema, training
+from graphgps_dgtat.graphgym import keys, schema
 from graphgps_dgtat.graphgym.config import read_config
-from graphgps_dgtat.graphgym.networks import dgtat, inputs
+from graphgps_dgtat.graphgym.encoders import inputs
+from graphgps_dgtat.graphgym.loaders import datasets, own_data
+from graphgps_dgtat.graphgym.networks import dgtat
 from graphgps_dgtat.graphgym.networks.registered import RegisteredNetwork
+from graphgps_dgtat.runner import pipeline, training
 from graphgps_dgtat.training.loop import fit
 
 PREFIX = "dgtat"

@@ -4,15 +4,10 @@ Every name starts with ``dgtat``, and every setting is under ``cfg.dgtat``, so t
 loads beside GraphGPS or GRIT in either order.
 """
 
-import warnings
 from functools import partial
 
-import torch_geometric  # noqa: F401  (first, so that the warning filters it sets outlive the block)
+from torch_geometric.graphgym import register
 from yacs.config import CfgNode
-
-with warnings.catch_warnings():
-    warnings.filterwarnings("ignore", "To use GraphGym, install 'pytorch_lightning'")
-    from torch_geometric.graphgym import register
 
 from graphgps_dgtat.graphgym import host, modules, plugin, schema
 from graphgps_dgtat.graphgym.plugin import PREFIX

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from yacs.config import CfgNode
 
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.ops.samplers import EXACT_NODES, Indexed, Sampler, exact
+from graphgps_dgtat.ops.topk.samplers import EXACT_NODES, Indexed, Sampler, exact
 
 _BUILT_IN: dict[str, Callable[[int], Sampler]] = {
     "auto": lambda budget: Indexed(budget, EXACT_NODES),

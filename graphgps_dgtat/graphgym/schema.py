@@ -6,20 +6,23 @@ from typing import Any
 
 from yacs.config import CfgNode
 
-from graphgps_dgtat.graphgym import datasets, keys, node_batches, own_data, training, upstream
+from graphgps_dgtat.config.key import Key
+from graphgps_dgtat.graphgym import keys, node_batches, upstream
+from graphgps_dgtat.graphgym.encoders import inputs
+from graphgps_dgtat.graphgym.loaders import datasets, own_data
 from graphgps_dgtat.graphgym.networks import (
     baselines,
     dgtat,
     gps,
     grandplus,
     grit,
-    inputs,
     minibatch,
     options,
     stacked,
     tokengt,
 )
-from graphgps_dgtat.graphgym.spec import Key, ModelSpec
+from graphgps_dgtat.graphgym.spec import ModelSpec
+from graphgps_dgtat.runner import training
 
 _FAMILIES = (dgtat, gps, grit, tokengt, baselines, grandplus)
 _SHARED = (keys, datasets, own_data, training, node_batches, minibatch, inputs, options, stacked)

@@ -1,28 +1,13 @@
-"""What a model family tells the harness: its config keys, and how to build and feed it."""
+"""What a model family tells the harness: how to build and feed it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from torch import nn
 from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
-
-
-@dataclass(frozen=True)
-class Key:
-    """One config key. Tables of them, by dotted name, give the defaults, checks and docs."""
-
-    default: Any
-    help: str
-    #: The only values accepted, if there is such a list.
-    choices: tuple[Any, ...] | None = None
-    minimum: float | None = None
-    maximum: float | None = None
-    #: The value's type, where the default is None ("not set") and so cannot show it.
-    kind: type | None = None
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 from yacs.config import CfgNode
 
+from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import node_batches
-from graphgps_dgtat.graphgym.spec import Key
 from graphgps_dgtat.training.metrics import METRICS
 from graphgps_dgtat.training.objective import LOSSES, Objective
 from graphgps_dgtat.training.optimizers import OPTIMIZERS, OptimSettings

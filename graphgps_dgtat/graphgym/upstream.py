@@ -6,7 +6,7 @@ it is at its default; the others are accepted at any value, and documented as ha
 
 from typing import Any
 
-from graphgps_dgtat.graphgym.spec import Key
+from graphgps_dgtat.config.key import Key
 
 
 def _group(prefix: str, defaults: dict[str, Any]) -> dict[str, Any]:

@@ -7,10 +7,10 @@ from torch_geometric.data import Data
 
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.nn.block import BlockOptions
-from graphgps_dgtat.nn.dgtat import DGTATLayer
-from graphgps_dgtat.nn.dgtat_ends import GraphHead, Pooling, Stem
-from graphgps_dgtat.nn.dgtat_options import AttentionOptions, Sizes
-from graphgps_dgtat.nn.dgtat_state import State
+from graphgps_dgtat.nn.dgtat.attention import DGTATLayer
+from graphgps_dgtat.nn.dgtat.ends import GraphHead, Pooling, Stem
+from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
+from graphgps_dgtat.nn.dgtat.state import State
 from graphgps_dgtat.nn.diffusion import Diffusion
 from graphgps_dgtat.nn.encoders import edge_input
 from graphgps_dgtat.nn.features import FeatureLinear

@@ -6,7 +6,7 @@ from torch.nn import functional as F
 from torch_geometric.nn.inits import glorot
 
 from graphgps_dgtat.nn.skeleton import Skeleton, SkeletonShape
-from graphgps_dgtat.ops.neighbors import Neighbors
+from graphgps_dgtat.ops.graph.neighbors import Neighbors
 
 _SLOPE = 0.2
 

@@ -9,7 +9,7 @@ from torch_geometric.data import Data
 
 from graphgps_dgtat.nn.features import FeatureLinear
 from graphgps_dgtat.ops.dropout import dropout, relu_dropout
-from graphgps_dgtat.ops.neighbors import Neighbors
+from graphgps_dgtat.ops.graph.neighbors import Neighbors
 
 
 class GCNII(nn.Module):

@@ -4,9 +4,9 @@ from torch import Tensor, nn
 from torch_geometric.data import Data
 
 from graphgps_dgtat.models.frame import FeatureEncoder
-from graphgps_dgtat.nn.dgtat_state import State
-from graphgps_dgtat.nn.gps import Layout
-from graphgps_dgtat.nn.mixed import MixedLayer
+from graphgps_dgtat.nn.dgtat.state import State
+from graphgps_dgtat.nn.gps.layer import Layout
+from graphgps_dgtat.nn.gps.mixed import MixedLayer
 
 
 class GPSStack(nn.ModuleList):

@@ -11,9 +11,9 @@ from torch.nn import functional as F
 
 from graphgps_dgtat.models.minibatch.batch import LargeGraph, NodeBatch, NodeBatchModel
 from graphgps_dgtat.nn.dropout import Dropout
-from graphgps_dgtat.ops.aggregate import aggregate
+from graphgps_dgtat.ops.attention.aggregate import aggregate
+from graphgps_dgtat.ops.minibatch.push import pagerank_weights, propagate, pushed_rows
 from graphgps_dgtat.ops.pairs import Pairs
-from graphgps_dgtat.ops.push import pagerank_weights, propagate, pushed_rows
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,8 +9,8 @@ from torch_geometric.data import Data
 from graphgps_dgtat.nn.encoders import edge_input
 from graphgps_dgtat.nn.path_bias import PathBias
 from graphgps_dgtat.nn.prenorm import PreNormBlock, TransformerShape, init_normal, transformer_head
-from graphgps_dgtat.ops.batches import graph_ids
-from graphgps_dgtat.ops.padding import Padding
+from graphgps_dgtat.ops.attention.padding import Padding
+from graphgps_dgtat.ops.graph.batches import graph_ids
 
 
 class Graphormer(nn.Module):

@@ -7,7 +7,7 @@ from torch_geometric.data import Data
 from graphgps_dgtat.models.frame import FeatureEncoder
 from graphgps_dgtat.nn.grit import GRITLayer, GRITOptions
 from graphgps_dgtat.nn.heads import named
-from graphgps_dgtat.ops.relative_walks import relative_walks
+from graphgps_dgtat.ops.graph.relative_walks import relative_walks
 
 
 class GRIT(nn.Module):

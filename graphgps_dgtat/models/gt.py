@@ -7,9 +7,9 @@ from torch_geometric.data import Data
 
 from graphgps_dgtat.nn.block import Block
 from graphgps_dgtat.nn.skeleton import Skeleton, SkeletonShape
-from graphgps_dgtat.ops.batches import graph_ids
-from graphgps_dgtat.ops.identifiers import flip_signs
-from graphgps_dgtat.ops.neighbors import Neighbors
+from graphgps_dgtat.ops.graph.batches import graph_ids
+from graphgps_dgtat.ops.graph.identifiers import flip_signs
+from graphgps_dgtat.ops.graph.neighbors import Neighbors
 
 _CLAMP = 5.0
 

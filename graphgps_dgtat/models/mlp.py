@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from graphgps_dgtat.nn.skeleton import Skeleton, SkeletonShape
-from graphgps_dgtat.ops.neighbors import Neighbors
+from graphgps_dgtat.ops.graph.neighbors import Neighbors
 
 
 class _OwnState(nn.Module):

@@ -6,8 +6,8 @@ from torch_geometric.data import Data
 
 from graphgps_dgtat.nn.features import FeatureLinear
 from graphgps_dgtat.nn.prenorm import PreNormBlock, TransformerShape, init_normal
-from graphgps_dgtat.ops.neighbors import Neighbors
-from graphgps_dgtat.ops.padding import Padding
+from graphgps_dgtat.ops.attention.padding import Padding
+from graphgps_dgtat.ops.graph.neighbors import Neighbors
 
 #: Sequences that pass through the blocks at a time, which bounds memory in evaluation.
 _CHUNK = 2000

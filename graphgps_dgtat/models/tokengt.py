@@ -11,8 +11,8 @@ from graphgps_dgtat.nn.encoders import edge_input
 from graphgps_dgtat.nn.performer import FastAttention
 from graphgps_dgtat.nn.prenorm import PreNormBlock, TransformerShape, init_normal, transformer_head
 from graphgps_dgtat.nn.tokens import GraphTokenizer, NodeIdentifiers
-from graphgps_dgtat.ops.batches import graph_ids
-from graphgps_dgtat.ops.padding import Padding
+from graphgps_dgtat.ops.attention.padding import Padding
+from graphgps_dgtat.ops.graph.batches import graph_ids
 
 
 class TokenGT(nn.Module):

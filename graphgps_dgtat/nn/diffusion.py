@@ -9,7 +9,7 @@ from torch_geometric.data import Data
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.nn.block import BlockOptions
 from graphgps_dgtat.nn.features import FeatureLinear
-from graphgps_dgtat.ops.neighbors import Neighbors
+from graphgps_dgtat.ops.graph.neighbors import Neighbors
 
 #: Features diffused at a time, so that each step's rows stay in the processor's cache.
 _COLUMNS = 64

@@ -6,7 +6,7 @@ from torch.nn import functional as F
 
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.nn.dropout import Dropout
-from graphgps_dgtat.ops.aggregate import aggregate
+from graphgps_dgtat.ops.attention.aggregate import aggregate
 from graphgps_dgtat.ops.pairs import Pairs, fusable
 
 

@@ -7,10 +7,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from graphgps_dgtat.nn.activations import ACTIVATIONS
+from graphgps_dgtat.ops.attention.grit import fused_attention, plain_attention
 from graphgps_dgtat.ops.dropout import dropout
-from graphgps_dgtat.ops.grit import fused_attention, plain_attention
+from graphgps_dgtat.ops.graph.relative_walks import WalkPairs
 from graphgps_dgtat.ops.pairs import fusable
-from graphgps_dgtat.ops.relative_walks import WalkPairs
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from graphgps_dgtat.ops.padding import Padding
-from graphgps_dgtat.ops.performer import performer_attention, random_projection
+from graphgps_dgtat.ops.attention.padding import Padding
+from graphgps_dgtat.ops.attention.performer import performer_attention, random_projection
 
 
 class FastAttention(nn.Module):

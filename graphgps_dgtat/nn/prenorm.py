@@ -6,8 +6,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from graphgps_dgtat.nn.performer import FastAttention
+from graphgps_dgtat.ops.attention.padding import Padding
 from graphgps_dgtat.ops.dropout import dropout
-from graphgps_dgtat.ops.padding import Padding
 
 
 @dataclass(frozen=True, kw_only=True)

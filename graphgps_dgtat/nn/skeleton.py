@@ -11,9 +11,9 @@ from graphgps_dgtat.nn.diffusion import Diffusion
 from graphgps_dgtat.nn.encoders import edge_input
 from graphgps_dgtat.nn.heads import SANHead
 from graphgps_dgtat.nn.readout import LayerReadout
-from graphgps_dgtat.ops.batches import graph_ids
 from graphgps_dgtat.ops.dropout import dropout
-from graphgps_dgtat.ops.neighbors import Neighbors
+from graphgps_dgtat.ops.graph.batches import graph_ids
+from graphgps_dgtat.ops.graph.neighbors import Neighbors
 
 
 @dataclass(frozen=True, kw_only=True)

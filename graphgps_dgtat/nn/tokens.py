@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from graphgps_dgtat.ops.dropout import dropout
-from graphgps_dgtat.ops.identifiers import fixed_orthogonal_rows, flip_signs, orthogonal_rows
+from graphgps_dgtat.ops.graph.identifiers import fixed_orthogonal_rows, flip_signs, orthogonal_rows
 
 
 class NodeIdentifiers(nn.Module):

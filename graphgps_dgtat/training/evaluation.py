@@ -46,7 +46,7 @@ def evaluate(
     """The loss and the metrics of each split, in evaluation mode."""
     with single_rows_allowed(model):
         passes = run_splits(model, sources)
-    return {split: judge(done, objective, processes) for split, done in passes.items()}
+    return {split: score_pass(done, objective, processes) for split, done in passes.items()}
 
 
 @torch.no_grad()
@@ -72,7 +72,7 @@ def run_splits(
     return passes
 
 
-def judge(done: Pass, objective: Objective, processes: Processes) -> Scores:
+def score_pass(done: Pass, objective: Objective, processes: Processes) -> Scores:
     """The loss and the metrics of a whole split, which so do not depend on the batch size."""
     output, target = done.joined(processes)
     total, weight = objective.terms(output, target)

@@ -15,7 +15,7 @@ from tqdm import tqdm
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.training.batches import Source
 from graphgps_dgtat.training.checkpoints import put_weights, read_checkpoint, write_checkpoint
-from graphgps_dgtat.training.evaluation import Pass, judge, run_splits
+from graphgps_dgtat.training.evaluation import Pass, run_splits, score_pass
 from graphgps_dgtat.training.history import History, Listener, Row, rounded
 from graphgps_dgtat.training.interrupts import Interrupted, StopRequest, deferred_signals
 from graphgps_dgtat.training.metrics import LOWER_IS_BETTER, Scores
@@ -46,7 +46,7 @@ class Outcome:
     #: Each split's row at the best validation epoch.
     best: dict[str, Row]
     history: dict[str, list[Row]]
-    #: Time in the loop, over all sittings.
+    #: Time in the loop, before and after any resume.
     seconds: float
 
 
@@ -121,13 +121,13 @@ class _Loop:
         self.best_weights: dict[str, Any] = {}
         self.checkpoints = folder / "ckpt" if folder and settings.checkpoints.enabled else None
         lines = self._resume() or {split: [] for split in sources}
-        self.history = History(lines, folder if processes.leads else None)
+        self.history = History(lines, folder if processes.is_main else None)
         self.saved_epochs, self.saved_at = self.progress.epochs, time.monotonic()
         self.reported_at = self.saved_at
 
     def run(self, request: StopRequest) -> Outcome:
         progress, settings = self.progress, self.settings
-        hidden = None if self.processes.leads else True
+        hidden = None if self.processes.is_main else True
         with tqdm(
             total=settings.epochs,
             initial=progress.epochs,
@@ -197,7 +197,7 @@ class _Loop:
 
         rows = {}
         for split, done in run_splits(self.model, self.held_out, read_diagnostics).items():
-            scores = judge(done, self.settings.objective, self.processes)
+            scores = score_pass(done, self.settings.objective, self.processes)
             if split == "val":
                 self._require_finite(scores, "validation")
                 if all(value is None for value in scores.values()):
@@ -210,7 +210,7 @@ class _Loop:
         """Score the best weights. No checkpoint holds the row, so a resumed run scores its own."""
         progress = self.progress
         done = run_splits(self.model, {"test": source})["test"]
-        scores = judge(done, self.settings.objective, self.processes)
+        scores = score_pass(done, self.settings.objective, self.processes)
         row = self._row(done, {"lr": 0, **scores}) | {"epoch": progress.best["val"]["epoch"]}
         progress.best["test"] = row
         progress.seconds += done.seconds
@@ -261,7 +261,7 @@ class _Loop:
         if not self.checkpoints:
             return None
         path = self.checkpoints / "last.ckpt"
-        found = self.processes.leads and path.exists()
+        found = self.processes.is_main and path.exists()
         try:
             saved = self.processes.share(read_checkpoint(path) if found else None)
             if saved is None:
@@ -286,7 +286,7 @@ class _Loop:
             return
         if not all(parameter.isfinite().all() for parameter in self.model.parameters()):
             self._diverge("A weight", progress.epochs - 1)
-        if self.processes.leads:
+        if self.processes.is_main:
             content = {
                 "model_state": self.model.state_dict(),
                 "optimizer_state": self.stepper.optimizer.state_dict(),
@@ -323,7 +323,7 @@ class _Loop:
 
     def _diverge(self, what: str, epoch: int) -> NoReturn:
         kept = ""
-        if self.checkpoints and self.processes.leads and self.progress.best:
+        if self.checkpoints and self.processes.is_main and self.progress.best:
             kept = f" The best weights until then are in {self._save_best(self.checkpoints)}."
         raise Diverged(
             f"{what} became NaN or infinite in epoch {epoch}.{kept} Lower optim.base_lr, "

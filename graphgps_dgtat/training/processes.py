@@ -22,9 +22,11 @@ class Processes:
     size: int = 1
 
     @property
-    def leads(self) -> bool:
+    def is_main(self) -> bool:
         """Whether this is the one process that reads and writes the run's files."""
         return self.rank == 0
+
+    leads = is_main  # its name in release 0.1
 
     def sum(self, values: Tensor) -> Tensor:
         """The sum over processes, which carries no gradient."""

@@ -3,11 +3,11 @@ import sys
 import pytest
 
 from graphgps_dgtat.cli.main import main
+from graphgps_dgtat.experiments.bench import recall
 from graphgps_dgtat.files import cache_root
-from graphgps_dgtat.graphgym import machine
-from graphgps_dgtat.graphgym.bench import recall
 from graphgps_dgtat.results.bench import bench_markdown
 from graphgps_dgtat.results.records import read_versioned
+from graphgps_dgtat.runner import machine
 
 
 @pytest.fixture(autouse=True)

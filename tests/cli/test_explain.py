@@ -11,14 +11,15 @@ import pytest
 import torch
 
 from graphgps_dgtat.cli.main import main
-from graphgps_dgtat.graphgym import explain_layers, machine
-from graphgps_dgtat.graphgym.explain import explain
-from graphgps_dgtat.graphgym.pipeline import train_from_file
-from graphgps_dgtat.graphgym.predict import predict
-from graphgps_dgtat.graphgym.saved import open_run
-from graphgps_dgtat.nn.dgtat_breakdown import record_breakdowns
+from graphgps_dgtat.nn.dgtat.breakdown import record_breakdowns
 from graphgps_dgtat.results.explanation.charts import learning_curves
 from graphgps_dgtat.results.explanation.content import PARTS
+from graphgps_dgtat.runner import machine
+from graphgps_dgtat.runner.explain import layers as explain_layers
+from graphgps_dgtat.runner.explain.attention import explain
+from graphgps_dgtat.runner.pipeline import train_from_file
+from graphgps_dgtat.runner.predict import predict
+from graphgps_dgtat.runner.saved import open_run
 
 MARKUP = '</title><script>alert("x")</script>&amp;'
 FORMULA = "=1+1"
@@ -111,7 +112,7 @@ def test_the_whole_graph_agrees_with_what_training_logged(run):
 def test_means_and_spreads_against_a_loop_over_nodes(run, monkeypatch):
     tables = []
     monkeypatch.setattr(
-        "graphgps_dgtat.graphgym.explain.record_breakdowns",
+        "graphgps_dgtat.runner.explain.attention.record_breakdowns",
         lambda model: tables.append(record_breakdowns(model)) or tables[0],
     )
     for layer, pairs in zip(explain(open_run(run)).layers, tables[0].values(), strict=True):

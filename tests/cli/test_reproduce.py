@@ -12,11 +12,11 @@ from graphgps_dgtat.cli import reproduce as command
 from graphgps_dgtat.cli.main import main
 from graphgps_dgtat.cli.report_plot import draw
 from graphgps_dgtat.data.benchmarks import benchmark
-from graphgps_dgtat.graphgym import pipeline
-from graphgps_dgtat.graphgym.experiments.definition import read_experiment
+from graphgps_dgtat.experiments.definition import read_experiment
 from graphgps_dgtat.results.records import read_records
 from graphgps_dgtat.results.report import Report
 from graphgps_dgtat.results.store import Store
+from graphgps_dgtat.runner import pipeline
 from graphgps_dgtat.training.interrupts import Interrupted
 
 CONFIG = """

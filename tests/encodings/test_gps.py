@@ -7,7 +7,7 @@ from torch_geometric.data import Data
 from torch_geometric.utils import grid, to_dense_adj
 
 from graphgps_dgtat.encodings.gps import AddLapPE, AddRWSE
-from graphgps_dgtat.ops import low_frequencies
+from graphgps_dgtat.ops.graph import low_frequencies
 
 
 def path(nodes, first=0):

@@ -6,9 +6,11 @@ from torch_geometric.graphgym import register
 from torch_geometric.graphgym.config import set_cfg
 from yacs.config import CfgNode
 
+from graphgps_dgtat.config import yaml_file
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym import machine, reference, schema, yaml_file
+from graphgps_dgtat.graphgym import schema
 from graphgps_dgtat.graphgym.config import dump_config, load_config, read_config, shipped_configs
+from graphgps_dgtat.runner import machine, reference
 
 ROOT = Path(__file__).parents[2]
 TEXT = "# größe\nseed: 3\noptim:\n  base_lr: 0.05\nname_tag: é\n"
@@ -224,5 +226,5 @@ def test_a_local_file_comes_before_a_shipped_one(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", reference.PAGES)
 def test_the_docs_list_the_current_keys(name):
     page = ROOT / "docs" / name
-    cure = "run: python -m graphgps_dgtat.graphgym.reference"
+    cure = "run: python -m graphgps_dgtat.runner.reference"
     assert page.read_text(encoding="utf-8") == reference.refreshed(page), cure

@@ -9,10 +9,10 @@ from torch_geometric.data import Batch, Data
 from graphgps_dgtat import InputError
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.graphgym.config import load_config
-from graphgps_dgtat.graphgym.memory import check_memory
-from graphgps_dgtat.graphgym.networks import inputs
+from graphgps_dgtat.graphgym.encoders import inputs
 from graphgps_dgtat.graphgym.schema import MODELS
-from graphgps_dgtat.nn.gps_branches import LOCAL_MODELS
+from graphgps_dgtat.nn.gps.branches import LOCAL_MODELS
+from graphgps_dgtat.runner.memory import check_memory
 
 GPS, GRIT, WEB = "configs/gps/zinc.yaml", "configs/grit/zinc.yaml", "configs/gps/texas.yaml"
 SMALL = "gt.layers 2 gt.dim_hidden 16 posenc_RWSE.dim_pe 4 gt.attn_dropout 0"
@@ -312,7 +312,7 @@ def test_other_models_refuse_gps_positional_encoders():
     ],
 )
 def test_a_dense_model_on_a_large_graph_is_refused_with_the_cure(path, dense, cure, monkeypatch):
-    monkeypatch.setattr("graphgps_dgtat.graphgym.machine.memory", lambda device: 8e9)
+    monkeypatch.setattr("graphgps_dgtat.runner.machine.memory", lambda device: 8e9)
     dataset = web(nodes=50_000)
     check_memory(load_config(path, ["accelerator", "cpu"]), dataset)
     with pytest.raises(InputError, match=cure):

@@ -16,12 +16,12 @@ from torch_geometric.data import Data
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.data.generated_large import SIZES, by_name
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym import machine, pipeline, training
 from graphgps_dgtat.graphgym.config import load_config
-from graphgps_dgtat.graphgym.memory import TooLarge, check_memory
-from graphgps_dgtat.graphgym.predict import predict
-from graphgps_dgtat.graphgym.saved import open_run
 from graphgps_dgtat.models.minibatch.dgtat import MiniBatchDGTAT
+from graphgps_dgtat.runner import machine, pipeline, training
+from graphgps_dgtat.runner.memory import TooLarge, check_memory
+from graphgps_dgtat.runner.predict import predict
+from graphgps_dgtat.runner.saved import open_run
 from graphgps_dgtat.training.batches import Batch
 from graphgps_dgtat.training.loop import fit
 from graphgps_dgtat.training.objective import Objective

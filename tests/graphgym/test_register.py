@@ -19,7 +19,8 @@ from torch_geometric.graphgym import (
 
 from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym import datasets, plugin
+from graphgps_dgtat.graphgym import plugin
+from graphgps_dgtat.graphgym.loaders import datasets
 
 IMPORT = """
 import json, random, sys, numpy, torch

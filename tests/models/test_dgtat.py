@@ -13,7 +13,7 @@ from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.models.dgtat import DGTAT
 from graphgps_dgtat.models.gcn import GCN
 from graphgps_dgtat.nn.block import BlockOptions
-from graphgps_dgtat.nn.dgtat_options import AttentionOptions, Sizes
+from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
 from graphgps_dgtat.nn.skeleton import SkeletonShape
 from graphgps_dgtat.ops.pairs import Pairs
 from graphgps_dgtat.training.optimizers import role_of

@@ -12,7 +12,7 @@ from torch_geometric.data import Data
 from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
 from graphgps_dgtat.models.dgtat import DGTAT
 from graphgps_dgtat.nn.block import BlockOptions
-from graphgps_dgtat.nn.dgtat_options import AttentionOptions
+from graphgps_dgtat.nn.dgtat.options import AttentionOptions
 from graphgps_dgtat.ops.pairs import plain_torch
 
 N, K, DIM, HEADS, WIDTH = 9, 3, 6, 2, 4

@@ -24,15 +24,15 @@ from graphgps_dgtat.models.minibatch.batch import LargeGraph, NodeBatch
 from graphgps_dgtat.models.minibatch.dgtat import MiniBatchDGTAT
 from graphgps_dgtat.models.mlp import MLP
 from graphgps_dgtat.models.nagphormer import NAGphormer
-from graphgps_dgtat.nn import dgtat_parts
 from graphgps_dgtat.nn.block import BlockOptions
-from graphgps_dgtat.nn.dgtat_options import AttentionOptions
+from graphgps_dgtat.nn.dgtat import parts as dgtat_parts
+from graphgps_dgtat.nn.dgtat.options import AttentionOptions
 from graphgps_dgtat.nn.encoders import ConstantEncoder
 from graphgps_dgtat.nn.features import FeatureLinear
 from graphgps_dgtat.nn.prenorm import TransformerShape
 from graphgps_dgtat.nn.skeleton import SkeletonShape
-from graphgps_dgtat.ops import plans
-from graphgps_dgtat.ops.samplers import Indexed, brute_force
+from graphgps_dgtat.ops.minibatch import plans
+from graphgps_dgtat.ops.topk.samplers import Indexed, brute_force
 
 N, ALL = 80, [-1, -1, -1]
 SEEDS = torch.tensor([41, 3, 79, 17])

@@ -10,8 +10,8 @@ from graphgps_dgtat.encodings.laplacian import AddLaplacianVectors
 from graphgps_dgtat.models.tokengt import TokenGT
 from graphgps_dgtat.nn.prenorm import PreNormBlock, TransformerShape
 from graphgps_dgtat.nn.tokens import NodeIdentifiers, identifier_pairs
-from graphgps_dgtat.ops.padding import Padding
-from graphgps_dgtat.ops.performer import random_projection
+from graphgps_dgtat.ops.attention.padding import Padding
+from graphgps_dgtat.ops.attention.performer import random_projection
 
 WIDTH, DIM = 8, 16
 SHAPE = TransformerShape(layers=2, dim=DIM, heads=2, dim_feed_forward=24)

@@ -65,11 +65,11 @@ def test_binary_matches_sklearn_with_ties(seed, threshold):
     ("name", "theirs", "ours"), [("ogbg-moltox21", "rocauc", "auc"), ("ogbg-molmuv", "ap", "ap")]
 )
 def test_multilabel_matches_ogb_with_missing_and_constant_columns(evaluator, name, theirs, ours):
-    judge, rng = evaluator(name), np.random.default_rng(0)
-    logits = tied_logits(rng, 50, judge.num_tasks)
+    official, rng = evaluator(name), np.random.default_rng(0)
+    logits = tied_logits(rng, 50, official.num_tasks)
     y = rng.choice([0, 1, np.nan], size=logits.shape)
     y[:, 0], y[:, 1], y[:, 2] = 1, 0, np.nan
-    expected = judge.eval({"y_true": y, "y_pred": logits})[theirs]
+    expected = official.eval({"y_true": y, "y_pred": logits})[theirs]
     assert score("multilabel", logits, y)[ours] == pytest.approx(expected)
 
 

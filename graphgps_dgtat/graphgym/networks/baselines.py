@@ -5,16 +5,17 @@ from functools import partial
 from torch import nn
 from yacs.config import CfgNode
 
+from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.encodings.laplacian import AddLaplacianVectors
 from graphgps_dgtat.encodings.paths import AddShortestPaths
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym.encoders.inputs import edge_encoder, node_encoder
 from graphgps_dgtat.graphgym.keys import check_heads
 from graphgps_dgtat.graphgym.networks import footprint
-from graphgps_dgtat.graphgym.networks.inputs import edge_encoder, node_encoder
 from graphgps_dgtat.graphgym.networks.options import block_options
-from graphgps_dgtat.graphgym.spec import Key, ModelSpec
+from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.gat import GAT
 from graphgps_dgtat.models.gcn import GCN
 from graphgps_dgtat.models.gcnii import GCNII

@@ -4,20 +4,21 @@ from dataclasses import replace
 
 from yacs.config import CfgNode
 
+from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym.encoders import inputs
 from graphgps_dgtat.graphgym.keys import check_heads
-from graphgps_dgtat.graphgym.networks import inputs
 from graphgps_dgtat.graphgym.networks.options import block_options
 from graphgps_dgtat.graphgym.samplers import chosen_sampler
-from graphgps_dgtat.graphgym.spec import Key, ModelSpec
+from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.dgtat import DGTAT
 from graphgps_dgtat.nn.block import choices_of
-from graphgps_dgtat.nn.dgtat_ends import Pooling
-from graphgps_dgtat.nn.dgtat_options import AttentionOptions, Sizes
-from graphgps_dgtat.ops.samplers import BUDGET, EXACT_NODES
+from graphgps_dgtat.nn.dgtat.ends import Pooling
+from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
+from graphgps_dgtat.ops.topk.samplers import BUDGET, EXACT_NODES
 
 #: Keys under ``dgtat`` that are fields of ``AttentionOptions`` by the same name.
 _SWITCHES = {

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset
-from graphgps_dgtat.graphgym.networks.inputs import INSPECTED_GRAPHS, inspected_graphs
+from graphgps_dgtat.graphgym.encoders.inputs import INSPECTED_GRAPHS, inspected_graphs
 
 _FLOAT = 4
 

@@ -7,10 +7,11 @@ import torch
 from torch import nn
 from yacs.config import CfgNode
 
+from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym.networks import footprint, inputs, posenc
-from graphgps_dgtat.graphgym.spec import Key
+from graphgps_dgtat.graphgym.encoders import inputs, posenc
+from graphgps_dgtat.graphgym.networks import footprint
 from graphgps_dgtat.models.frame import FeatureEncoder
 from graphgps_dgtat.nn.activations import ACTIVATIONS
 from graphgps_dgtat.nn.heads import DenseLayer, MLPHead, SANHead, dense_stack

@@ -3,10 +3,13 @@
 from torch import nn
 from yacs.config import CfgNode
 
+from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
-from graphgps_dgtat.graphgym.networks import dgtat, frame, mixing, posenc
-from graphgps_dgtat.graphgym.spec import Key, ModelSpec
+from graphgps_dgtat.graphgym.encoders import posenc
+from graphgps_dgtat.graphgym.layers import mixing
+from graphgps_dgtat.graphgym.networks import dgtat, frame
+from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.gps import GPS, GPSStack
 
 NAME = "GPSModel"

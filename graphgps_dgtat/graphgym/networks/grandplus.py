@@ -2,10 +2,11 @@
 
 from yacs.config import CfgNode
 
+from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.networks.options import block_options
-from graphgps_dgtat.graphgym.spec import Key, ModelSpec
+from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.grandplus import GRANDPlus, Propagation
 
 KEYS = {

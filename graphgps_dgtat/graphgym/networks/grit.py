@@ -4,11 +4,13 @@ import torch
 from torch import nn
 from yacs.config import CfgNode
 
+from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym.encoders import inputs, posenc
 from graphgps_dgtat.graphgym.keys import check_heads
-from graphgps_dgtat.graphgym.networks import frame, inputs, posenc
-from graphgps_dgtat.graphgym.spec import Key, ModelSpec
+from graphgps_dgtat.graphgym.networks import frame
+from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.grit import GRIT
 from graphgps_dgtat.nn.activations import ACTIVATIONS
 from graphgps_dgtat.nn.grit import GRITOptions

@@ -7,6 +7,7 @@ from typing import Any
 from torch import nn
 from yacs.config import CfgNode
 
+from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.encodings.hop_features import AddHopFeatures
@@ -15,7 +16,7 @@ from graphgps_dgtat.graphgym.networks import dgtat
 from graphgps_dgtat.graphgym.networks.minibatch_memory import peak_bytes
 from graphgps_dgtat.graphgym.networks.options import block_options
 from graphgps_dgtat.graphgym.node_batches import in_use
-from graphgps_dgtat.graphgym.spec import Key, ModelSpec
+from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.minibatch.baselines import (
     MiniBatchGCN,
     MiniBatchMLP,

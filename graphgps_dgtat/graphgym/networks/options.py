@@ -2,7 +2,7 @@
 
 from yacs.config import CfgNode
 
-from graphgps_dgtat.graphgym.spec import Key
+from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.nn.block import BlockOptions, choices_of
 
 _DEFAULT, _CHOICES = BlockOptions(), choices_of(BlockOptions)

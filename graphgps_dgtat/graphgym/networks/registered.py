@@ -9,12 +9,12 @@ from torch_geometric.graphgym.config import cfg as global_cfg
 from torch_geometric.graphgym.register import network_dict
 from yacs.config import CfgNode
 
+from graphgps_dgtat.config.values import suggest
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.networks.stacked import with_stacked
 from graphgps_dgtat.graphgym.schema import MODELS, flatten
 from graphgps_dgtat.graphgym.spec import ModelSpec
-from graphgps_dgtat.graphgym.values import suggest
 
 
 class RegisteredNetwork(nn.Module):

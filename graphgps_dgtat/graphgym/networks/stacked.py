@@ -10,13 +10,15 @@ from torch import nn
 from torch_geometric.data import Data
 from yacs.config import CfgNode
 
+from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.encodings.stacked import AddStackedEncodings
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym.networks import inputs, mixing
-from graphgps_dgtat.graphgym.spec import Key, ModelSpec
-from graphgps_dgtat.nn.gps_branches import READ_EDGE_FEATURES
+from graphgps_dgtat.graphgym.encoders import inputs
+from graphgps_dgtat.graphgym.layers import mixing
+from graphgps_dgtat.graphgym.spec import ModelSpec
+from graphgps_dgtat.nn.gps.branches import READ_EDGE_FEATURES
 from graphgps_dgtat.nn.stacked import FirstColumns, Stacked
 
 KEYS = {

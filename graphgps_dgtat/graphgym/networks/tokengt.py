@@ -6,14 +6,15 @@ from pathlib import Path
 from torch import nn
 from yacs.config import CfgNode
 
+from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.encodings.laplacian import AddLaplacianVectors
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym.encoders.inputs import edge_encoder, node_encoder
 from graphgps_dgtat.graphgym.keys import check_heads
 from graphgps_dgtat.graphgym.networks import footprint
-from graphgps_dgtat.graphgym.networks.inputs import edge_encoder, node_encoder
-from graphgps_dgtat.graphgym.spec import Key, ModelSpec
+from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.tokengt import TokenGT
 from graphgps_dgtat.nn.prenorm import TransformerShape
 from graphgps_dgtat.nn.tokens import NodeIdentifiers

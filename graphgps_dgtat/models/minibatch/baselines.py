@@ -8,9 +8,9 @@ from graphgps_dgtat.models.gcn import GCN
 from graphgps_dgtat.models.minibatch.batch import LargeGraph, NodeBatch, NodeBatchModel, check_block
 from graphgps_dgtat.models.mlp import MLP
 from graphgps_dgtat.models.nagphormer import NAGphormer
-from graphgps_dgtat.ops.aggregate import aggregate
+from graphgps_dgtat.ops.attention.aggregate import aggregate
+from graphgps_dgtat.ops.minibatch.plans import Part, Plan, sampled_plan, whole_plan
 from graphgps_dgtat.ops.pairs import Pairs
-from graphgps_dgtat.ops.plans import Part, Plan, sampled_plan, whole_plan
 
 #: Sequences that pass through NAGphormer at a time in evaluation.
 SEQUENCES = 1000

@@ -10,9 +10,9 @@ from torch_geometric.data import Data
 
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.nn.block import BlockOptions
-from graphgps_dgtat.ops.incoming import Incoming
-from graphgps_dgtat.ops.plans import Plan
-from graphgps_dgtat.ops.topology import Topology
+from graphgps_dgtat.ops.minibatch.incoming import Incoming
+from graphgps_dgtat.ops.minibatch.plans import Plan
+from graphgps_dgtat.ops.topk.topology import Topology
 
 #: Nodes that go through a map of single rows at a time.
 ROWS = 1 << 14

@@ -14,14 +14,14 @@ from torch_geometric.data import Data
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.models.dgtat import DGTAT
 from graphgps_dgtat.models.minibatch.batch import LargeGraph, NodeBatch, NodeBatchModel, check_block
-from graphgps_dgtat.nn.dgtat import DGTATLayer, TripleAttention
-from graphgps_dgtat.nn.dgtat_options import AttentionOptions
-from graphgps_dgtat.nn.dgtat_parts import Senders, Streams, pool_all
-from graphgps_dgtat.nn.dgtat_state import jaccard_vectors, read_walks
-from graphgps_dgtat.ops.affinity import Position
+from graphgps_dgtat.nn.dgtat.attention import DGTATLayer, TripleAttention
+from graphgps_dgtat.nn.dgtat.options import AttentionOptions
+from graphgps_dgtat.nn.dgtat.parts import Senders, Streams, pool_all
+from graphgps_dgtat.nn.dgtat.state import jaccard_vectors, read_walks
+from graphgps_dgtat.ops.attention.affinity import Position
+from graphgps_dgtat.ops.minibatch.plans import Part, Plan, sampled_plan, whole_plan
 from graphgps_dgtat.ops.pairs import Pairs, join
-from graphgps_dgtat.ops.plans import Part, Plan, sampled_plan, whole_plan
-from graphgps_dgtat.ops.ranking import Ranking, ranking
+from graphgps_dgtat.ops.topk.ranking import Ranking, ranking
 
 #: A batch's share in the virtual nodes' running means.
 _MOMENTUM = 0.2

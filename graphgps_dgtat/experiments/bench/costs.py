@@ -1,0 +1,114 @@
+"""Models side by side: the cost of an epoch on real data, and its growth with a graph's size."""
+
+import logging
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+import torch
+from tqdm import tqdm
+from yacs.config import CfgNode
+
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.experiments.bench import setups
+from graphgps_dgtat.experiments.bench.workers import Worker
+from graphgps_dgtat.graphgym.loaders import datasets
+from graphgps_dgtat.results.records import Record
+
+log = logging.getLogger(__name__)
+
+#: Trials take so many turns each, so that a busy moment of the machine falls on all alike.
+_ROUNDS = 10
+#: Timed even if they take more than a trial's seconds.
+_FEWEST_EPOCHS = 3
+#: Their cost grows with the pairs of nodes, and not with the edges.
+_PAIRWISE = ("gps", "grit")
+
+#: By data and model: a config, or why there is none to run.
+_Plan = dict[tuple[str, str], CfgNode | str]
+
+
+def bench_epoch(
+    data: Sequence[str],
+    models: Sequence[str],
+    overrides: Sequence[Any] = (),
+    *,
+    seconds: float,
+    batches: int,
+) -> Record:
+    """Time each model on each data set for ``seconds``; a collection by ``batches`` batches."""
+    plans = [_plan([name], models, overrides) for name in data]
+    settings = {"seconds": seconds, "batches": batches}
+    return _record("epoch", plans, settings, overrides, seconds, batches)
+
+
+def bench_scale(
+    nodes: Sequence[int],
+    models: Sequence[str],
+    overrides: Sequence[Any] = (),
+    *,
+    seconds: float,
+    pairwise_nodes: int,
+) -> Record:
+    """Time each model on generated graphs with hubs; GPS and GRIT up to ``pairwise_nodes``."""
+    sizes = {f"hubs-{size}": size for size in sorted(nodes)}
+    plan = _plan(list(sizes), models, overrides)
+    for data, model in plan:
+        if model in _PAIRWISE and sizes[data] > pairwise_nodes:
+            plan[data, model] = f"Beyond --pairwise-nodes {pairwise_nodes}."
+    settings = {"seconds": seconds, "pairwise_nodes": pairwise_nodes}
+    return _record("scale", [plan], settings, overrides, seconds, batches=1)
+
+
+def _plan(data: Sequence[str], models: Sequence[str], overrides: Sequence[Any]) -> _Plan:
+    return {
+        (name, model): setups.configure(name, model, overrides) or "No config of it is shipped."
+        for name in data
+        for model in models
+    }
+
+
+def _record(
+    bench: str,
+    plans: Sequence[_Plan],
+    settings: dict[str, Any],
+    overrides: Sequence[Any],
+    seconds: float,
+    batches: int,
+) -> Record:
+    configs = [cfg for plan in plans for cfg in plan.values() if not isinstance(cfg, str)]
+    if not configs:
+        reason = next(iter(plans[0].values()))
+        raise InputError(f"There is nothing to measure. {reason} Add dgtat to --models.")
+    torch.set_num_threads(1)  # a child forked after threads have run would hang
+    for cfg in configs:
+        if not datasets.at_hand(cfg):  # fetch it, or fail, before any long work
+            datasets.load_dataset(cfg)
+    cells = [cell for plan in plans for cell in _side_by_side(plan, seconds, batches)]
+    settings = settings | {"rounds": _ROUNDS}
+    return setups.heading(bench, configs[0], settings, overrides) | {"cells": cells}
+
+
+def _side_by_side(plan: _Plan, seconds: float, batches: int) -> list[Record]:
+    """Prepare the trials one by one, then let them train in turns."""
+    figures: dict[tuple[str, str], Record] = {
+        key: {"not_run": cfg} for key, cfg in plan.items() if isinstance(cfg, str)
+    }
+    configs = {key: cfg for key, cfg in plan.items() if not isinstance(cfg, str)}
+    workers = {}
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        for key, cfg in configs.items():
+            log.info("%s: preparing %s", *key)
+            workers[key] = stack.enter_context(closing(Worker(cfg, batches, scratch)))
+            figures[key] = workers[key].advance(0, 0)
+        for turn in tqdm(range(1, _ROUNDS + 1), unit="round", leave=False, disable=None):
+            share = turn / _ROUNDS
+            for key, worker in workers.items():
+                if "not_run" not in figures[key]:
+                    figures[key] = worker.advance(share * seconds, share * _FEWEST_EPOCHS)
+    for key, cfg in configs.items():
+        figures[key] |= {"config": setups.public(cfg)}
+    return [{"data": data, "model": model, **figures[data, model]} for data, model in plan]

@@ -1,0 +1,38 @@
+"""The training loop's own epochs, without its evaluations, schedule and checkpoints."""
+
+import math
+
+from yacs.config import CfgNode
+
+from graphgps_dgtat.data.dataset import Dataset, Split
+from graphgps_dgtat.runner import pipeline, training
+from graphgps_dgtat.runner.memory import check_memory
+from graphgps_dgtat.training.loop import Diverged
+from graphgps_dgtat.training.norms import single_rows_allowed
+from graphgps_dgtat.training.seeding import seed_everything
+from graphgps_dgtat.training.steps import Stepper
+
+
+class Trainer:
+    """A fresh model that learns from ``split.train`` at the constant rate ``optim.base_lr``."""
+
+    def __init__(self, cfg: CfgNode, dataset: Dataset, split: Split) -> None:
+        seed_everything(training.choose_device(cfg), cfg.seed)
+        self.model = pipeline.build_model(cfg, dataset)
+        self.parameters = sum(weight.numel() for weight in self.model.parameters())
+        check_memory(cfg, dataset, self.parameters)
+        self.settings = settings = training.loop_settings(cfg, dataset)
+        inputs = pipeline.model_inputs(cfg, dataset)
+        self.sources = training.make_sources(cfg, inputs, split, cfg.seed)
+        self._stepper = Stepper(self.model, settings.objective, settings.optim, settings.views)
+        self._epochs = 0
+
+    def epoch(self) -> float:
+        """Train for one epoch, and return the seconds that a run would log as ``time_epoch``."""
+        epoch, self._epochs = self._epochs, self._epochs + 1
+        with single_rows_allowed(self.model):
+            batches = self.sources["train"](epoch)
+            done, losses = self._stepper.epoch(batches, epoch, self.settings.optim.lr)
+        if not math.isfinite(losses["loss"] or 0.0):
+            raise Diverged(f"The loss is not finite in epoch {epoch}. Lower optim.base_lr.")
+        return done.seconds

@@ -1,0 +1,136 @@
+"""The time and memory of one model on one data set. A trial needs a process to itself."""
+
+import ctypes
+import gc
+import math
+import os
+import platform
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import psutil
+import torch
+from yacs.config import CfgNode
+
+from graphgps_dgtat.data import generated_large
+from graphgps_dgtat.data.cache import encode
+from graphgps_dgtat.data.dataset import Dataset, Split
+from graphgps_dgtat.data.preprocess import count_edges
+from graphgps_dgtat.experiments.bench.trainer import Trainer
+from graphgps_dgtat.files import cache_root
+from graphgps_dgtat.graphgym.loaders import datasets
+from graphgps_dgtat.graphgym.networks.registered import model_spec
+from graphgps_dgtat.results import provenance
+from graphgps_dgtat.results.records import Record
+from graphgps_dgtat.runner import pipeline
+from graphgps_dgtat.runner.memory import TooLarge, check_memory
+
+_CACHE = "DGTAT_CACHE"
+#: Just large enough for the sparse eigensolvers, so that a rehearsal loads their kernels too.
+_REHEARSAL_GRAPH = "hubs-1100"
+#: Encodings are timed again until they have taken so many seconds, or been timed so often.
+_ENCODING_SECONDS, _ENCODING_REPEATS = 1.0, 5
+
+
+class Trial:
+    """Rehearses on a toy, loads and encodes the data, and trains one epoch that does not count.
+
+    Memory is counted from the end of the rehearsal. That leaves out the libraries and compiled
+    kernels, which would flatter any ratio, and takes in the data, the encodings and training.
+
+    Args:
+        batches: how many batches of a collection stand for all of it.
+        scratch: a folder for caches of encodings, which start empty.
+    """
+
+    def __init__(self, cfg: CfgNode, batches: int, scratch: Path) -> None:
+        self._cfg, self._scratch = cfg, scratch
+        pipeline.activate(cfg)
+        with suppress(TooLarge):  # let the real data give the reason
+            self._rehearse()
+        self._bare = _restart_peak_memory()
+
+        whole = datasets.load_dataset(cfg)
+        whole_split = pipeline.plan_run(cfg, whole, cfg.seed).split
+        dataset, split = self._sample(whole, whole_split, batches)
+        check_memory(cfg, dataset)
+        with self._empty_cache():
+            encoding_seconds = self._time_encodings(dataset)
+            self._trainer = Trainer(cfg, dataset, split)
+        self._seconds: list[float] = []
+        self._facts = {
+            "parameters": self._trainer.parameters,
+            "graphs": len(dataset.graphs),
+            "nodes": sum(graph.num_nodes for graph in dataset.graphs),
+            "edges": count_edges(dataset.graphs),
+            "encoding_seconds": encoding_seconds,
+            "encoding_factor": len(whole.graphs) / len(dataset.graphs),
+            "warm_up_seconds": round(self._trainer.epoch(), 6),
+            "epoch_factor": len(whole_split.train) / len(split.train),
+        }
+
+    def advance(self, seconds: float, epochs: float) -> Record:
+        """Train until so many seconds and epochs have been timed in all. Gives all figures."""
+        while math.fsum(self._seconds) < seconds or len(self._seconds) < epochs:
+            self._seconds.append(self._trainer.epoch())
+        return self._facts | {
+            "epoch_seconds": [round(seconds, 6) for seconds in self._seconds],
+            "bare_memory": self._bare,
+            "peak_memory": provenance.peak_memory(),
+        }
+
+    def _rehearse(self) -> None:
+        cfg = self._cfg
+        if cfg.dataset.task == "graph":
+            toy = datasets.load_dataset(cfg)
+        else:
+            toy = generated_large.by_name(_REHEARSAL_GRAPH)
+        toy, split = self._sample(toy, toy.splits[0], 1)
+        check_memory(cfg, toy)
+        with self._empty_cache():
+            Trainer(cfg, toy, split).epoch()
+
+    def _sample(self, dataset: Dataset, split: Split, batches: int) -> tuple[Dataset, Split]:
+        """A single graph as it is; of a collection, some batches of training graphs."""
+        if dataset.transductive:
+            return dataset, split
+        order = torch.randperm(len(split.train), generator=torch.Generator().manual_seed(0))
+        chosen = split.train[order[: batches * self._cfg.train.batch_size]].tolist()
+        rows = torch.arange(len(chosen))
+        sample = replace(dataset, graphs=[dataset.graphs[i] for i in chosen], splits=())
+        return sample, Split(rows, rows[:0], rows[:0])
+
+    def _time_encodings(self, dataset: Dataset) -> list[float]:
+        """What a first launch pays: computing them, and filling a cache. The last one stays."""
+        encodings = model_spec(self._cfg).encodings(self._cfg)
+        times: list[float] = []
+        while encodings and sum(times) < _ENCODING_SECONDS and len(times) < _ENCODING_REPEATS:
+            os.environ[_CACHE] = tempfile.mkdtemp(dir=self._scratch)
+            start = time.perf_counter()
+            encode(dataset, encodings)
+            times.append(round(time.perf_counter() - start, 6))
+        return times
+
+    @contextmanager
+    def _empty_cache(self) -> Iterator[None]:
+        """Keep the user's cache out of the block: it must neither answer nor be filled."""
+        usual = str(cache_root())
+        os.environ[_CACHE] = tempfile.mkdtemp(dir=self._scratch)
+        try:
+            yield
+        finally:
+            os.environ[_CACHE] = usual
+
+
+def _restart_peak_memory() -> int:
+    """Hand back free memory, and on Linux forget the peak so far. Gives the bytes still held."""
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+    with suppress(OSError):
+        Path("/proc/self/clear_refs").write_text("5")
+    return psutil.Process().memory_info().rss

@@ -1,0 +1,193 @@
+"""From an experiment's file to the cells of its table."""
+
+import shlex
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from graphgps_dgtat.config.values import show, suggest
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.experiments.sections import Section
+from graphgps_dgtat.experiments.settings import LOCAL, Settings, name_of, of_file, resolve
+from graphgps_dgtat.experiments.space import Search, read_search
+from graphgps_dgtat.results.layout import MEASURES, SMOOTHNESS, Layout, Row, Slot, Sweep
+
+_QUICK: Settings = {"optim.max_epoch": 3, "optim.num_warmup_epochs": 0}
+_QUICK_RUNS = 2
+
+
+@dataclass(frozen=True)
+class Cell:
+    """What is trained for one place in a table."""
+
+    #: Its folder. Cells that ask for the same runs share it, in whichever experiments.
+    name: str
+    row: Row
+    column: str
+    config: Path
+    settings: Settings
+    #: If there is one, its winner is trained in place of ``settings``.
+    search: Search | None
+    #: The name that the data must have once it is loaded, where releases differ.
+    release: str
+    smoothness: bool
+
+
+@dataclass(frozen=True)
+class Experiment:
+    layout: Layout
+    cells: list[Cell]
+
+    def select(self, rows: list[str], columns: list[str]) -> list[Cell]:
+        """The distinct cells in these rows and columns; an empty list means all."""
+        known = [row.series for row in self.layout.rows], self.layout.columns
+        for kind, wanted, names in zip(("row", "column"), (rows, columns), known, strict=True):
+            for name in wanted:
+                if name not in names:
+                    listed = shlex.join(dict.fromkeys(names))
+                    raise InputError(f"There is no {kind} {name}: use {listed}.")
+        chosen = {
+            cell.name: cell
+            for cell in self.cells
+            if cell.row.series in (rows or known[0]) and cell.column in (columns or known[1])
+        }
+        return list(chosen.values())
+
+
+def read_experiment(name: str, overrides: Settings, *, quick: bool = False) -> Experiment:
+    """The shipped experiment, or the file, ``name``, with the config of every cell checked.
+
+    Later settings win: the config, the file's, the column's, the row's, the cell's, the sweep's,
+    those of ``quick``, and ``overrides``.
+    """
+    file = Section.of_file(name, "experiments")
+    file.allow(
+        "title", "note", "runs", "measure", "attention", "set", "quick", "sweep", "columns", "rows"
+    )
+    file.require("title", "runs", "columns", "rows")
+    measure = file.value("measure", "")
+    if measure not in ("", *MEASURES):
+        raise InputError(f"{file.place}: measure must be {' or '.join(MEASURES)}, or left out.")
+    columns = dict(file.sections("columns"))
+    for column in columns.values():
+        column.allow("data", "release", "set", "mark")
+    sweep, common, brief = _sweep(file, columns), file.settings("set"), file.settings("quick")
+    last = (_QUICK | brief if quick else {}) | overrides
+    stated = {key: show(value) for key, value in overrides.items() if key not in LOCAL}
+    tail = ["--quick"] * quick + [word for pair in stated.items() for word in pair]
+
+    rows, cells, slots = [], [], {}
+    for series, section in file.sections("rows"):
+        for row in _rows(series, section, file, sweep):
+            rows.append(row)
+            swept = {sweep.key: row.x} if sweep else {}
+            for label, column in columns.items():
+                own = section.section("in").section(label)
+                own.allow("config", "set")
+                if not (config := own.value("config", section.value("config", ""))):
+                    continue
+                path = Path(config.replace("{data}", column.value("data", "")))
+                changes = common | column.settings("set") | section.settings("set")
+                changes |= own.settings("set") | swept | last
+                cell = Cell(
+                    "",
+                    row,
+                    label,
+                    path,
+                    {},
+                    None,
+                    column.value("release", ""),
+                    measure == SMOOTHNESS,
+                )
+                try:
+                    cells.append(_resolved(cell, changes, section, quick))
+                except InputError as error:
+                    raise InputError(f"{section.place}, column {label}: {error}") from None
+                where = ["--row", series, "--column", label]
+                where += ["--data-dir", "FOLDER"] * bool(cell.release)
+                command = shlex.join(["dgtat", "reproduce", name, *where, *tail])
+                slots[row.label, label] = Slot(cells[-1].name, command)
+
+    notes = [file.value("note", ""), *_budgets(cells)]
+    if stated:
+        notes.append(f"Changed in every cell: {', '.join(map(' '.join, stated.items()))}.")
+    layout = Layout(
+        name=Path(name).stem,
+        title=file.value("title", ""),
+        notes=[note for note in notes if note],
+        runs=_QUICK_RUNS if quick else file.value("runs", 1, minimum=1),
+        quick=quick,
+        measure=measure,
+        columns=list(columns),
+        rows=rows,
+        slots=slots,
+        sweep=sweep,
+        attention=file.value("attention", False),
+    )
+    return Experiment(layout, cells)
+
+
+def _sweep(file: Section, columns: dict[str, Section]) -> Sweep | None:
+    if "sweep" not in file.members:
+        return None
+    section = file.section("sweep")
+    section.allow("key", "values", "marks")
+    section.require("key", "values")
+    values = section.value("values", [])
+    if not values or not all(value.isdecimal() for value in values):
+        raise InputError(f"{section.place}: values must be a list of whole numbers.")
+    marks = {label: c.value("mark", 0.0) for label, c in columns.items() if "mark" in c.members}
+    points = sorted({*map(int, values)})
+    return Sweep(section.value("key", ""), points, section.value("marks", "mark"), marks)
+
+
+def _rows(series: str, section: Section, file: Section, sweep: Sweep | None) -> list[Row]:
+    """The row, or one for each value of the sweep."""
+    section.allow("config", "set", "search", "trials", "trial_runs", "in", "paper", "against")
+    columns, known = list(file.section("columns").members), file.section("rows").members
+    section.section("in").allow(*columns)
+    if "paper" not in section.members:
+        section.require("config")
+    figures = section.value("paper", ["-"] * len(columns))
+    if len(figures) != len(columns):
+        raise InputError(
+            f"{section.place}: paper lists {len(figures)} figures for {len(columns)} columns. "
+            'Write "-" where there is none.'
+        )
+    paper = {label: text for label, text in zip(columns, figures, strict=True) if text != "-"}
+    against = section.value("against", [])
+    for other in against:
+        if other not in known:
+            hint = suggest(other, known)
+            raise InputError(f"{section.place}: against names {other}, which is no row.{hint}")
+    ends = {x: f", {sweep.key} {x}" for x in sweep.values} if sweep else {None: ""}
+    return [
+        Row(series + end, series, x, paper, [other + end for other in against])
+        for x, end in ends.items()
+    ]
+
+
+def _resolved(cell: Cell, changes: Settings, row: Section, quick: bool) -> Cell:
+    search = None
+    if space := row.value("search", ""):
+        search = read_search(space, cell.config, changes)
+        trials = row.value("trials", search.trials, minimum=1)
+        runs = row.value("trial_runs", search.runs, minimum=1)
+        search = replace(search, trials=2 if quick else trials, runs=1 if quick else runs)
+    elif stray := {"trials", "trial_runs"} & row.members.keys():
+        raise InputError(f"{min(stray)} is the budget of a search: add search, or remove it.")
+    settings = search.settings if search else of_file(cell.config) | changes
+    cfg = resolve(settings)
+    if cfg.run_multiple_splits:
+        raise InputError("an experiment numbers its runs itself: use dgtat.rotate_splits true.")
+    budget = search and [search.choose, search.trials, search.runs, search.start_from_config]
+    name = name_of(cfg, [cell.release, cell.smoothness, budget])
+    return replace(cell, name=name, settings=settings, search=search)
+
+
+def _budgets(cells: list[Cell]) -> list[str]:
+    searches = {cell.row.series: cell.search for cell in cells if cell.search}
+    return [
+        f"{series}: tuned on validation in each column, over the space {search.space}, "
+        f"with {search.trials} trials of {search.runs} run(s)."
+        for series, search in searches.items()
+    ]

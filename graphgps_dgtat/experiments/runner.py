@@ -1,0 +1,162 @@
+"""Training the cells of an experiment, resumably and in any number of processes."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+from filelock import FileLock, Timeout
+
+from graphgps_dgtat.data.dataset import Dataset
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.experiments.definition import Cell
+from graphgps_dgtat.experiments.settings import Settings, data_label, departures, resolve
+from graphgps_dgtat.experiments.smoothness import smoothness_of_run
+from graphgps_dgtat.experiments.study import Study
+from graphgps_dgtat.experiments.unrecorded import longest_run
+from graphgps_dgtat.files import write_text
+from graphgps_dgtat.graphgym import schema
+from graphgps_dgtat.graphgym.loaders import datasets
+from graphgps_dgtat.results.layout import SMOOTHNESS
+from graphgps_dgtat.results.records import read_records
+from graphgps_dgtat.results.store import Store
+from graphgps_dgtat.results.summary import run_line
+from graphgps_dgtat.runner import pipeline
+from graphgps_dgtat.runner.memory import TooLarge, check_memory
+from graphgps_dgtat.training.loop import Diverged
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Job:
+    """A cell that can be trained here, and the runs that it lacks."""
+
+    cell: Cell
+    runs: list[int]
+    #: The value of ``dataset.dir`` under which its data was found.
+    data_dir: str
+    #: For all of these runs and its search; None if that was not estimated.
+    seconds: float | None
+
+
+def plan(
+    cells: Sequence[Cell], store: Store, runs: int, data_dirs: Sequence[str], *, estimate: bool
+) -> list[Job]:
+    """What is left to do. The reason why a cell cannot be trained goes into ``store``."""
+    jobs = []
+    for cell in cells:
+        if not (lacking := sorted({*range(runs)} - store.records(cell.name).keys())):
+            continue
+        store.forget_problems(cell.name, lacking)
+        found = _find_data(cell, data_dirs)
+        if found is None:
+            name = cell.release or data_label(resolve(cell.settings))
+            cure = f"dgtat --cfg {cell.config} fetches it, or says where it belongs"
+            if cell.release:
+                cure = "name the data folder that holds this release"
+            _refuse(cell, store, f"{name} is not at hand; {cure}.")
+            continue
+        job, dataset = Job(cell, lacking, found[0], None), found[1]
+        try:
+            check_memory(resolve(cell.settings), dataset)
+        except TooLarge as error:
+            _refuse(cell, store, str(error))
+            continue
+        jobs.append(replace(job, seconds=_seconds(job, store, dataset)) if estimate else job)
+    return jobs
+
+
+def work(jobs: Sequence[Job], store: Store) -> None:
+    """Train each run that no other process has taken: all first runs, then all second ones."""
+    queue = [(number, job) for job in jobs for number in job.runs]
+    for number, job in sorted(queue, key=lambda item: item[0]):
+        name = job.cell.name
+        store.work_folder(name).mkdir(parents=True, exist_ok=True)
+        try:
+            held = FileLock(store.work_folder(name) / f".{number}.lock").acquire(0)
+        except Timeout:
+            continue
+        with held:
+            if not store.attempted(name, number):
+                _attempt(job, number, store)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:,.1f} hours"
+
+
+def _label(cell: Cell) -> str:
+    return f"{cell.row.label} on {cell.column}"
+
+
+def _refuse(cell: Cell, store: Store, reason: str) -> None:
+    log.info("%s is not run: %s", _label(cell), reason)
+    store.add_problem(cell.name, None, reason)
+
+
+def _find_data(cell: Cell, data_dirs: Sequence[str]) -> tuple[str, Dataset] | None:
+    """The first folder with the cell's data. What is not at hand is never downloaded."""
+    for folder in (cell.settings.get("dataset.dir", ""), *data_dirs):
+        cfg = resolve(cell.settings | {"dataset.dir": folder})
+        if datasets.at_hand(cfg):
+            try:
+                dataset = datasets.load_dataset(cfg)
+            except InputError as error:
+                log.warning("%s", error)
+                continue
+            if cell.release in ("", dataset.name):
+                return folder, dataset
+    return None
+
+
+def _seconds(job: Job, store: Store, dataset: Dataset) -> float | None:
+    cell = job.cell
+    if records := store.records(cell.name).values():
+        each, count = fmean(record["seconds"] for record in records), len(job.runs)
+    else:
+        try:
+            each = longest_run(resolve(cell.settings), dataset)
+        except InputError as error:  # its runs will fail, and be listed
+            log.warning("%s: %s", _label(cell), error)
+            return None
+        count = len(job.runs) + (cell.search.trials * cell.search.runs if cell.search else 0)
+    log.info("%s: %d run(s) of up to %s", _label(cell), count, duration(each))
+    return each * count
+
+
+def _attempt(job: Job, number: int, store: Store) -> None:
+    cell = job.cell
+    try:
+        _train(job, number, store)
+    except TooLarge as error:
+        _refuse(cell, store, str(error))
+    except Exception as error:  # one failure must not cost the night's other runs
+        expected = isinstance(error, InputError)
+        log.warning("%s, run %d: %s", _label(cell), number, error, exc_info=not expected)
+        what = "diverged" if isinstance(error, Diverged) else f"failed ({type(error).__name__})"
+        store.add_problem(cell.name, number, f"Run {number} {what}.")
+
+
+def _train(job: Job, number: int, store: Store) -> None:
+    cell, root = job.cell, store.work_folder(job.cell.name)
+    here: Settings = {"dataset.dir": job.data_dir, "out_dir": root}
+    settings = cell.settings
+    if cell.search:
+        settings, text = Study(replace(cell.search, settings=settings | here), root).finish()
+        write_text(store.record_folder(cell.name) / "tuned.yaml", text)
+    cfg = resolve(settings | here | {"train.auto_resume": True})
+    # The same seed and split as run ``number`` of ``--repeat``, in a folder that it has alone.
+    cfg.seed += number
+    cfg.dataset.split_index += number * cfg.dgtat.rotate_splits
+    folder = pipeline.train(cfg, datasets.load_dataset(cfg), name=f"run{number}")
+    record = read_records(folder)[0]
+    record.update(name=cell.name, run=str(number))
+    record["config"] = schema.nest(departures(record["config"]))  # the run's folder has it whole
+    if cell.smoothness:
+        record[SMOOTHNESS] = smoothness_of_run(folder)
+    store.add(cell.name, number, record)
+    (folder / str(cfg.seed) / "ckpt" / "last.ckpt").unlink(missing_ok=True)  # only for resuming
+    log.info("%s. %s", _label(cell), run_line(record))

@@ -1,0 +1,90 @@
+"""A config as the few settings that were written down, which can be merged, named and saved."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from yacs.config import CfgNode
+
+from graphgps_dgtat.config.values import convert
+from graphgps_dgtat.config.yaml_file import Entry, Text, read_entries
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym import schema
+from graphgps_dgtat.graphgym.config import find_config, load_config, read_config
+from graphgps_dgtat.runner import machine
+
+#: Values, or their text, by dotted name.
+Settings = dict[str, Any]
+
+#: Keys that say where a run happens, and not what it computes.
+LOCAL = ("out_dir", "dataset.dir", "accelerator", "num_threads", "num_workers", "print")
+
+
+def checked(entry: Entry) -> Text:
+    """The text of a setting, unless its key is unknown or its value out of range."""
+    if entry.name in schema.IMPLEMENTED:
+        convert(entry, schema.KEYS[entry.name])
+        return entry.text
+    try:
+        read_config(None, [entry.name, entry.text])
+    except InputError as error:
+        raise InputError(str(error).replace("Override", entry.place, 1)) from None
+    return entry.text
+
+
+def of_file(path: Path) -> Settings:
+    return {entry.name: checked(entry) for entry in read_entries(find_config(path))}
+
+
+def of_overrides(words: Sequence[str], jobs: int = 1) -> Settings:
+    """The command line's ``key value`` pairs. Unless they say so, ``jobs`` share the cores."""
+    read_config(None, words)
+    shared = {"num_threads": max(machine.cores() // jobs, 1)} if jobs > 1 else {}
+    return shared | dict(zip(words[::2], words[1::2], strict=True))
+
+
+def resolve(settings: Settings) -> CfgNode:
+    """The whole config, checked."""
+    return load_config(None, [word for pair in settings.items() for word in pair])
+
+
+def out_dir(settings: Settings) -> Path:
+    return Path(settings.get("out_dir", schema.KEYS["out_dir"].default)).expanduser()
+
+
+def departures(config: Mapping[str, Any]) -> Settings:
+    """The values of a whole config that are not defaults, apart from this machine's."""
+    defaults = schema.defaults()
+    return {
+        name: value
+        for name, value in schema.flatten(config).items()
+        if name not in LOCAL and (name not in defaults or value != defaults[name])
+    }
+
+
+def name_of(cfg: CfgNode, extra: Any) -> str:
+    """A folder's name that two configs share if they, and ``extra``, ask for the same runs.
+
+    Only departures from the defaults count, so that a new config key orphans no result.
+    """
+    text = json.dumps([departures(cfg), extra], sort_keys=True, default=str)
+    label = re.sub(r"\W+", "-", f"{data_label(cfg)}-{cfg.model.type}").lower()
+    return f"{label}-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
+
+
+def data_label(cfg: CfgNode) -> str:
+    """What to call the data before it is loaded: ``Cora``, ``Actor``, ``tolokers``."""
+    if cfg.dataset.name in ("none", "subset", "full"):
+        return cfg.dataset.format.removeprefix("PyG-")
+    return Path(cfg.dataset.name).stem
+
+
+def as_yaml(settings: Settings) -> str:
+    """A short config file, without the keys that belong to this machine."""
+    values = schema.flatten(resolve(settings))
+    tree = schema.nest({name: values[name] for name in settings if name not in LOCAL})
+    return yaml.safe_dump(json.loads(json.dumps(tree)), sort_keys=False, allow_unicode=True)

@@ -1,0 +1,177 @@
+"""Carrying out a search with Optuna, resumably and in any number of processes.
+
+The budget is a row of numbered slots. A process holds a slot's file lock while it works on it, and
+the system frees a dead process's locks. So no trial is lost, repeated or run beyond the budget.
+"""
+
+import itertools
+import logging
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from graphgps_dgtat.data.cache import fingerprint
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.experiments.settings import Settings, as_yaml, name_of, resolve
+from graphgps_dgtat.experiments.space import Range, Search, Values
+from graphgps_dgtat.experiments.unrecorded import validate
+from graphgps_dgtat.files import write_text
+from graphgps_dgtat.graphgym.loaders import datasets
+from graphgps_dgtat.results.records import FORMAT
+from graphgps_dgtat.results.tables import as_csv
+from graphgps_dgtat.runner import pipeline, training
+from graphgps_dgtat.training.interrupts import Interrupted
+from graphgps_dgtat.training.metrics import LOWER_IS_BETTER
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Trial:
+    slot: int
+    point: Settings
+    #: On validation. A trial that was refused or diverged has a problem and no scores.
+    score: float = math.nan
+    loss: float = math.nan
+    problem: str = ""
+
+
+class Study:
+    """The trials of one search on one copy of the data, in a folder under ``root``."""
+
+    def __init__(self, search: Search, root: Path) -> None:
+        _optuna()
+        cfg = resolve(search.settings)
+        dataset = datasets.load_dataset(cfg)
+        training.check_task(cfg, dataset)
+        pipeline.plan_runs(cfg, dataset, search.runs)
+        self.search, self.grid = search, _grid(search)
+        self.slots = len(self.grid) or search.trials
+        self.metric = training.loop_settings(cfg, dataset).objective.metric
+        self.sign = 1 if self.metric in LOWER_IS_BETTER else -1
+        terms = [search.choose, search.runs, search.start_from_config, bool(self.grid)]
+        self.folder = root / name_of(cfg, [FORMAT, fingerprint(dataset), terms])
+
+    def work(self, *, wait: bool = False) -> None:
+        """Fill the free slots. With ``wait``, return only when all are filled."""
+        study = self._open()
+        for timeout in (0, -1) if wait else (0,):
+            for slot in sorted({*range(self.slots)} - _finished(study).keys()):
+                try:
+                    held = FileLock(self.folder / "locks" / str(slot)).acquire(timeout)
+                except Timeout:
+                    continue
+                with held:
+                    if slot not in _finished(study):
+                        self._try(study, slot)
+
+    def finish(self) -> tuple[Settings, str]:
+        """Spend what is left of the budget; give the winner's settings and its config file."""
+        self.work(wait=True)
+        trials = [t for slot, t in sorted(_finished(self._open()).items()) if slot < self.slots]
+        self._write_table(trials)
+        scored = [trial for trial in trials if not trial.problem]
+        if not scored:
+            raise InputError(f"None of the {len(trials)} trials finished. {trials[0].problem}")
+        best = min(scored, key=lambda trial: (round(self.sign * trial.score, 9), trial.loss))
+        search, failed = self.search, len(trials) - len(scored)
+        settings = search.settings | best.point
+        header = (
+            f"# Tuned on validation alone, over the space {search.space!r}: {len(trials)} trials "
+            f"of {search.runs} run(s) each{f', of which {failed} failed' * bool(failed)}.\n"
+            f"# Trial {best.slot} won, with a mean validation {self.metric} of {best.score:.4f}.\n"
+        )
+        return settings, header + as_yaml(settings)
+
+    def _open(self) -> Any:
+        optuna = _optuna()
+        (self.folder / "locks").mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.folder / "locks" / "journal")
+        journal = optuna.storages.journal.JournalFileBackend(str(self.folder / "journal.log"), lock)
+        storage = optuna.storages.JournalStorage(journal)
+        return optuna.create_study(storage=storage, study_name="dgtat", load_if_exists=True)
+
+    def _try(self, study: Any, slot: int) -> None:
+        optuna = _optuna()
+        states = optuna.trial.TrialState
+        for stale in study.get_trials(deepcopy=False, states=[states.RUNNING]):
+            if stale.user_attrs.get("slot") == slot:  # its process died
+                study.tell(stale.number, state=states.FAIL)
+        # Seeded by slot, so that a resumed search goes on as an unbroken one would.
+        study.sampler = optuna.samplers.TPESampler(seed=slot, constant_liar=True)
+        asked = study.ask()
+        asked.set_user_attr("slot", slot)
+        trial = self._judge(study, slot, self._point(asked, slot))
+        scores = {} if trial.problem else {"score": trial.score, "loss": trial.loss}
+        asked.set_user_attr("result", {"point": trial.point, "problem": trial.problem, **scores})
+        if trial.problem:
+            study.tell(asked, state=states.PRUNED)  # which the sampler counts as a bad point
+        else:
+            study.tell(asked, self.sign * trial.score)
+        outcome = trial.problem or f"validation {self.metric} {trial.score:.4f}"
+        log.info("Trial %d (of %d): %s", slot, self.slots, outcome)
+
+    def _point(self, asked: Any, slot: int) -> Settings:
+        if self.grid:
+            return self.grid[slot]
+        if slot == 0 and self.search.start_from_config:
+            return {}
+        return {name: _suggest(asked, name, values) for name, values in self.search.choose.items()}
+
+    def _judge(self, study: Any, slot: int, point: Settings) -> Trial:
+        for earlier in _finished(study).values():
+            if earlier.point == point:
+                return replace(earlier, slot=slot)
+        try:
+            scores = validate(resolve(self.search.settings | point), self.search.runs)
+        except InputError as error:
+            return Trial(slot, point, problem=str(error))
+        except Interrupted as stop:
+            stop.args = ("Stopped. Finished trials are kept: the same command goes on from there.",)
+            raise
+        return Trial(slot, point, scores.score, scores.loss)
+
+    def _write_table(self, trials: list[Trial]) -> None:
+        keys = list(self.search.choose)
+        rows: list[list[Any]] = [["trial", f"val_{self.metric}", "val_loss", *keys, "problem"]]
+        for trial in trials:
+            scores = [None, None] if trial.problem else [trial.score, trial.loss]
+            rows.append([trial.slot, *scores, *map(trial.point.get, keys), trial.problem])
+        write_text(self.folder / "trials.csv", as_csv(rows))
+
+
+def _optuna() -> Any:
+    try:
+        import optuna
+    except ModuleNotFoundError:
+        raise InputError("Tuning needs Optuna: pip install 'graphgps_dgtat[tune]'.") from None
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    return optuna
+
+
+def _finished(study: Any) -> dict[int, Trial]:
+    states = _optuna().trial.TrialState
+    trials = study.get_trials(deepcopy=False, states=[states.COMPLETE, states.PRUNED])
+    notes = [trial.user_attrs for trial in trials]
+    return {note["slot"]: Trial(note["slot"], **note["result"]) for note in notes}
+
+
+def _grid(search: Search) -> list[Settings]:
+    """Every point, if the budget covers them all; else none."""
+    lists = [values for values in search.choose.values() if isinstance(values, tuple)]
+    first: list[Settings] = [{}] if search.start_from_config else []
+    if len(lists) < len(search.choose) or len(first) + math.prod(map(len, lists)) > search.trials:
+        return []
+    return first + [dict(zip(search.choose, p, strict=True)) for p in itertools.product(*lists)]
+
+
+def _suggest(asked: Any, name: str, values: Values) -> Any:
+    if not isinstance(values, Range):
+        return asked.suggest_categorical(name, values)
+    if values.whole:
+        return asked.suggest_int(name, int(values.low), int(values.high), log=values.log)
+    drawn = asked.suggest_float(name, values.low, values.high, log=values.log)
+    return min(max(float(f"{drawn:.2g}"), values.low), values.high)  # short, for the config

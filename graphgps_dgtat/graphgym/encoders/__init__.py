@@ -1,0 +1,1 @@
+"""Node and edge encoders, and their keys."""

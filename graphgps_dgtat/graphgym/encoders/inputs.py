@@ -1,0 +1,147 @@
+"""Choosing the encoders of a data set's own features, and checking that they fit the data."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch_geometric.data import Data
+from yacs.config import CfgNode
+
+from graphgps_dgtat.config.key import Key
+from graphgps_dgtat.data.dataset import Dataset
+from graphgps_dgtat.data.packed import PackedGraphs
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.nn import encoders
+
+NODE_ENCODERS = ("LinearNode", "TypeDictNode", "Atom", "VOCNode")
+EDGE_ENCODERS = ("LinearEdge", "TypeDictEdge", "Bond", "VOCEdge", "DummyEdge")
+
+#: Larger collections are judged by this many of their graphs, evenly spaced.
+INSPECTED_GRAPHS = 20_000
+
+KEYS = {
+    "dataset.node_encoder": Key(False, "Whether node features go through the encoder named next."),
+    "dataset.node_encoder_name": Key(
+        "Atom",
+        f"One of {', '.join(NODE_ENCODERS)}. GPS and GRIT also take +LapPE and +RWSE after it, "
+        "or one of those two alone.",
+    ),
+    "dataset.node_encoder_num_types": Key(0, "Number of node types, for TypeDictNode.", minimum=0),
+    "dataset.node_encoder_bn": Key(True, "BatchNorm after the node encoder (GPS, GRIT)."),
+    "dataset.edge_encoder": Key(False, "Whether edges get features from the encoder named next."),
+    "dataset.edge_encoder_name": Key(
+        "Bond", f"One of {', '.join(EDGE_ENCODERS)}. The last needs no edge features."
+    ),
+    "dataset.edge_encoder_num_types": Key(0, "Number of edge types, for TypeDictEdge.", minimum=0),
+    "dataset.edge_encoder_bn": Key(True, "BatchNorm after the edge encoder (GPS, GRIT)."),
+}
+
+
+def node_encoder(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
+    """The map from ``x`` to ``[N, dim]``: a linear one unless ``dataset.node_encoder`` is on."""
+    if cfg.dataset.node_encoder:
+        return named_node_encoder(cfg.dataset.node_encoder_name, cfg, dataset, dim)
+    require_numbers(dataset)
+    return named_node_encoder("LinearNode", cfg, dataset, dim)
+
+
+def named_node_encoder(name: str, cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
+    """One of ``NODE_ENCODERS``, after checking that the data is of its kind."""
+    if name not in NODE_ENCODERS:
+        raise InputError(
+            f"dataset.node_encoder_name {name} is not supported by model.type {cfg.model.type}; "
+            f"choose one of {', '.join(NODE_ENCODERS)}."
+        )
+    if name == "Atom":
+        _check_molecules(name, "node", _ids(name, "node", dataset), encoders.ATOM_CATEGORIES)
+        return encoders.AtomEncoder(dim)
+    if name == "TypeDictNode":
+        types = cfg.dataset.node_encoder_num_types
+        _check_types("node", _ids(name, "node", dataset), types)
+        return encoders.TypeEncoder(types, dim)
+    return encoders.LinearEncoder(dataset.graphs[0].x.size(1), dim)
+
+
+def edge_encoder(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module | None:
+    """The map from ``encoders.edge_input(data)`` to ``[E, dim]``, if the config has one.
+
+    The edge columns of a user's own data need no setting: they get a linear map.
+    """
+    check_edge_encoder(cfg)
+    name, features = cfg.dataset.edge_encoder_name, dataset.graphs[0].edge_attr
+    if not cfg.dataset.edge_encoder:
+        if not dataset.schema or features is None or not features.is_floating_point():
+            return None
+        name = "LinearEdge"
+    if name == "DummyEdge":
+        return encoders.ConstantEncoder(dim)
+    if features is None:
+        raise InputError(
+            f"dataset.edge_encoder_name {name} needs edge features, and {dataset.name} has none. "
+            "Set it to DummyEdge, or set dataset.edge_encoder False."
+        )
+    if name == "Bond":
+        _check_molecules(name, "edge", _ids(name, "edge", dataset), encoders.BOND_CATEGORIES)
+        return encoders.BondEncoder(dim)
+    if name == "TypeDictEdge":
+        types = cfg.dataset.edge_encoder_num_types
+        _check_types("edge", _ids(name, "edge", dataset), types)
+        return encoders.TypeEncoder(types, dim)
+    return encoders.LinearEncoder(1 if features.dim() == 1 else features.size(1), dim)
+
+
+def check_edge_encoder(cfg: CfgNode) -> None:
+    """Refuse an unknown edge encoder, which needs no data."""
+    if cfg.dataset.edge_encoder and cfg.dataset.edge_encoder_name not in EDGE_ENCODERS:
+        raise InputError(
+            f"dataset.edge_encoder_name {cfg.dataset.edge_encoder_name} is not supported; "
+            f"choose one of {', '.join(EDGE_ENCODERS)}."
+        )
+
+
+def require_numbers(dataset: Dataset) -> None:
+    """Refuse node features that are category ids, where no encoder would embed them."""
+    if not dataset.graphs[0].x.is_floating_point():
+        raise InputError(
+            f"The node features of {dataset.name} are category ids. Set dataset.node_encoder True "
+            "and dataset.node_encoder_name to TypeDictNode, or to Atom for OGB's molecules."
+        )
+
+
+def inspected_graphs(dataset: Dataset, limit: int = INSPECTED_GRAPHS) -> list[Data]:
+    """All graphs, or at most ``limit`` evenly spaced ones."""
+    count = len(dataset.graphs)
+    return [dataset.graphs[i] for i in range(0, count, -(-count // limit))]
+
+
+def _ids(name: str, kind: str, dataset: Dataset) -> Tensor:
+    """The category ids ``[rows, columns]`` of nodes or of edges."""
+    field = "x" if kind == "node" else "edge_attr"
+    if dataset.graphs[0][field].is_floating_point():
+        raise InputError(
+            f"dataset.{kind}_encoder_name {name} needs category ids, but the {kind} features of "
+            f"{dataset.name} are real numbers. Use Linear{kind.title()}."
+        )
+    if isinstance(dataset.graphs, PackedGraphs):
+        ids = getattr(dataset.graphs, field)
+    else:
+        ids = torch.cat([graph[field] for graph in inspected_graphs(dataset)])
+    return ids[:, None] if ids.dim() == 1 else ids
+
+
+def _check_types(kind: str, ids: Tensor, types: int) -> None:
+    needed = int(ids[:, 0].max()) + 1 if len(ids) else 1
+    if types < needed:
+        raise InputError(
+            f"dataset.{kind}_encoder_num_types is {types}, but {kind} types run from 0 to "
+            f"{needed - 1}. Set it to at least {needed}."
+        )
+
+
+def _check_molecules(name: str, kind: str, ids: Tensor, categories: Sequence[int]) -> None:
+    if ids.size(1) != len(categories) or (ids >= torch.tensor(categories)).any():
+        raise InputError(
+            f"dataset.{kind}_encoder_name {name} needs OGB's molecule features: {len(categories)} "
+            f"columns of ids below {', '.join(map(str, categories))}. For one column of other ids, "
+            f"use TypeDict{kind.title()}."
+        )

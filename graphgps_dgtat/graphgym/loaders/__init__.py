@@ -1,0 +1,1 @@
+"""The ``dataset.*`` keys, and the loaders that they choose."""

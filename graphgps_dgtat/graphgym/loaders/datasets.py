@@ -1,0 +1,159 @@
+"""The ``dataset.*`` keys: which data is read, from where, and how it is prepared."""
+
+import logging
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from yacs.config import CfgNode
+
+from graphgps_dgtat.config.key import Key
+from graphgps_dgtat.config.values import suggest
+from graphgps_dgtat.data import generated, generated_large, preprocess
+from graphgps_dgtat.data.benchmarks.benchmark import Benchmark
+from graphgps_dgtat.data.benchmarks.catalog import CATALOG, find
+from graphgps_dgtat.data.checks import check_dataset
+from graphgps_dgtat.data.dataset import Dataset, Task
+from graphgps_dgtat.data.folder import data_root
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym.loaders.own_data import FORMATS, load_own
+from graphgps_dgtat.graphgym.loaders.splitting import check_mode, choose_split
+from graphgps_dgtat.graphgym.loaders.user_loaders import read_registered, user_loaders
+
+__all__ = ["KEYS", "at_hand", "check", "choose_split", "load_dataset", "prepare"]
+
+log = logging.getLogger(__name__)
+
+#: The tasks that each value of ``dataset.task_type`` stands for.
+_TASK_TYPES: dict[str, tuple[Task, ...]] = {
+    "classification": ("multiclass", "binary"),
+    "classification_binary": ("binary",),
+    "classification_multi": ("multiclass",),
+    "classification_multilabel": ("multilabel",),
+    "regression": ("regression",),
+}
+_SMALL_GRAPHS: dict[str, Callable[[], Dataset]] = {
+    "demo": generated.demo,
+    "distant-twins": generated.distant_twins,
+    "cube-or-wagner": generated.cube_or_wagner,
+}
+
+KEYS: dict[str, Key] = {
+    "dataset.format": Key("PyG", "The family of the data set, or the format of your own files."),
+    "dataset.name": Key("Cora", "The data set within that family, or the path of your own files."),
+    "dataset.dir": Key("", "The folder of data sets; if empty, `$DGTAT_DATA`, then `datasets/`."),
+    "dataset.task": Key("node", "`node` for one graph, `graph` for many.", ("node", "graph")),
+    "dataset.task_type": Key(
+        "auto", "What is predicted; `auto` follows the data.", ("auto", *_TASK_TYPES)
+    ),
+    "dataset.split_mode": Key(
+        "standard",
+        "`standard`, `random`, `cv-kfold-K`, `cv-stratifiedkfold-K`, `fixed` or `sliced`.",
+    ),
+    "dataset.split": Key(
+        [0.8, 0.1, 0.1], "Shares, counts or ranges of the training, validation and test parts."
+    ),
+    "dataset.split_index": Key(0, "Which of several splits or folds is used.", minimum=0),
+    "dataset.split_dir": Key("./splits", "No effect: folds are always the same, and not stored."),
+    "dgtat.rotate_splits": Key(False, "Each repeat also takes the next split."),
+    "dgtat.undirected": Key(False, "Symmetrise the edges; drop self-loops and repeated edges."),
+    "dgtat.normalize_features": Key(False, "Scale each node's features to an absolute sum of 1."),
+}
+
+
+def check(cfg: CfgNode) -> None:
+    """Refuse an unknown data set, or settings that do not fit it, without reading any data."""
+    check_mode(cfg)
+    if benchmark := find(cfg.dataset.format, cfg.dataset.name):
+        _check_task(cfg, benchmark)
+    elif not (cfg.dataset.format in FORMATS or _generator(cfg) or user_loaders(cfg)):
+        raise _unknown(cfg)
+
+
+def at_hand(cfg: CfgNode) -> bool:
+    """False for a public data set whose files are not in the data folder."""
+    benchmark = find(cfg.dataset.format, cfg.dataset.name)
+    return benchmark is None or benchmark.at_hand(data_root(cfg.dataset.dir))
+
+
+def load_dataset(cfg: CfgNode, schema: dict[str, Any] | None = None) -> Dataset:
+    """Read and prepare the data. With a saved run's ``schema``, own files get its columns."""
+    return prepare(cfg, _read(cfg, schema))
+
+
+def prepare(cfg: CfgNode, dataset: Dataset) -> Dataset:
+    """Check a data set from any source, and make the changes that the config asks for."""
+    check_dataset(dataset)
+    if cfg.dgtat.undirected:
+        dataset = preprocess.undirected(dataset)
+    if cfg.dgtat.normalize_features:
+        dataset = preprocess.normalize_features(dataset)
+    # As in GraphGPS, these two encodings take the whole width where there are no features.
+    if not any(cfg.get(group, {}).get("enable") for group in ("posenc_LapPE", "posenc_RWSE")):
+        dataset = preprocess.pad_featureless(dataset)
+    graphs = dataset.graphs
+    size = f"{graphs[0].num_nodes:,} nodes" if len(graphs) == 1 else f"{len(graphs):,} graphs"
+    log.info(
+        "%s: %s, %s directed edges, %d feature(s); %s-level %s task with %d output(s)",
+        dataset.name,
+        size,
+        f"{preprocess.count_edges(graphs):,}",
+        graphs[0].x.size(1),
+        dataset.level,
+        dataset.task,
+        dataset.outputs,
+    )
+    return dataset
+
+
+def _read(cfg: CfgNode, schema: dict[str, Any] | None) -> Dataset:
+    root = data_root(cfg.dataset.dir)
+    if cfg.dataset.format in FORMATS:
+        return load_own(cfg, schema)
+    if generate := _generator(cfg):
+        return generate()
+    if registered := read_registered(cfg, root):
+        return registered
+    if benchmark := find(cfg.dataset.format, cfg.dataset.name):
+        return benchmark.load(root)
+    raise _unknown(cfg)
+
+
+def _generator(cfg: CfgNode) -> Callable[[], Dataset] | None:
+    name = cfg.dataset.name
+    if cfg.dataset.format != "Generated":
+        return None
+    if name in generated_large.SIZES or re.fullmatch("hubs-[0-9]+", name):
+        return partial(generated_large.by_name, name)
+    return _SMALL_GRAPHS.get(name)
+
+
+def _check_task(cfg: CfgNode, benchmark: Benchmark) -> None:
+    task, kind = ("graph", "many graphs") if benchmark.collection else ("node", "one graph")
+    if cfg.dataset.task != task:
+        raise InputError(
+            f"dataset.task is {cfg.dataset.task}, but {benchmark.name} is {kind}. Set it to {task}."
+        )
+    fitting = [name for name, tasks in _TASK_TYPES.items() if benchmark.task in tasks]
+    if cfg.dataset.task_type not in ("auto", *fitting):
+        raise InputError(
+            f"dataset.task_type is {cfg.dataset.task_type}, but {benchmark.name} is a "
+            f"{benchmark.task} task. Set it to {fitting[0]}."
+        )
+
+
+def _unknown(cfg: CfgNode) -> InputError:
+    format, name = cfg.dataset.format, cfg.dataset.name
+    names = {family: list(rows) for family, rows in CATALOG.items()}
+    names["Generated"] = [*_SMALL_GRAPHS, *generated_large.SIZES, "hubs-<nodes>"]
+    if format in names:
+        return InputError(
+            f"dataset.name {name} is not supported with dataset.format {format}: "
+            f"use {', '.join(names[format])}.{suggest(name, names[format])}"
+        )
+    formats = [*names, *FORMATS]
+    return InputError(
+        f"dataset.format {format} is not supported: use {', '.join(formats)}, or add a loader "
+        f"with GraphGym's register_loader.{suggest(format, formats)}"
+    )

@@ -1,0 +1,1 @@
+"""DGTAT's layer."""

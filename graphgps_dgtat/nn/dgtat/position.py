@@ -1,0 +1,59 @@
+"""Equation 8, p̂_i = σ(p_i + ρ(W_P a_i)), in two forms. Both start as no change."""
+
+import torch
+from torch import Tensor, nn
+
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.nn.dgtat.state import State
+from graphgps_dgtat.ops.attention.jaccard import slots_of
+from graphgps_dgtat.ops.attention.root import signed_root
+from graphgps_dgtat.ops.pairs import Pairs, join
+
+#: The published update makes p dense, and then the sampler's time is cubic.
+FULL_UPDATE_NODES = 1_000
+
+
+class SharedPositionUpdate(nn.Module):
+    """On the stored entries only, with one weight for each hop count: σ(p_ik + ρ(w a_ik))."""
+
+    def __init__(self, hops: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.zeros(hops))
+
+    def forward(self, state: State, sampled: Pairs, attention: Tensor) -> Tensor:
+        """``attention`` holds one weight for each edge, and then for each sampled pair."""
+        graph = state.graph
+        slots = torch.cat([graph.edge_slots, slots_of(graph.members, sampled)])
+        rows = torch.cat([graph.topology.edges.target, sampled.target])
+        return self.updated(state.position, graph.hops, rows, slots, attention)
+
+    def updated(
+        self, position: Tensor, hops: Tensor, rows: Tensor, slots: Tensor, attention: Tensor
+    ) -> Tensor:
+        """Each weight of ``attention`` is for one row and slot of p, or for none (slot -1)."""
+        entries = rows * position.size(1) + slots.clamp(min=0)
+        weight = self.weight.index_select(0, hops.flatten().index_select(0, entries))
+        change = position.new_zeros(position.numel())
+        change = change.index_add(0, entries, weight * attention * (slots >= 0))
+        return (position + signed_root(change.view_as(position))).relu()
+
+
+class FullPositionUpdate(nn.Module):
+    """As published: W_P is n × n, which ties the model to one small graph."""
+
+    def __init__(self, nodes: int | None) -> None:
+        super().__init__()
+        if nodes is None or nodes > FULL_UPDATE_NODES:
+            raise InputError(
+                f"position_update full needs one graph of at most {FULL_UPDATE_NODES:,} nodes, "
+                f"and its num_nodes (got {nodes}); use position_update shared"
+            )
+        self.weight = nn.Parameter(torch.zeros(nodes, nodes))
+
+    def forward(self, state: State, sampled: Pairs, attention: Tensor) -> Tensor:
+        position, topology = state.position, state.graph.topology
+        if position.shape != self.weight.shape or len(topology.ptr) > 2:
+            raise InputError(f"position_update full is tied to a graph of {len(self.weight)} nodes")
+        source, target = join(topology.edges, sampled)
+        matrix = torch.zeros_like(position).index_put((target, source), attention, accumulate=True)
+        return (position + signed_root(matrix @ self.weight.T)).relu()

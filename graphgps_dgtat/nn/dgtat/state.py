@@ -1,0 +1,161 @@
+"""What passes from one DGTAT layer to the next, beside the node states."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+from torch_geometric.data import Data
+
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
+from graphgps_dgtat.ops.attention.jaccard import slots_of
+from graphgps_dgtat.ops.pairs import Pairs, join
+from graphgps_dgtat.ops.topk.topology import Topology
+
+
+@dataclass(frozen=True)
+class Graph:
+    """What stays the same in all layers."""
+
+    #: Its edges carry the messages: the caller's, and then any self-loops that were added.
+    topology: Topology
+    #: The ids and hop counts of each Jaccard vector's entries, [N, M], with -1 as padding.
+    members: Tensor
+    hops: Tensor
+    #: Laplacian eigenvectors, [N, eigenvectors].
+    laplacian: Tensor
+    #: From each node to each virtual node of its graph; graph g has the rows gV .. gV + V - 1.
+    links: Pairs
+
+    @cached_property
+    def root_degree(self) -> Tensor:
+        """The square root of each node's number of incoming edges, at least 1; [N, 1]."""
+        degree = self.topology.edges.target.bincount(minlength=len(self.members))
+        return degree.clamp(min=1).to(self.laplacian.dtype).sqrt()[:, None]
+
+    @cached_property
+    def edge_slots(self) -> Tensor:
+        """Where each edge's target lists its source among ``members``, or -1."""
+        return slots_of(self.members, self.topology.edges)
+
+
+@dataclass(frozen=True)
+class State:
+    """The streams that DGTAT keeps apart from the node states."""
+
+    graph: Graph
+    #: s, [N, walk_length].
+    structure: Tensor
+    #: p, [N, M]: the values at ``graph.members``.
+    position: Tensor
+    #: e, one row for each edge of ``graph.topology``.
+    edge: Tensor
+    #: The virtual nodes, [graphs × V, dim]; None until a layer has made them.
+    virtual: Tensor | None = None
+
+
+def edge_width(edge_features: int, sizes: Sizes, options: AttentionOptions) -> int:
+    """The width of e before any update. An edge with nothing else to say holds a single 1."""
+    return max(1, edge_features + (sizes.walk_length if options.position else 0))
+
+
+def start_state(
+    data: Data,
+    sizes: Sizes,
+    options: AttentionOptions,
+    *,
+    self_loops: bool,
+    edge_features: Tensor | None = None,
+    dtype: torch.dtype = torch.float32,
+) -> State:
+    """The first layer's state, from a ``Data`` or ``Batch`` that ``AddDGTATEncodings`` prepared.
+
+    Args:
+        self_loops: give a loop to each node that has none; its own edge features are zeros.
+        edge_features: one row for each column of ``data.edge_index``.
+    """
+    _check(data, sizes)
+    walks, hops = read_walks(data.dgtat_rwse.to(dtype), options), data.dgtat_hops.long()
+    nodes = torch.arange(len(walks), device=walks.device)
+    edges = Pairs(*data.edge_index.long())
+    columns = [read_walks(data.dgtat_rrwp.to(dtype), options)] if options.position else []
+    if self_loops:
+        lacking = torch.ones_like(nodes, dtype=torch.bool)
+        lacking[edges.source[edges.source == edges.target]] = False
+        loops = nodes[lacking]
+        edges = join(edges, Pairs(loops, loops))
+        columns = [torch.cat([column, walks[loops]]) for column in columns]
+    if edge_features is not None:
+        added = len(edges.source) - len(edge_features)
+        columns.insert(0, torch.nn.functional.pad(edge_features.to(dtype), (0, 0, 0, added)))
+    edge = torch.cat(columns, dim=1) if columns else walks.new_ones(len(edges.source), 1)
+
+    members, position = jaccard_vectors(data.dgtat_near, hops, nodes, dtype)
+    if members.max() >= len(nodes) or ((members < 0) & (hops >= 0)).any():
+        raise InputError("the encodings name nodes that are not in this graph: encode it again")
+    if options.position_update == "full":  # W_P reaches every node, so p is dense
+        dense = position.new_zeros(len(nodes), len(nodes))
+        position = dense.scatter_add(1, members.long().clamp(min=0), position)
+        members = nodes.int().repeat(len(nodes), 1)
+
+    topology = Topology(edges, data.ptr if "ptr" in data else _pointers(data.batch, nodes))
+    count = sizes.virtual_nodes if options.virtual_nodes else 0
+    virtual = topology.batch[:, None] * count + torch.arange(count, device=nodes.device)
+    links = Pairs(nodes[:, None].expand_as(virtual).flatten(), virtual.flatten())
+    graph = Graph(topology, members, hops, data.dgtat_lap.to(dtype), links)
+    return State(graph, walks, position, edge)
+
+
+def read_walks(walks: Tensor, options: AttentionOptions) -> Tensor:
+    """Rows of RWSE or RRWP as the first layer takes them: as they are, or 4 (Tᵗ)^(1/t).
+
+    A ring of seven adds about 0.005 to T⁷, which training is slow to notice. The root is the
+    walk's chance per step, and the 4 gives it the size of an embedding's entries.
+    """
+    if not options.walk_roots:
+        return walks
+    steps = torch.arange(walks.size(1)).clamp(min=1).to(walks)
+    return 4 * walks.clamp(min=0) ** (1 / steps)  # an estimated step can be negative
+
+
+def jaccard_vectors(
+    near: Tensor, hops: Tensor, nodes: Tensor, dtype: torch.dtype
+) -> tuple[Tensor, Tensor]:
+    """The members and values of p for ``nodes``, from their rows of the two encodings."""
+    members = torch.where(hops >= 0, near + nodes.int()[:, None], -1).int()
+    return members, (hops.to(dtype).square() / -2).exp() * (hops >= 0)
+
+
+def _pointers(batch: Tensor | None, nodes: Tensor) -> Tensor:
+    if batch is None:
+        return nodes.new_tensor([0, len(nodes)])
+    if len(batch) != len(nodes) or (batch.diff() < 0).any():
+        raise InputError("`batch` must give each node's graph, in rising order")
+    return torch.cat([nodes.new_zeros(1), batch.bincount().cumsum(0)])
+
+
+def _check(data: Data, sizes: Sizes) -> None:
+    """The kernels trust ids, so this is where they are checked."""
+    if "dgtat_rwse" not in data:
+        raise InputError("the graph has no encodings: apply AddDGTATEncodings to it first")
+    nodes, edges = data.num_nodes, data.edge_index.size(1)
+    if nodes == 0:
+        raise InputError("the graph has no nodes")
+    wanted = {
+        "dgtat_rwse": (nodes, sizes.walk_length),
+        "dgtat_rrwp": (edges, sizes.walk_length),
+        "dgtat_near": (nodes, data.dgtat_hops.size(1)),
+        "dgtat_lap": (nodes, sizes.eigenvectors),
+    }
+    for name, shape in wanted.items():
+        if data[name].shape != shape:
+            raise InputError(
+                f"{name} has shape {list(data[name].shape)}, but the model needs {list(shape)}: "
+                "apply AddDGTATEncodings last, with the model's k"
+            )
+    if data.dgtat_hops.max() >= sizes.hops:
+        raise InputError(f"the encodings reach further than the model's {sizes.hops} hop levels")
+    for extreme in data.edge_index.aminmax() if edges else ():
+        if not 0 <= extreme < nodes:
+            raise InputError(f"an edge names node {int(extreme)}, but there are {nodes} nodes")

@@ -1,0 +1,1 @@
+"""The GPS layer, and the models in its slots."""

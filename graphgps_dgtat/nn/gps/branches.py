@@ -1,0 +1,95 @@
+"""The local and global models that a GPS layer can hold, under GraphGPS's names."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch_geometric.nn import GATConv, GCNConv, GENConv, GINConv, GINEConv, PNAConv
+
+from graphgps_dgtat.nn.activations import ACTIVATIONS
+from graphgps_dgtat.nn.gps.gated_gcn import GatedGCN
+from graphgps_dgtat.nn.performer import PerformerSelfAttention
+from graphgps_dgtat.ops.attention.padding import Padding
+from graphgps_dgtat.ops.dropout import dropout
+
+#: PNA's edge features are at most this wide.
+PNA_EDGE_WIDTH = 128
+
+
+class BranchOptions(NamedTuple):
+    """What any branch may need to know."""
+
+    dim: int
+    heads: int = 1
+    act: str = "relu"
+    dropout: float = 0.0
+    attn_dropout: float = 0.0
+
+
+class SelfAttention(nn.Module):
+    """Softmax attention within each graph, with the parameters of ``nn.MultiheadAttention``.
+
+    Only the attention itself sees padding; the linear maps act on real rows.
+
+    Shapes:
+        x [N, dim] -> [N, dim]
+    """
+
+    def __init__(self, dim: int, heads: int, dropout: float = 0.0) -> None:
+        super().__init__()
+        self.heads, self.rate = heads, dropout
+        self.in_proj_weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(3 * dim, dim)))
+        self.in_proj_bias = nn.Parameter(torch.zeros(3 * dim))
+        self.out_proj = nn.Linear(dim, dim)
+        nn.init.zeros_(self.out_proj.bias)
+
+    def forward(self, x: Tensor, padding: Padding) -> Tensor:
+        packed = padding.pad(F.linear(x, self.in_proj_weight, self.in_proj_bias))
+        q, k, v = packed.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        mask = None if padding.mask is None else padding.mask[:, None, None, :]
+        rate = self.rate if self.training else 0.0
+        if rate and x.is_cpu:  # torch's fused CPU kernel has no dropout, and its fallback is slow
+            scores = (q * q.size(-1) ** -0.5) @ k.mT
+            if mask is not None:
+                scores += scores.new_zeros(mask.shape).masked_fill_(~mask, -math.inf)
+            heads = dropout(scores.softmax(-1), rate, training=True) @ v
+        else:
+            heads = F.scaled_dot_product_attention(q, k, v, mask, dropout_p=rate)
+        return self.out_proj(padding.unpad(heads.transpose(1, 2)).flatten(1))
+
+
+def _gin_mlp(options: BranchOptions) -> nn.Module:
+    dim = options.dim
+    return nn.Sequential(nn.Linear(dim, dim), ACTIVATIONS[options.act](), nn.Linear(dim, dim))
+
+
+def _pna(options: BranchOptions) -> nn.Module:
+    return PNAConv(
+        options.dim,
+        options.dim,
+        aggregators=["mean", "max", "sum"],
+        scalers=["identity"],
+        deg=torch.tensor([0, 1]),  # PyG demands a histogram, which this scaler never reads
+        edge_dim=min(PNA_EDGE_WIDTH, options.dim),
+    )
+
+
+LOCAL_MODELS: dict[str, Callable[[BranchOptions], nn.Module]] = {
+    "GCN": lambda o: GCNConv(o.dim, o.dim),
+    "GIN": lambda o: GINConv(_gin_mlp(o)),
+    "GINE": lambda o: GINEConv(_gin_mlp(o)),
+    "GAT": lambda o: GATConv(o.dim, o.dim // o.heads, o.heads, edge_dim=o.dim),
+    "GENConv": lambda o: GENConv(o.dim, o.dim),
+    "PNA": _pna,
+    "CustomGatedGCN": lambda o: GatedGCN(o.dim, o.act, o.dropout),
+}
+GLOBAL_MODELS: dict[str, Callable[[BranchOptions], nn.Module]] = {
+    "Transformer": lambda o: SelfAttention(o.dim, o.heads, o.attn_dropout),
+    "Performer": lambda o: PerformerSelfAttention(o.dim, o.heads, o.attn_dropout),
+}
+#: Local models that cannot work without edge features, and all that use them when there are some.
+NEED_EDGE_FEATURES = ("GINE", "PNA", "CustomGatedGCN")
+READ_EDGE_FEATURES = (*NEED_EDGE_FEATURES, "GAT", "GENConv")

@@ -1,0 +1,106 @@
+"""The GPS layer (Rampášek et al., 2022). Attribute names are its own, so that checkpoints load."""
+
+from typing import Literal, NamedTuple
+
+from torch import Tensor, nn
+from torch_geometric.nn import GATConv, GCNConv, GINConv, LayerNorm
+
+from graphgps_dgtat.nn.activations import ACTIVATIONS
+from graphgps_dgtat.nn.gps.branches import GLOBAL_MODELS, LOCAL_MODELS, BranchOptions
+from graphgps_dgtat.nn.gps.gated_gcn import GatedGCN
+from graphgps_dgtat.ops.attention.padding import Padding
+from graphgps_dgtat.ops.dropout import dropout
+
+Norm = Literal["batch", "layer", "none"]
+_NORMS = {"batch": nn.BatchNorm1d, "layer": LayerNorm, "none": nn.Identity}
+
+
+class Layout(NamedTuple):
+    """How the nodes of a batch hang together; the same for every layer."""
+
+    edge_index: Tensor
+    batch: Tensor | None
+    padding: Padding
+
+    @classmethod
+    def of(cls, edge_index: Tensor, batch: Tensor | None, nodes: int) -> "Layout":
+        """``batch`` holds sorted graph ids, or is None for one graph."""
+        return cls(edge_index, batch, Padding.of(batch, nodes))
+
+
+class GPSLayer(nn.Module):
+    """Message passing and global attention side by side, and then a feed-forward block.
+
+        h  = Norm(x + drop(Local(x, e))) + Norm(x + drop(Global(x)))
+        x' = Norm(h + FFN(h))
+
+    A branch that is None is left out; its norm stays, frozen, as GraphGPS counts and saves it.
+
+    Args:
+        local_type, global_type: keys of ``LOCAL_MODELS`` and ``GLOBAL_MODELS``, or None.
+        norm: "layer" normalises over all nodes and channels of each graph.
+
+    Shapes:
+        x [N, dim], e [E, dim] or None -> x' [N, dim], e (only CustomGatedGCN changes it)
+    """
+
+    def __init__(
+        self,
+        local_type: str | None,
+        global_type: str | None,
+        options: BranchOptions,
+        norm: Norm = "batch",
+    ) -> None:
+        super().__init__()
+        dim, self.rate = options.dim, options.dropout
+        self.local_model = LOCAL_MODELS[local_type](options) if local_type else None
+        self.self_attn = GLOBAL_MODELS[global_type](options) if global_type else None
+        self.norm1_local = _NORMS[norm](dim).requires_grad_(local_type is not None)
+        self.norm1_attn = _NORMS[norm](dim).requires_grad_(global_type is not None)
+        self.ff_linear1, self.ff_linear2 = nn.Linear(dim, 2 * dim), nn.Linear(2 * dim, dim)
+        self.act_fn_ff = ACTIVATIONS[options.act]()
+        self.norm2 = _NORMS[norm](dim)
+
+    def freeze_unused(self, *, gets_edges: bool, edges_read_later: bool) -> None:
+        """Freeze the parameters that, at this place in a network, can get no gradient."""
+        if isinstance(self.local_model, GatedGCN) and not edges_read_later:
+            self.local_model.stop_updating_edges()
+        if isinstance(self.local_model, GATConv) and not gets_edges:
+            self.local_model.lin_edge.requires_grad_(False)
+            self.local_model.att_edge.requires_grad_(False)
+
+    def forward(self, x: Tensor, e: Tensor | None, layout: Layout) -> tuple[Tensor, Tensor | None]:
+        branches, e = self._branches(x, e, layout)
+        return self._merge(branches, layout), e
+
+    def _branches(
+        self, x: Tensor, e: Tensor | None, layout: Layout
+    ) -> tuple[list[Tensor], Tensor | None]:
+        branches, local = [], self.local_model
+        if isinstance(local, GatedGCN):  # has its own dropout and residual
+            h, e = local(x, layout.edge_index, e)
+            branches.append(_normalize(self.norm1_local, h, layout))
+        elif local is not None:
+            edge_features = () if isinstance(local, GCNConv | GINConv) else (e,)
+            update = local(x, layout.edge_index, *edge_features)
+            branches.append(self._residual(self.norm1_local, x, update, layout))
+        if self.self_attn is not None:
+            update = self.self_attn(x, layout.padding)
+            branches.append(self._residual(self.norm1_attn, x, update, layout))
+        return branches, e
+
+    def _merge(self, branches: list[Tensor], layout: Layout) -> Tensor:
+        h = sum(branches[1:], branches[0])
+        hidden = dropout(self.act_fn_ff(self.ff_linear1(h)), self.rate, self.training)
+        return self._residual(self.norm2, h, self.ff_linear2(hidden), layout)
+
+    def _residual(self, norm: nn.Module, x: Tensor, update: Tensor, layout: Layout) -> Tensor:
+        return _normalize(norm, x + dropout(update, self.rate, self.training), layout)
+
+
+def _normalize(norm: nn.Module, x: Tensor, layout: Layout) -> Tensor:
+    if isinstance(norm, LayerNorm):
+        # Without graph ids PyG adds its epsilon elsewhere, and one graph would differ from a batch.
+        batch = layout.edge_index.new_zeros(len(x)) if layout.batch is None else layout.batch
+        return norm(x, batch, layout.padding.graphs)
+    return norm(x)

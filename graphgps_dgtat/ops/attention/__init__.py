@@ -1,0 +1,1 @@
+"""Scores of pairs, and the weighted sums that they lead to."""

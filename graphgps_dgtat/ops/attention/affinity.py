@@ -1,0 +1,71 @@
+"""α s_ij + β p_ij: what a layer knows about any pair of nodes without reading their features."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from graphgps_dgtat.ops.attention.jaccard import jaccard
+from graphgps_dgtat.ops.attention.scores import additive_score
+from graphgps_dgtat.ops.pairs import Pairs
+
+
+class Structure(NamedTuple):
+    """s_ij = weight · LeakyReLU(left_i + right_j), with left and right [N, D] and weight [D]."""
+
+    left: Tensor
+    right: Tensor
+    weight: Tensor
+    slope: float
+
+    def between(self, pairs: Pairs) -> Tensor:
+        scores = additive_score(self.left, self.right, self.weight[None], pairs, self.slope)
+        return scores.view(-1)
+
+
+class Position(NamedTuple):
+    """p_ij = the Jaccard similarity of two rows of the tables that ``jaccard`` takes."""
+
+    members: Tensor
+    weights: Tensor
+
+    def between(self, pairs: Pairs) -> Tensor:
+        return jaccard(self.members, self.weights, pairs)
+
+
+@dataclass(frozen=True)
+class Affinity:
+    """One layer's structural and positional scores; a part that is switched off is None."""
+
+    structure: Structure | None
+    position: Position | None
+    alpha: Tensor
+    beta: Tensor
+
+    def parts(self, pairs: Pairs) -> tuple[Tensor, Tensor]:
+        """s_ij and p_ij for each pair j -> i, as vectors [P]; zeros for a part that is off."""
+        s, p = (
+            self.alpha.new_zeros(len(pairs.source)) if part is None else part.between(pairs)
+            for part in (self.structure, self.position)
+        )
+        return s, p
+
+    def between(self, pairs: Pairs) -> Tensor:
+        """α s_ij + β p_ij for each pair."""
+        s, p = self.parts(pairs)
+        return self.alpha * s + self.beta * p
+
+    def on_cpu(self) -> "Affinity":
+        """The same scores where the kernels can read them: on the CPU, in 32 bits or more."""
+
+        def move(tensor: Tensor) -> Tensor:
+            return tensor.to("cpu", torch.promote_types(self.alpha.dtype, torch.float32))
+
+        s, p = self.structure, self.position
+        return Affinity(
+            Structure(move(s.left), move(s.right), move(s.weight), s.slope) if s else None,
+            Position(p.members.cpu(), move(p.weights)) if p else None,
+            move(self.alpha),
+            move(self.beta),
+        )

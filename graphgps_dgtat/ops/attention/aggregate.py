@@ -1,0 +1,169 @@
+"""From scores of pairs to weighted sums of values: equation 7."""
+
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from graphgps_dgtat.ops.kernels.simd import LANES, add_to, load, total, whole_lanes, zeros
+from graphgps_dgtat.ops.kernels.threads import kernel, over_rows
+from graphgps_dgtat.ops.pairs import Pairs, arrays, fusable
+
+Normalization = Literal["softmax", "linear"]
+
+
+def normalize(scores: Tensor, target: Tensor, rows: int, how: Normalization) -> Tensor:
+    """Turn scores [P, H] into weights that sum to 1 over the pairs of each target.
+
+    ``softmax`` divides exp(a) by its sum, and ``linear`` divides softplus(a) by its sum.
+    """
+    if how == "linear":  # softplus can underflow to 0
+        scores = (torch.nn.functional.softplus(scores) + 1e-12).log()
+    if fusable(scores):
+        return _Softmax.apply(scores, target, rows)
+    top = scores.new_full((rows, scores.size(1)), -torch.inf)
+    top.scatter_reduce_(0, target[:, None].expand_as(scores), scores.detach(), "amax")
+    mass = (scores - top[target]).exp()
+    return mass / mass.new_zeros(top.shape).index_add(0, target, mass)[target]
+
+
+def aggregate(weights: Tensor, values: Tensor, pairs: Pairs, rows: int) -> Tensor:
+    """out_i = Σ_j w_ij v_j, each of H heads weighting its own share of the D columns.
+
+    Shapes: weights [P, H], values [sources, D] -> [rows, D]
+    """
+    heads, width = weights.size(1), values.size(1)
+    values = values.reshape(-1, heads, width // heads)
+    if fusable(weights, values):
+        out = _Aggregate.apply(weights, whole_lanes(values), *pairs, rows)
+        out = out if out.size(2) == values.size(2) else out[:, :, : values.size(2)]
+    else:
+        messages = weights[:, :, None] * values[pairs.source]
+        out = messages.new_zeros(rows, *values.shape[1:]).index_add(0, pairs.target, messages)
+    return out.reshape(rows, width)
+
+
+class _Softmax(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, scores: Tensor, target: Tensor, rows: int) -> Tensor:
+        out, ctx.rows = scores.new_empty(scores.shape), rows
+        given, ids, weights = arrays(scores, target, out)
+        _below_largest(given, ids, rows, weights)
+        out.exp_()
+        _divide_by_sums(ids, rows, weights)
+        ctx.save_for_backward(out, target)
+        return out
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
+        out = grad.new_empty(grad.shape)
+        _softmax_backward(*arrays(grad, *ctx.saved_tensors, out), ctx.rows)
+        return out, None, None
+
+
+class _Aggregate(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, weights: Tensor, values: Tensor, source: Tensor, target: Tensor, rows: int
+    ) -> Tensor:
+        ctx.save_for_backward(weights, values, source, target)
+        return _weighted_sums(weights, values, source, target, rows)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        weights, values, source, target = ctx.saved_tensors
+        grad, grad_weights, grad_values = grad.contiguous(), None, None
+        if ctx.needs_input_grad[0]:
+            grad_weights = weights.new_empty(weights.shape)
+            inputs = arrays(grad, values, source, target, grad_weights)
+            over_rows(_dot, len(source), *inputs, work=weights.numel() * values.size(2) / 2)
+        if ctx.needs_input_grad[1]:  # the same sum, against the direction of the pairs
+            grad_values = _weighted_sums(weights, grad, target, source, len(values))
+        return grad_weights, grad_values, None, None, None
+
+
+def _weighted_sums(
+    weights: Tensor, values: Tensor, source: Tensor, target: Tensor, rows: int
+) -> Tensor:
+    out = values.new_zeros(rows, *values.shape[1:])
+    inputs = arrays(weights, values, source, target)
+    work = weights.numel() * values.size(2) / 2
+    over_rows(_scatter, len(source), *inputs, work=work, sums=arrays(out))
+    return out
+
+
+# These three take a head at a time, because a loop over so few is mostly overhead.
+@kernel
+def _below_largest(scores: np.ndarray, target: np.ndarray, rows: int, out: np.ndarray) -> None:
+    ids = target.view(np.uint64)
+    for h in range(scores.shape[1]):
+        top = np.full(rows, -np.inf, scores.dtype)
+        for p in range(len(ids)):
+            top[ids[p]] = max(top[ids[p]], scores[p, h])
+        for p in range(len(ids)):
+            out[p, h] = scores[p, h] - top[ids[p]]
+
+
+@kernel
+def _divide_by_sums(target: np.ndarray, rows: int, mass: np.ndarray) -> None:
+    ids = target.view(np.uint64)
+    for h in range(mass.shape[1]):
+        sums = np.zeros(rows, mass.dtype)
+        for p in range(len(ids)):
+            sums[ids[p]] += mass[p, h]
+        for p in range(len(ids)):
+            mass[p, h] /= sums[ids[p]]
+
+
+@kernel
+def _softmax_backward(
+    grad: np.ndarray, weights: np.ndarray, target: np.ndarray, out: np.ndarray, rows: int
+) -> None:
+    ids = target.view(np.uint64)
+    for h in range(grad.shape[1]):
+        mean = np.zeros(rows, grad.dtype)
+        for p in range(len(ids)):
+            mean[ids[p]] += grad[p, h] * weights[p, h]
+        for p in range(len(ids)):
+            out[p, h] = weights[p, h] * (grad[p, h] - mean[ids[p]])
+
+
+@kernel
+def _scatter(
+    start: int,
+    stop: int,
+    weights: np.ndarray,
+    values: np.ndarray,
+    source: np.ndarray,
+    target: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for p in range(start, stop):
+        j, i = source[p], target[p]
+        for h in range(values.shape[1]):
+            weight = weights[p, h]
+            for c in range(0, values.shape[2], LANES):
+                add_to(out, (i, h, c), load(values, (j, h, c)) * weight)
+
+
+@kernel
+def _dot(
+    start: int,
+    stop: int,
+    grad: np.ndarray,
+    values: np.ndarray,
+    source: np.ndarray,
+    target: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for p in range(start, stop):
+        j, i = source[p], target[p]
+        for h in range(values.shape[1]):
+            products = zeros(out)
+            for c in range(0, values.shape[2], LANES):
+                products += load(grad, (i, h, c)) * load(values, (j, h, c))
+            out[p, h] = total(products)

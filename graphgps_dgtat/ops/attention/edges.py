@@ -1,0 +1,143 @@
+"""The update of an edge's encoding: equation 4."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from graphgps_dgtat.ops.attention.root import SMOOTHING, signed_root
+from graphgps_dgtat.ops.kernels import simd
+from graphgps_dgtat.ops.kernels.simd import LANES, add_to, blocks_of, load, sqrt, store, whole_lanes
+from graphgps_dgtat.ops.kernels.threads import kernel, over_rows
+from graphgps_dgtat.ops.pairs import Pairs, arrays, fusable
+
+
+class EdgeWeights(NamedTuple):
+    """W_EW above W_Eb, [2, D, F]; their biases, [2, D]; and W_A, [H, D]."""
+
+    maps: Tensor
+    biases: Tensor
+    score: Tensor
+
+
+def edge_update(
+    left: Tensor, right: Tensor, edge: Tensor, s: Tensor, weights: EdgeWeights, edges: Pairs
+) -> tuple[Tensor, Tensor]:
+    """W_A ê and ê = ReLU(ρ((left_i + right_j) ⊙ W_EW e_ij) + s_ij W_Eb e_ij) for each edge j -> i.
+
+    Shapes: left, right [N, D]; edge [E, F]; s [E] -> [E, H], [E, D]
+    """
+    if fusable(left, right, edge, s, *weights):
+        maps, width = whole_lanes(weights.maps.permute(2, 0, 1)), left.size(1)
+        padded = map(whole_lanes, (left, right, weights.biases, weights.score))
+        scores, updated = _EdgeUpdate.apply(edge, maps.flatten(1), *padded, s, *edges)
+        return scores, updated if updated.size(1) == width else updated[:, :width]
+    gain, shift = edge @ weights.maps.mT + weights.biases[:, None]
+    product = (left[edges.target] + right[edges.source]) * gain
+    updated = (signed_root(product) + s[:, None] * shift).relu()
+    return updated @ weights.score.T, updated
+
+
+class _EdgeUpdate(torch.autograd.Function):
+    """One product makes ``mapped`` [E, 2, D], which holds W_EW e and W_Eb e."""
+
+    @staticmethod
+    def forward(ctx: Any, edge: Tensor, maps: Tensor, *rest: Tensor) -> tuple[Tensor, Tensor]:
+        inputs = (edge @ maps).unflatten(1, (2, -1)), *(tensor.contiguous() for tensor in rest)
+        scores, out = (edge.new_empty(len(edge), size) for size in rest[3].shape)
+        over_rows(
+            _forward, len(out), blocks_of(out), *arrays(*inputs, out, scores), work=4 * out.numel()
+        )
+        ctx.save_for_backward(edge, maps, *inputs, out)
+        return scores, out
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+        edge, maps, *saved = ctx.saved_tensors
+        of_mapped, of_s = torch.empty_like(saved[0]), torch.empty_like(saved[5])
+        shared = [torch.zeros_like(tensor) for tensor in saved[1:5]]
+        inputs, work = arrays(*saved, *grads, of_mapped, of_s), 4 * of_mapped.numel()
+        over_rows(
+            _backward, len(edge), blocks_of(of_mapped), *inputs, work=work, sums=arrays(*shared)
+        )
+        of_mapped = of_mapped.flatten(1)
+        of_edge = of_mapped @ maps.T if ctx.needs_input_grad[0] else None
+        return of_edge, edge.T @ of_mapped, *shared, of_s, None, None
+
+
+@kernel
+def _forward(
+    start: int,
+    stop: int,
+    blocks: tuple[int, ...],
+    mapped: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    biases: np.ndarray,
+    score: np.ndarray,
+    s: np.ndarray,
+    source: np.ndarray,
+    target: np.ndarray,
+    out: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    for p in range(start, stop):
+        j, i = source[p], target[p]
+        for c in range(0, LANES * len(blocks), LANES):
+            gain = load(mapped, (p, 0, c)) + load(biases, (0, c))
+            shift = load(mapped, (p, 1, c)) + load(biases, (1, c))
+            z = (load(left, (i, c)) + load(right, (j, c))) * gain
+            store(out, (p, c), simd.larger(z / sqrt(sqrt(z * z + SMOOTHING)) + shift * s[p], 0))
+        for h in range(len(score)):
+            terms = simd.zeros(out)
+            for c in range(0, LANES * len(blocks), LANES):
+                terms += load(out, (p, c)) * load(score, (h, c))
+            scores[p, h] = simd.total(terms)
+
+
+@kernel
+def _backward(
+    start: int,
+    stop: int,
+    blocks: tuple[int, ...],
+    mapped: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    biases: np.ndarray,
+    score: np.ndarray,
+    s: np.ndarray,
+    source: np.ndarray,
+    target: np.ndarray,
+    out: np.ndarray,
+    grad_scores: np.ndarray,
+    grad_out: np.ndarray,
+    grad_mapped: np.ndarray,
+    grad_s: np.ndarray,
+    grad_left: np.ndarray,
+    grad_right: np.ndarray,
+    grad_biases: np.ndarray,
+    grad_score: np.ndarray,
+) -> None:
+    for p in range(start, stop):
+        j, i, to_s = source[p], target[p], simd.zeros(out)
+        for c in range(0, LANES * len(blocks), LANES):
+            updated, live = load(out, (p, c)), load(grad_out, (p, c))
+            for h in range(len(score)):
+                add_to(grad_score, (h, c), updated * grad_scores[p, h])
+                live += load(score, (h, c)) * grad_scores[p, h]
+            live = simd.where(simd.above(updated, 0), live, 0)
+            to_s += live * (load(mapped, (p, 1, c)) + load(biases, (1, c)))
+            both = load(left, (i, c)) + load(right, (j, c))
+            gain = load(mapped, (p, 0, c)) + load(biases, (0, c))
+            square = both * gain * both * gain + SMOOTHING
+            inside = live * (square + SMOOTHING) / (square * sqrt(sqrt(square)) * 2)
+            store(grad_mapped, (p, 0, c), inside * both)
+            store(grad_mapped, (p, 1, c), live * s[p])
+            add_to(grad_biases, (0, c), inside * both)
+            add_to(grad_biases, (1, c), live * s[p])
+            add_to(grad_left, (i, c), inside * gain)
+            add_to(grad_right, (j, c), inside * gain)
+        grad_s[p] = simd.total(to_s)

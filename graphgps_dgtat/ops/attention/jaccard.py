@@ -1,0 +1,152 @@
+"""Weighted Jaccard similarity of sparse vectors: equation 3.
+
+A vector is one row of two [N, M] tables: ``members`` holds int32 ids, with -1 as padding at the
+end, and ``weights`` their non-negative values, with 0 as padding.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from graphgps_dgtat.ops.kernels import simd
+from graphgps_dgtat.ops.kernels.simd import LANES, above, blocks_of, load, where, whole_lanes
+from graphgps_dgtat.ops.kernels.threads import inner, kernel, over_rows
+from graphgps_dgtat.ops.pairs import Pairs, arrays, fusable
+
+#: Floor of the denominator: two vectors of zeros have similarity 0.
+TINY = 1e-12
+
+
+def jaccard(members: Tensor, weights: Tensor, pairs: Pairs) -> Tensor:
+    """Σ min(p_i, p_j) / Σ max(p_i, p_j) for each pair, as a vector [P]."""
+    if fusable(weights):
+        return _Jaccard.apply(whole_lanes(weights), whole_lanes(members, -1), *pairs)
+    slots = _search(members, pairs.source[:, None], members[pairs.target])
+    theirs = weights[pairs.source].gather(1, slots.clamp(min=0))
+    least = torch.minimum(weights[pairs.target], theirs)
+    shared = (least * ((slots >= 0) & (least > 0))).sum(1)
+    total = weights.sum(1)
+    both = total.index_select(0, pairs.source) + total.index_select(0, pairs.target)
+    return shared / (both - shared).clamp(min=TINY)
+
+
+def slots_of(members: Tensor, pairs: Pairs) -> Tensor:
+    """The column in which each pair's target lists its source, or -1."""
+    if not members.is_cpu:
+        return _search(members, pairs.target, pairs.source)
+    slots = torch.full_like(pairs.source, -1)
+    _scan(*arrays(members, *pairs, slots))
+    return slots
+
+
+def _search(members: Tensor, rows: Tensor, ids: Tensor) -> Tensor:
+    """The column of each id in its row, or -1, by one binary search over the whole table."""
+    ordered, columns = members.sort(dim=1)
+    keys = ((torch.arange(len(members), device=members.device)[:, None] << 32) + ordered).flatten()
+    wanted = (rows << 32) + ids
+    at = torch.searchsorted(keys, wanted).clamp(max=len(keys) - 1)
+    return torch.where((keys[at] == wanted) & (ids >= 0), columns.flatten()[at], -1)
+
+
+class _Jaccard(torch.autograd.Function):
+    """A tie in Σ min shares its gradient equally, as in ``torch.minimum``."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, weights: Tensor, members: Tensor, source: Tensor, target: Tensor
+    ) -> Tensor:
+        out, either = weights.new_empty(len(source)), weights.new_empty(len(source))
+        inputs = arrays(weights, members, source, target, out, either, weights.sum(1))
+        work = 3 * len(out) * members.size(1)
+        over_rows(_forward, len(out), blocks_of(members), *inputs, work=work)
+        ctx.save_for_backward(weights, members, source, target, out, either)
+        return out
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:
+        out = grad.new_zeros(ctx.saved_tensors[0].shape)
+        inputs, work = arrays(*ctx.saved_tensors, grad), 6 * len(grad) * out.size(1)
+        over_rows(_backward, len(grad), blocks_of(out), *inputs, work=work, sums=arrays(out))
+        return out, None, None, None
+
+
+@kernel
+def _scan(members: np.ndarray, source: np.ndarray, target: np.ndarray, slots: np.ndarray) -> None:
+    for p, i in enumerate(target):
+        for slot in range(members.shape[1]):
+            if members[i, slot] == source[p]:
+                slots[p] = slot
+                break
+
+
+@inner
+def _aligned(weights: np.ndarray, members: np.ndarray, width: int, i: int, j: int, c: int) -> Any:
+    """Row i's values at the ids that row j lists from column c on."""
+    ids, found = load(members, (j, c)), simd.zeros(weights)
+    for block in range(0, width, LANES):
+        for lane in range(LANES):  # of a fixed length, so that it unrolls
+            slot = np.uint64(block + lane)
+            hit = simd.same(ids, members[np.uint64(i), slot])
+            found = where(hit, simd.zeros(weights) + weights[np.uint64(i), slot], found)
+    return found
+
+
+@inner
+def shared_weight(weights: np.ndarray, members: np.ndarray, width: int, i: int, j: int) -> Any:
+    """Σ min(p_i, p_j), for kernels; both tables must have a ``width`` of whole lanes."""
+    least = simd.zeros(weights)
+    for c in range(0, width, LANES):
+        least += simd.smaller(_aligned(weights, members, width, i, j, c), load(weights, (j, c)))
+    return simd.total(least)
+
+
+@kernel
+def _forward(
+    start: int,
+    stop: int,
+    blocks: tuple[int, ...],
+    weights: np.ndarray,
+    members: np.ndarray,
+    source: np.ndarray,
+    target: np.ndarray,
+    out: np.ndarray,
+    either: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    for p in range(start, stop):
+        j, i = source[p], target[p]
+        shared = shared_weight(weights, members, LANES * len(blocks), i, j)
+        either[p] = max(sums[i] + sums[j] - shared, TINY)
+        out[p] = shared / either[p]
+
+
+@kernel
+def _backward(
+    start: int,
+    stop: int,
+    blocks: tuple[int, ...],
+    weights: np.ndarray,
+    members: np.ndarray,
+    source: np.ndarray,
+    target: np.ndarray,
+    similarity: np.ndarray,
+    either: np.ndarray,
+    grad: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """With J = Σ min / Σ max, dJ = ((1 + J) dΣ min − J d(Σ p_i + Σ p_j)) / Σ max."""
+    width = LANES * len(blocks)
+    for p in range(start, stop):
+        scale = grad[p] / either[p]
+        to_sums = scale * similarity[p]
+        whole = simd.zeros(grad) + (scale + to_sums)
+        for i, j in ((target[p], source[p]), (source[p], target[p])):
+            for c in range(0, width, LANES):
+                other, own = _aligned(weights, members, width, i, j, c), load(weights, (j, c))
+                if_no_more = where(above(other, own), whole, whole * 0.5)
+                share = where(above(own, other), simd.zeros(grad), if_no_more)
+                simd.add_to(out, (j, c), where(above(own, 0), share, 0) - to_sums)

@@ -1,0 +1,122 @@
+"""GATv2's score of a pair, which equations 2, 6 and 9 share."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from graphgps_dgtat.ops.kernels.simd import (
+    LANES,
+    above,
+    add_to,
+    blocks_of,
+    larger,
+    load,
+    total,
+    where,
+    whole_lanes,
+    zeros,
+)
+from graphgps_dgtat.ops.kernels.threads import kernel, over_rows
+from graphgps_dgtat.ops.pairs import Pairs, arrays, fusable
+
+#: LeakyReLU's slope below zero, as in GAT.
+SLOPE = 0.2
+
+
+def additive_score(
+    left: Tensor, right: Tensor, weight: Tensor, pairs: Pairs, slope: float = SLOPE
+) -> Tensor:
+    """weight_h · LeakyReLU(left_i + right_j) for each pair j -> i and each head h.
+
+    With ``left`` and ``right`` two linear maps of the nodes, the sum is W [x_i ‖ x_j].
+
+    Shapes: left [targets, D], right [sources, D], weight [H, D] -> [P, H]
+    """
+    if fusable(left, right, weight):
+        return _AdditiveScore.apply(*map(whole_lanes, (left, right, weight)), *pairs, slope)
+    hidden = left[pairs.target] + right[pairs.source]
+    return torch.nn.functional.leaky_relu(hidden, slope) @ weight.T
+
+
+class _AdditiveScore(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        left: Tensor,
+        right: Tensor,
+        weight: Tensor,
+        source: Tensor,
+        target: Tensor,
+        slope: float,
+    ) -> Tensor:
+        saved = left.contiguous(), right.contiguous(), weight, source, target
+        ctx.save_for_backward(*saved)
+        ctx.slope = slope
+        out = left.new_empty(len(source), len(weight))
+        work = len(source) * weight.numel()
+        over_rows(_forward, len(source), blocks_of(left), slope, *arrays(*saved, out), work=work)
+        return out
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        saved = ctx.saved_tensors
+        grads = [tensor.new_zeros(tensor.shape) for tensor in saved[:3]]
+        inputs, work = arrays(*saved, grad), 2 * len(grad) * saved[2].numel()
+        fixed = blocks_of(saved[0]), ctx.slope
+        over_rows(_backward, len(grad), *fixed, *inputs, work=work, sums=arrays(*grads))
+        return *grads, None, None, None
+
+
+@kernel
+def _forward(
+    start: int,
+    stop: int,
+    blocks: tuple[int, ...],
+    slope: float,
+    left: np.ndarray,
+    right: np.ndarray,
+    weight: np.ndarray,
+    source: np.ndarray,
+    target: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for p in range(start, stop):
+        j, i = source[p], target[p]
+        for h in range(len(weight)):
+            terms = zeros(out)
+            for c in range(0, LANES * len(blocks), LANES):
+                z = load(left, (i, c)) + load(right, (j, c))
+                terms += load(weight, (h, c)) * larger(z, z * slope)
+            out[p, h] = total(terms)
+
+
+@kernel
+def _backward(
+    start: int,
+    stop: int,
+    blocks: tuple[int, ...],
+    slope: float,
+    left: np.ndarray,
+    right: np.ndarray,
+    weight: np.ndarray,
+    source: np.ndarray,
+    target: np.ndarray,
+    grad: np.ndarray,
+    grad_left: np.ndarray,
+    grad_right: np.ndarray,
+    grad_weight: np.ndarray,
+) -> None:
+    for p in range(start, stop):
+        j, i = source[p], target[p]
+        for c in range(0, LANES * len(blocks), LANES):
+            z, back = load(left, (i, c)) + load(right, (j, c)), zeros(grad)
+            for h in range(len(weight)):
+                add_to(grad_weight, (h, c), larger(z, z * slope) * grad[p, h])
+                back += load(weight, (h, c)) * grad[p, h]
+            back = where(above(z, 0), back, back * slope)
+            add_to(grad_left, (i, c), back)
+            add_to(grad_right, (j, c), back)

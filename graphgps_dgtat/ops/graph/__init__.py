@@ -1,0 +1,1 @@
+"""Walks, distances, spectra and propagation on a graph."""

@@ -1,0 +1,85 @@
+"""Who sends to whom in a message-passing baseline, and the fixed weights of plain propagation."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from graphgps_dgtat.ops.attention.aggregate import aggregate, normalize
+from graphgps_dgtat.ops.dropout import dropout
+from graphgps_dgtat.ops.graph.propagate import Propagation
+from graphgps_dgtat.ops.pairs import Pairs
+
+
+@dataclass(frozen=True)
+class Neighbors:
+    """The P pairs of one graph: its edges without loops, then a loop on every node if asked for.
+
+    Made once per pass and shared by all layers; nothing is computed before it is read.
+    """
+
+    edge_index: Tensor
+    num_nodes: int
+    self_loops: bool = True
+    #: Whether the weight of j in i's mean is multiplied by sqrt(degree_i / degree_j).
+    symmetric: bool = True
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        index = self.edge_index.index_select(1, self._proper).long()
+        if self.self_loops:
+            loops = torch.arange(self.num_nodes, device=index.device)
+            index = torch.cat([index, loops.expand(2, -1)], dim=1)
+        if index.numel() and not 0 <= index.min() <= index.max() < self.num_nodes:
+            raise ValueError(f"edge_index names nodes outside 0 … {self.num_nodes - 1}")
+        return Pairs(*index)
+
+    def of_edges(self, edge_attr: Tensor) -> Tensor:
+        """Rows for the stored edges [E, d] -> rows for the pairs [P, d], zero on the loops."""
+        loops = self.num_nodes if self.self_loops else 0
+        return F.pad(edge_attr.index_select(0, self._proper), (0, 0, 0, loops))
+
+    def propagate(self, x: Tensor) -> Tensor:
+        """The neighbours' mean of x [N, d]; by default Â x, with Â = D̃^-1/2 (A + I) D̃^-1/2."""
+        return self._uniform(x)
+
+    def diffuse(self, x: Tensor, steps: int) -> Tensor:
+        """The mean of x, Â x, … Â^steps x: GRAND's propagation (Feng et al., 2020)."""
+        total = x
+        for _ in range(steps):  # too few products to pay for sorting the pairs
+            x = aggregate(self._weights.to(x.dtype), x, self.pairs, self.num_nodes)
+            total = total + x
+        return total / (steps + 1) if steps else x
+
+    def attend(self, scores: Tensor, values: Tensor, rate: float, training: bool) -> Tensor:
+        """The mean of values [N, d] under the softmax of scores [P, heads], dropped at ``rate``.
+
+        A node without neighbours gets zeros.
+        """
+        weights = normalize(scores, self.pairs.target, self.num_nodes, "softmax")
+        if self.symmetric:
+            weights = weights * self._degree_ratio.to(weights.dtype)
+        return aggregate(dropout(weights, rate, training), values, self.pairs, self.num_nodes)
+
+    @cached_property
+    def _proper(self) -> Tensor:
+        return (self.edge_index[0] != self.edge_index[1]).nonzero().flatten()
+
+    @cached_property
+    def _degree(self) -> Tensor:
+        return torch.bincount(self.pairs.target, minlength=self.num_nodes).clamp(min=1)[:, None]
+
+    @cached_property
+    def _degree_ratio(self) -> Tensor:
+        return (self._degree[self.pairs.target] / self._degree[self.pairs.source]).sqrt()
+
+    @cached_property
+    def _weights(self) -> Tensor:
+        weights = 1 / self._degree[self.pairs.target]
+        return weights * self._degree_ratio if self.symmetric else weights
+
+    @cached_property
+    def _uniform(self) -> Propagation:
+        return Propagation(self.pairs, self._weights[:, 0], self.num_nodes)

@@ -1,0 +1,51 @@
+"""Compiling numba kernels, and running them on torch's number of threads.
+
+Kernels release the GIL and take a range of rows, so any threads run them side by side. None of
+numba's threading layers is started: its default one changes torch's thread count and kills forked
+children, and all of them cost more than they save on small graphs.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numba
+import numpy as np
+import torch
+
+from graphgps_dgtat.ops.kernels.team import side_by_side
+
+#: Simple arithmetic steps that pay for starting one more thread.
+WORK_PER_THREAD = 400_000
+
+# Sums may be reordered, so that they vectorise; infinities stay exact.
+_OPTIONS: Any = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+_INNER: Any = dict.fromkeys(("forceinline", "no_cpython_wrapper", "no_cfunc_wrapper"), True)
+_INNER["_nrt"] = False
+
+#: Decorator for every kernel.
+kernel: Callable[[Callable[..., Any]], Any] = numba.njit(cache=True, **_OPTIONS)
+#: For a helper in a kernel's hot loop. It cannot allocate, and so need not count references.
+inner: Callable[[Callable[..., Any]], Any] = numba.njit(**_OPTIONS, **_INNER)
+
+
+def over_rows(
+    body: Callable[..., None], rows: int, *args: Any, work: float, sums: Sequence[np.ndarray] = ()
+) -> None:
+    """Call ``body(start, stop, *args, *sums)`` on ranges that together cover ``range(rows)``.
+
+    Args:
+        work: a rough count of arithmetic steps; small jobs stay on the calling thread.
+        sums: arrays that any row may add to. Each thread gets its own, and they are added up in
+            a fixed order, so that equal thread counts give equal results.
+    """
+    price = WORK_PER_THREAD + 2 * sum(total.size for total in sums)
+    threads = min(torch.get_num_threads(), rows, int(work // price))
+    if threads <= 1:
+        body(0, rows, *args, *sums)
+        return
+    cuts = [rows * t // threads for t in range(threads + 1)]
+    shares = [sums, *([np.zeros_like(total) for total in sums] for _ in range(threads - 1))]
+    side_by_side(lambda t: body(cuts[t], cuts[t + 1], *args, *shares[t]), threads)
+    for share in shares[1:]:
+        for total, part in zip(sums, share, strict=True):
+            total += part

@@ -1,0 +1,1 @@
+"""Drawing the nodes and edges of a mini-batch."""

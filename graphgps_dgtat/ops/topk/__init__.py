@@ -1,0 +1,1 @@
+"""Samplers: each node's K best non-neighbours."""

@@ -1,0 +1,35 @@
+"""A sampler's picks for chosen nodes only, out of all nodes of the graph."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from graphgps_dgtat.ops.attention.affinity import Affinity
+from graphgps_dgtat.ops.topk.samplers import Indexed, Sampler, as_pairs, exact
+from graphgps_dgtat.ops.topk.search import Search
+from graphgps_dgtat.ops.topk.topology import Topology
+
+#: From node ids to their rows of the sampler's table, on the CPU.
+Ranking = Callable[[Tensor], Tensor]
+
+
+def ranking(sampler: Sampler, affinity: Affinity, topology: Topology, count: int) -> Ranking:
+    """The built-in samplers search for a node when it is first asked for; any other, for all."""
+    affinity, budget = affinity.on_cpu(), None
+    if isinstance(sampler, Indexed):
+        budget = sampler.budget if len(topology.batch) > sampler.exact_nodes else None
+    elif sampler is not exact:
+        table = sampler(affinity, topology, count)
+        as_pairs(table, topology)  # which checks it
+        return lambda nodes: table[nodes]
+    search = Search(affinity, topology)
+    known = torch.zeros(len(topology.batch), dtype=torch.bool)
+    found = torch.empty(len(known), count, dtype=torch.int32)
+
+    def picks(nodes: Tensor) -> Tensor:
+        new = nodes[~known[nodes]]
+        found[new], known[new] = search.top(count, budget, new).int(), True
+        return found[nodes].long()
+
+    return picks

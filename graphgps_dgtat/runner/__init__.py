@@ -1,0 +1,3 @@
+"""One run: training it, and reopening it to predict or explain."""
+
+from graphgps_dgtat.graphgym import register  # noqa: F401

@@ -1,0 +1,1 @@
+"""Where a saved run's attention goes."""

@@ -1,0 +1,101 @@
+"""Reopening a trained run: its config, its best weights, and what it knew of the data."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from torch import nn
+from yacs.config import CfgNode
+
+from graphgps_dgtat.data.cache import fingerprint
+from graphgps_dgtat.data.dataset import Dataset, Split
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym.config import load_config
+from graphgps_dgtat.graphgym.loaders import datasets
+from graphgps_dgtat.results.records import RECORD, read_records
+from graphgps_dgtat.runner import pipeline, training
+from graphgps_dgtat.training.checkpoints import load_weights, read_checkpoint
+
+log = logging.getLogger(__name__)
+
+WEIGHTS = Path("ckpt", "best.ckpt")
+
+
+@dataclass(frozen=True)
+class SavedRun:
+    """One seed or split of an experiment, in the folder ``<out_dir>/<name>/<number>``."""
+
+    folder: Path
+    cfg: CfgNode
+    #: Its Dataset's name, level, task, outputs, label_names, schema and fingerprint.
+    data: dict[str, Any]
+
+    def record(self) -> dict[str, Any]:
+        """The run's scores, versions and sizes, written when it finished."""
+        return read_records(self.folder)[0]
+
+    def dataset(self) -> Dataset:
+        """The data that the config names, read into the columns that the model was trained on."""
+        return datasets.load_dataset(self.cfg, self.data["schema"] or None)
+
+    def trained_on(self, dataset: Dataset) -> bool:
+        """Whether ``dataset`` has the content that the run saw."""
+        return fingerprint(dataset) == self.data["fingerprint"]
+
+    def split(self, dataset: Dataset) -> Split:
+        """The split that the run used."""
+        if not self.trained_on(dataset):
+            raise InputError(
+                f"{dataset.name} is not the data that {self.folder} was trained on, "
+                "so that run's split does not apply to it."
+            )
+        split = pipeline.plan_run(self.cfg, dataset, int(self.folder.name)).split
+        finished = (self.folder / RECORD).is_file()
+        if finished and self.record()["split"]["fingerprint"] != training.digest_of_split(split):
+            raise InputError(
+                f"The split of {dataset.name} is no longer the one that {self.folder} used. "
+                "Restore the data's split, and leave the config's split settings as they were."
+            )
+        return split
+
+    def model(self, dataset: Dataset) -> nn.Module:
+        """The model with its best weights, in evaluation mode on the configured device.
+
+        It reads ``pipeline.model_inputs(run.cfg, dataset)``. Call this first: weights that do not
+        fit are then refused before the encodings are computed.
+        """
+        model = pipeline.build_model(self.cfg, dataset)
+        load_weights(model, self.folder / WEIGHTS)
+        return model.to(training.choose_device(self.cfg)).eval()
+
+
+def open_run(path: str | PathLike[str], overrides: Sequence[Any] = ()) -> SavedRun:
+    """Open a run's folder, or the first run in an experiment's folder.
+
+    Args:
+        overrides: pairs of key and value for the saved config, as on the command line.
+    """
+    folder = _run_folder(Path(path))
+    cfg = load_config(folder.parent / "config.yaml", overrides)
+    pipeline.activate(cfg)
+    return SavedRun(folder, cfg, read_checkpoint(folder / WEIGHTS)["data"])
+
+
+def _run_folder(path: Path) -> Path:
+    if not path.is_dir():
+        raise InputError(f"{path} is not a folder. Name one that training wrote: results/<name>.")
+    if (path / WEIGHTS).is_file():
+        return path.resolve()
+    runs = [run for run in path.iterdir() if run.name.isdecimal() and (run / WEIGHTS).is_file()]
+    if not runs:
+        raise InputError(
+            f"{path} holds no saved model (<seed>/{WEIGHTS}). Name a folder that training wrote, "
+            "with train.enable_ckpt on."
+        )
+    first = min(runs, key=lambda run: int(run.name))
+    if len(runs) > 1:
+        log.info("Using %s, the first of %d runs.", first, len(runs))
+    return first.resolve()

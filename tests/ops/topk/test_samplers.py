@@ -1,0 +1,120 @@
+import pytest
+import torch
+from torch_geometric.data import Batch, Data
+
+from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.nn.dgtat.attention import TripleAttention
+from graphgps_dgtat.nn.dgtat.options import AttentionOptions
+from graphgps_dgtat.ops.pairs import Pairs
+from graphgps_dgtat.ops.topk import samplers
+from graphgps_dgtat.ops.topk.search import Search
+
+K = 4
+
+
+def scored(graphs, distinct=True, **options):
+    """One layer's affinity on a batch; ``distinct`` moves the encodings so that nothing ties."""
+    data = Batch.from_data_list([AddDGTATEncodings(K)(graph) for graph in graphs])
+    layer = TripleAttention(8, K, attention=AttentionOptions(**options)).double()
+    state = layer.start(data)
+    if distinct:
+        state.structure.add_(0.3 * torch.randn_like(state.structure))
+        state.position.mul_(torch.rand_like(state.position))
+    with torch.no_grad():
+        return layer.affinity(None, state), state.graph.topology
+
+
+def random_graph(nodes, edges):
+    return Data(edge_index=torch.randint(nodes, (2, edges)), num_nodes=nodes)
+
+
+def scores_of(picks, affinity):
+    nodes = torch.arange(len(picks)).repeat_interleave(picks.size(1))
+    scores = affinity.between(Pairs(picks.flatten().clamp(min=0), nodes)).view_as(picks)
+    return scores.masked_fill(picks < 0, -torch.inf)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"structure_score": "distance"}, {"structure": False}, {"position": False}],
+    ids=str,
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_exact_sampler_equals_brute_force(options, seed):
+    torch.manual_seed(seed)
+    graphs = [random_graph(150, 250), random_graph(1, 0), random_graph(4, 3), random_graph(40, 20)]
+    if not options.get("position", True):
+        options = options | {"position": True, "coupling": "se_pe"}  # a score without p_ij
+    affinity, topology = scored(graphs, **options)
+    picks = samplers.exact(affinity, topology, K)
+    assert torch.equal(picks, samplers.brute_force(affinity, topology, K))
+
+
+@pytest.mark.parametrize("options", [{}, {"structure_score": "distance"}], ids=str)
+@pytest.mark.parametrize(("hubs", "spokes"), [(4, 300), (70, 4000)], ids=["few", "sharing bits"])
+def test_exact_sampler_equals_brute_force_around_hubs(options, hubs, spokes):
+    graph = random_graph(400, 100)
+    to_hubs = torch.stack([torch.arange(2 * spokes) % hubs, torch.randint(400, (2 * spokes,))])
+    graph.edge_index = torch.cat([graph.edge_index, to_hubs], dim=1)
+    affinity, topology = scored([graph], **options)
+    members = affinity.position.members
+    assert (members[members >= 0].bincount() > 64).sum() >= 4  # long lists
+    picks = samplers.exact(affinity, topology, K)
+    assert torch.equal(picks, samplers.brute_force(affinity, topology, K))
+
+
+def test_picks_are_distinct_non_neighbours_of_the_same_graph():
+    graphs = [random_graph(30, 60), random_graph(3, 1), random_graph(30, 10)]
+    affinity, topology = scored(graphs, distinct=False)
+    edges = set(zip(*(end.tolist() for end in topology.edges), strict=True))
+    batch = topology.batch.tolist()
+    for sampler in (samplers.exact, samplers.brute_force, samplers.Indexed(budget=1)):
+        for i, row in enumerate(sampler(affinity, topology, K).tolist()):
+            allowed = {j for j, g in enumerate(batch) if g == batch[i] and j != i}
+            allowed -= {j for j in allowed if (i, j) in edges or (j, i) in edges}
+            picks = [j for j in row if j >= 0]
+            assert set(picks) <= allowed
+            assert len(set(picks)) == len(picks) == min(K, len(allowed))
+
+
+@pytest.mark.parametrize("sampler", [samplers.exact, samplers.brute_force])
+def test_ties_go_to_the_ids_that_follow(sampler):
+    picks = sampler(*scored([random_graph(50, 0)], distinct=False), K)
+    assert torch.equal(picks, (torch.arange(50)[:, None] + torch.arange(1, K + 1)) % 50)
+
+
+def test_tied_real_encodings_reach_the_brute_force_scores():
+    affinity, topology = scored([random_graph(400, 500)], distinct=False)
+    found, best = (s(affinity, topology, K) for s in (samplers.exact, samplers.brute_force))
+    torch.testing.assert_close(scores_of(found, affinity), scores_of(best, affinity))
+
+
+def test_indexed_sampler_nears_the_exact_one_as_its_budget_grows():
+    hubs = torch.stack([torch.arange(600) % 3, torch.arange(600)])
+    graph = Data(edge_index=torch.cat([hubs, torch.randint(600, (2, 500))], 1), num_nodes=600)
+    affinity, topology = scored([graph], distinct=False, structure_score="distance")
+    least = scores_of(samplers.exact(affinity, topology, K), affinity)[:, -1:]
+    recall = [
+        (scores_of(samplers.Indexed(budget)(affinity, topology, K), affinity) >= least - 1e-9)
+        .double()
+        .mean()
+        for budget in (4, 256, 10**5)
+    ]
+    assert recall[0] < recall[1]
+    assert recall[1] > 0.95
+    assert recall[2] == 1
+
+
+def test_an_index_answers_for_chosen_nodes():
+    search, nodes = Search(*scored([random_graph(100, 200)])), torch.tensor([7, 99, 7, 0])
+    assert torch.equal(search.top(K, nodes=nodes), search.top(K)[nodes])
+
+
+@pytest.mark.parametrize(
+    ("picks", "message"),
+    [(torch.zeros(5, 2), "int64 ids of shape"), (torch.full((5, 2), 5), "picked node 5")],
+)
+def test_a_bad_table_is_refused(picks, message):
+    with pytest.raises(InputError, match=message):
+        samplers.as_pairs(picks, scored([random_graph(5, 3)])[1])
