@@ -1,9 +1,11 @@
 """The table of public data sets, by ``dataset.format`` and ``dataset.name``."""
 
+from graphgps_dgtat.data.benchmarks.airports import airports
 from graphgps_dgtat.data.benchmarks.benchmark import Benchmark
 from graphgps_dgtat.data.benchmarks.benchmarking_gnns import csl, presplit, zinc
 from graphgps_dgtat.data.benchmarks.geom_gcn import actor, webkb, wikipedia
 from graphgps_dgtat.data.benchmarks.grand_plus import amazon2m, aminer_cs
+from graphgps_dgtat.data.benchmarks.heterophilous import heterophilous
 from graphgps_dgtat.data.benchmarks.open_graph import arxiv_structure, molecules, nodes
 from graphgps_dgtat.data.benchmarks.pcqm import pcqm4mv2
 from graphgps_dgtat.data.benchmarks.peptides import peptides_func, peptides_struct
@@ -22,6 +24,16 @@ CATALOG: dict[str, dict[str, Benchmark]] = {
     "PyG-WebKB": _by_name(webkb("Texas"), webkb("Cornell"), webkb("Wisconsin")),
     "PyG-Actor": {"none": actor()},
     "PyG-WikipediaNetwork": _by_name(wikipedia("Chameleon"), wikipedia("Squirrel")),
+    "PyG-Airports": {region: airports(region) for region in ("USA", "Brazil", "Europe")},
+    "Heterophilous": _by_name(
+        heterophilous("Squirrel-filtered", "multiclass"),
+        heterophilous("Chameleon-filtered", "multiclass"),
+        heterophilous("Roman-empire", "multiclass"),
+        heterophilous("Amazon-ratings", "multiclass"),
+        heterophilous("Minesweeper", "binary"),
+        heterophilous("Tolokers", "binary"),
+        heterophilous("Questions", "binary"),
+    ),
     "PyG-ZINC": {"subset": zinc(subset=True), "full": zinc(subset=False)},
     "PyG-GNNBenchmarkDataset": _by_name(
         csl(),

@@ -79,3 +79,24 @@ def test_molecules_equal_ogbs_on_the_first_load_and_the_second(load, real_data, 
             assert ours.x.equal(torch.from_numpy(theirs["node_feat"]))
             assert ours.edge_index.equal(torch.from_numpy(theirs["edge_index"]))
             assert ours.edge_attr.equal(torch.from_numpy(theirs["edge_feat"]))
+
+
+@pytest.mark.parametrize(
+    ("format", "name", "nodes", "edges", "features", "train", "metric"),
+    [
+        ("PyG-Airports", "usa", 1190, 13599, 0, 714, None),
+        ("PyG-Airports", "brazil", 131, 1003, 0, 78, None),
+        ("Heterophilous", "squirrel-filtered", 2223, 46998, 2089, 1053, "accuracy"),
+        ("Heterophilous", "minesweeper", 10000, 39402, 7, 5000, "auc"),
+        ("Heterophilous", "tolokers", 11758, 519000, 10, 5879, "auc"),
+    ],
+)
+def test_undirected_graphs_with_ten_splits(
+    load, format, name, nodes, edges, features, train, metric
+):
+    dataset = load(format, name)
+    (graph,) = dataset.graphs
+    assert graph.x.shape == (nodes, features) and dataset.metric == metric
+    assert graph.num_edges == 2 * edges and undirected(dataset).graphs[0] is graph
+    assert len({tuple(split.test.tolist()) for split in dataset.splits}) == 10
+    assert len(dataset.splits[0].train) == train
