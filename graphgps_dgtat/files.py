@@ -3,15 +3,36 @@
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 
 def cache_root() -> Path:
-    """``$DGTAT_CACHE``, else ``graphgps_dgtat`` in the user's cache folder."""
+    """``$DGTAT_CACHE``, else ``graphgps_dgtat`` in the user's cache folder.
+
+    A user without a home gets a folder that lasts as long as the process.
+    """
     if chosen := os.environ.get("DGTAT_CACHE"):
         return Path(chosen).expanduser()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "graphgps_dgtat"
+    try:
+        return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "graphgps_dgtat"
+    except RuntimeError:
+        return Path(_temporary_folder().name)
+
+
+@cache
+def _temporary_folder() -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix="graphgps_dgtat-")
+
+
+def kernel_folders() -> Iterator[Path]:
+    """Where compiled kernels are looked for. A new one goes into the first that can be written."""
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        yield Path(chosen, "graphgps_dgtat")
+    yield Path(__file__).with_name("__pycache__") / "kernels"
+    yield cache_root() / "kernels"
 
 
 def obstacle_to_writing(folder: Path) -> Path | None:
@@ -27,12 +48,25 @@ def atomic_path(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}.{path.name}")
     try:
-        yield scratch
-        with scratch.open("rb+") as written:
-            os.fsync(written.fileno())
-        scratch.replace(path)
+        with writing(path):
+            yield scratch
+            with scratch.open("rb+") as written:
+                os.fsync(written.fileno())
+            scratch.replace(path)
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):
+            scratch.unlink()
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Let a failure of the system in this block name ``path``: a full disk names no file."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, error.strerror, str(path)) from error
 
 
 def write_text(path: Path, text: str) -> None:

@@ -12,6 +12,7 @@ import numba
 import numpy as np
 import torch
 
+from graphgps_dgtat.ops.kernels.cache import KernelCache
 from graphgps_dgtat.ops.kernels.team import side_by_side
 
 #: Simple arithmetic steps that pay for starting one more thread.
@@ -22,10 +23,15 @@ _OPTIONS: Any = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", 
 _INNER: Any = dict.fromkeys(("forceinline", "no_cpython_wrapper", "no_cfunc_wrapper"), True)
 _INNER["_nrt"] = False
 
-#: Decorator for every kernel.
-kernel: Callable[[Callable[..., Any]], Any] = numba.njit(cache=True, **_OPTIONS)
 #: For a helper in a kernel's hot loop. It cannot allocate, and so need not count references.
 inner: Callable[[Callable[..., Any]], Any] = numba.njit(**_OPTIONS, **_INNER)
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Decorator for every kernel: it is compiled on first use, and kept on disk."""
+    compiled: Any = numba.njit(**_OPTIONS)(function)
+    compiled._cache = KernelCache(function)
+    return compiled
 
 
 def over_rows(
