@@ -1,5 +1,6 @@
 """Run records: for each run, one small JSON file that says what was done and how it went."""
 
+import hashlib
 import json
 import logging
 from pathlib import Path
@@ -23,8 +24,10 @@ _FIELDS = {
 
 
 def write_versioned(path: Path, content: dict[str, Any]) -> None:
-    """Write a JSON object with the format's version, one line to a field."""
-    fields = {"format": FORMAT, **content}
+    """Write a JSON object with the format's version and a checksum, one line to a field."""
+    fields = json.loads(json.dumps({"format": FORMAT, **content}))
+    fields.pop("checksum", None)
+    fields = {"format": FORMAT, "checksum": _checksum(fields), **fields}
     lines = [f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in fields.items()]
     write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
 
@@ -41,7 +44,17 @@ def read_versioned(path: Path) -> dict[str, Any]:
             f"{path} has format {content['format']}, and this version reads {FORMAT}. "
             "Upgrade graphgps_dgtat."
         )
+    if "checksum" in content and content.pop("checksum") != _checksum(content):
+        raise InputError(
+            f"{path} is damaged: its checksum does not match. Restore it, or delete its "
+            "checksum line if it was edited on purpose."
+        )
     return content
+
+
+def _checksum(fields: dict[str, Any]) -> str:
+    """SHA-256 of the values, so that another layout or line ending does not count as damage."""
+    return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()
 
 
 def read_record(path: Path) -> Record:

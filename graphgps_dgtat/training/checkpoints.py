@@ -1,6 +1,13 @@
-"""Checkpoint files: atomic, versioned, and holding only tensors and plain values."""
+"""Checkpoint files: atomic, versioned, and holding only tensors and plain values.
 
+A file is the ZIP archive that ``torch.save`` writes. The archive's comment, which ends the file and
+which ``torch.load`` passes over, holds the SHA-256 of all that comes before it.
+"""
+
+import hashlib
+import io
 import pickle
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,19 +19,45 @@ from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.files import atomic_path
 
 FORMAT = 1
+_MARK = b"sha256:"
+_COMMENT_BYTES = len(_MARK) + 64
 
 
 def write_checkpoint(path: Path, content: Mapping[str, Any]) -> None:
-    with atomic_path(path) as scratch, scratch.open("wb") as file:
-        torch.save({"format": FORMAT, **content}, file)
+    archive = io.BytesIO()
+    torch.save({"format": FORMAT, **content}, archive)
+    archive.seek(-2, io.SEEK_END)  # an archive ends with the length of its comment
+    archive.write(_COMMENT_BYTES.to_bytes(2, "little"))
+    archive.write(_comment(archive.getvalue()))
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(archive.getbuffer())
+
+
+def _comment(archive: bytes) -> bytes:
+    return _MARK + hashlib.sha256(archive).hexdigest().encode()
+
+
+def _verified(stored: bytes) -> io.BytesIO:
+    """The file's bytes, unless they differ from what was written."""
+    file = io.BytesIO(stored)
+    if stored[-_COMMENT_BYTES:].startswith(_MARK):
+        if stored[-_COMMENT_BYTES:] != _comment(stored[:-_COMMENT_BYTES]):
+            raise ValueError("its checksum does not match")
+    elif zipfile.is_zipfile(file):  # any archive has CRCs, which torch writes but does not read
+        with zipfile.ZipFile(file) as archive:
+            if any(member.CRC for member in archive.filelist) and archive.testzip():
+                raise ValueError("its checksum does not match")
+    file.seek(0)
+    return file
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
     """One of ours or one of GraphGPS's, on the CPU; either has its weights in ``model_state``."""
     if not path.is_file():
         raise InputError(f"There is no checkpoint at {path}.")
+    stored = path.read_bytes()
     try:
-        content = torch.load(path, map_location="cpu", weights_only=True)
+        content = torch.load(_verified(stored), map_location="cpu", weights_only=True)
     except pickle.UnpicklingError as error:
         raise InputError(
             f"{path} is damaged, or holds more than tensors and plain values. It was not loaded."

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from graphgps_dgtat.files import write_text
+from graphgps_dgtat.files import write_text, writing
 
 Row = dict[str, Any]
 #: Is told each new row, with the name of its split.
@@ -47,7 +47,7 @@ class History:
 
     def flush(self) -> None:
         for split, path in self._paths.items():
-            with path.open("a", encoding="utf-8") as file:
+            with writing(path), path.open("a", encoding="utf-8") as file:
                 file.writelines(self.lines[split][self._written[split] :])
             self._written[split] = len(self.lines[split])
         self._flushed_at = time.monotonic()
