@@ -3,7 +3,7 @@
 import itertools
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -31,14 +31,23 @@ class Plan:
 
 
 @contextmanager
-def claimed_folder(wanted: Path, plan: Plan, *, extend: bool = False) -> Iterator[Path]:
+def claimed_folder(
+    wanted: Path,
+    plan: Plan,
+    *,
+    extend: bool = False,
+    identity_in: Callable[[Path], str | None] = lambda folder: None,
+) -> Iterator[Path]:
     """Hold a folder for ``plan``, against all other processes; it is finished if the block ends.
 
     That is the folder among ``wanted``, ``wanted-2``, … which holds this very plan, unfinished; or,
     with ``extend``, this plan or one with fewer runs or epochs; or else the first that is free.
+
+    Args:
+        identity_in: the plan's identity as the release that wrote a folder would have put it.
     """
     try:
-        folder, lock = _earlier(wanted, plan, extend) or _fresh(wanted)
+        folder, lock = _earlier(wanted, plan, extend, identity_in) or _fresh(wanted)
     except OSError as error:
         raise InputError(
             f"Results cannot be written to {wanted}: {error.strerror}. Choose another out_dir."
@@ -54,25 +63,29 @@ def claimed_folder(wanted: Path, plan: Plan, *, extend: bool = False) -> Iterato
         lock.release()
 
 
-def _earlier(wanted: Path, plan: Plan, extend: bool) -> tuple[Path, BaseFileLock] | None:
+def _earlier(
+    wanted: Path, plan: Plan, extend: bool, identity_in: Callable[[Path], str | None]
+) -> tuple[Path, BaseFileLock] | None:
     family = re.compile(re.escape(wanted.name) + r"(-\d+)?")
     folders = [path for path in wanted.parent.glob("*") if family.fullmatch(path.name)]
     folders.sort(key=lambda path: (len(path.name), path.name))
     for exactly in (True, False) if extend else (True,):
         for folder in folders:
             # Looked at twice, since it may change until it is locked.
-            if _continues(folder, plan, exactly) and (lock := _lock(folder)):
-                if _continues(folder, plan, exactly):
+            if _continues(folder, plan, exactly, identity_in) and (lock := _lock(folder)):
+                if _continues(folder, plan, exactly, identity_in):
                     log.info("Continuing the runs in %s", folder)
                     return folder, lock
                 lock.release()
     return None
 
 
-def _continues(folder: Path, plan: Plan, exactly: bool) -> bool:
+def _continues(
+    folder: Path, plan: Plan, exactly: bool, identity_in: Callable[[Path], str | None]
+) -> bool:
     with suppress(InputError, KeyError):
         old = read_versioned(folder / PLAN)
-        if old["identity"] != plan.identity:
+        if old["identity"] != plan.identity and old["identity"] != identity_in(folder):
             return False
         if exactly:
             return (old["runs"], old["epochs"], old["finished"]) == (plan.runs, plan.epochs, False)

@@ -2,7 +2,6 @@
 
 import copy
 import hashlib
-import json
 import logging
 import os
 import re
@@ -27,6 +26,7 @@ from graphgps_dgtat.results import provenance, records, summary
 from graphgps_dgtat.results.aggregate import write_aggregates
 from graphgps_dgtat.results.folders import Plan, claimed_folder
 from graphgps_dgtat.runner import tracking
+from graphgps_dgtat.runner.identity import Identity, without
 from graphgps_dgtat.training.batches import Source, graph_batches, whole_graph
 from graphgps_dgtat.training.loop import Outcome, fit
 from graphgps_dgtat.training.processes import ALONE, Processes, joined, launched
@@ -45,15 +45,6 @@ __all__ = [
 ]
 
 log = logging.getLogger(__name__)
-
-#: Keys and sections that may differ when a run is resumed: they say where it runs and what it
-#: logs, not what it computes. The folder's plan holds the epochs and the runs.
-_INCIDENTAL = {
-    *("out_dir", "dataset.dir", "accelerator", "num_threads", "num_workers", "print"),
-    *("wandb", "mlflow", "tensorboard_each_run", "tensorboard_agg", "dgtat.train.rendezvous"),
-    *("train.auto_resume", "train.ckpt_period", "train.ckpt_clean", "dgtat.train.ckpt_seconds"),
-    *("optim.max_epoch", "run_multiple_splits"),
-}
 
 
 @dataclass(frozen=True)
@@ -172,18 +163,19 @@ def train_runs(
     config, device = yaml.safe_load(config_text), choose_device(cfg)
     # Later runs may be added to a folder, so the first one's split has to vouch for the rest.
     splits = [digest_of_split(runs[0].split), bool(cfg.run_multiple_splits)]
-    essence = [_without(config, _INCIDENTAL), fingerprint, splits]
-    identity = hashlib.sha256(json.dumps(essence, sort_keys=True).encode()).hexdigest()
-    plan = Plan(identity, [run.name for run in runs], cfg.optim.max_epoch)
+    identity = Identity(config, fingerprint, splits)
+    plan = Plan(identity.digest(), [run.name for run in runs], cfg.optim.max_epoch)
     folder = Path(cfg.out_dir).expanduser() / name
     with ExitStack() as stack:
         processes = stack.enter_context(joined(device, cfg.dgtat.train.rendezvous))
         if processes.is_main:
-            folder = stack.enter_context(claimed_folder(folder, plan, extend=cfg.train.auto_resume))
+            extend = cfg.train.auto_resume
+            claim = claimed_folder(folder, plan, extend=extend, identity_in=identity.digest_in)
+            folder = stack.enter_context(claim)
             write_text(folder / "config.yaml", config_text)
             tracking.warn_of_missing_trackers(cfg)
         folder = processes.share(folder)
-        public = provenance.anonymous(_without(config, {"out_dir", "dataset.dir"}))
+        public = provenance.anonymous(without(config, {"out_dir", "dataset.dir"}))
         experiment = _Experiment(cfg, dataset, folder, public, fingerprint, device, processes)
         for run in runs:
             kept = processes.is_main and records.finished_record(folder / run.name, plan.epochs)
@@ -287,14 +279,6 @@ def digest_of_split(split: Split) -> str:
     """What records hold to tell one split from another."""
     content = b"|".join(ids.numpy().tobytes() for ids in split.parts.values())
     return hashlib.sha256(content).hexdigest()[:16]
-
-
-def _without(tree: dict[str, Any], names: set[str], prefix: str = "") -> dict[str, Any]:
-    return {
-        key: _without(value, names, f"{prefix}{key}.") if isinstance(value, dict) else value
-        for key, value in tree.items()
-        if prefix + key not in names
-    }
 
 
 @contextmanager

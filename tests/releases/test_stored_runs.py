@@ -1,0 +1,72 @@
+"""What release 0.1.0 stored still opens.
+
+The folder ``0.1.0`` holds runs that it trained on two small sets of tables, its encoding cache, and
+in ``expected`` the output of its ``predict``. ``runs/unfinished`` was interrupted after two of six
+epochs; its expected output is that of an uninterrupted run. Never write these files again.
+"""
+
+import csv
+import logging
+import shutil
+from pathlib import Path
+
+import pytest
+
+from graphgps_dgtat.cli.main import main
+from graphgps_dgtat.results.records import read_records
+
+FINISHED = ("full", "minibatch", "mixed", "graphs")
+
+
+@pytest.fixture(autouse=True)
+def stored(tmp_path, monkeypatch):
+    shutil.copytree(Path(__file__).with_name("0.1.0"), tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("DGTAT_CACHE", str(tmp_path / "cache"))
+
+
+def cells(path):
+    def value(text):
+        try:
+            return float(text)
+        except ValueError:
+            return text
+
+    with Path(path).open(encoding="utf-8", newline="") as file:
+        return [value(text) for row in csv.reader(file) for text in row]
+
+
+def assert_predicts_as_then(name, tolerance):
+    assert main(["predict", f"runs/{name}", "--out", "now.csv"]) == 0
+    assert cells("now.csv") == pytest.approx(cells(f"expected/{name}.csv"), abs=tolerance)
+
+
+@pytest.mark.parametrize("name", FINISHED)
+def test_a_run_predicts_the_same_and_explains(name, caplog):
+    with caplog.at_level(logging.WARNING):
+        assert_predicts_as_then(name, 1e-4)
+    assert "damaged" not in caplog.text
+    assert main(["explain", f"runs/{name}", "--out", "page.html"]) == 0
+    assert "neighbour" in Path("page.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("config", ["unfinished.yaml", "runs/unfinished/config.yaml"])
+def test_an_unfinished_run_resumes_in_its_own_folder(config):
+    stats = Path("runs/unfinished/1/train/stats.json")
+    before = stats.read_text().splitlines()
+    assert main(["--cfg", config, "out_dir", "runs"]) == 0
+    after = stats.read_text().splitlines()
+    assert (len(before), len(after), after[:2]) == (2, 6, before)
+    assert_predicts_as_then("unfinished", 1e-3)
+
+
+def test_other_settings_leave_the_unfinished_run_alone():
+    assert main(["--cfg", "unfinished.yaml", "out_dir", "runs", "optim.base_lr", "0.01"]) == 0
+    assert read_records(Path("runs/unfinished-2"))[0]["epochs"] == 6
+    assert not Path("runs/unfinished/1/record.json").exists()
+
+
+def test_runs_compare(capsys):
+    assert main(["compare", "runs/full", "runs/minibatch", "runs/mixed", "--format", "csv"]) == 0
+    table = capsys.readouterr().out
+    assert all(text in table for text in ("minibatch", "0.625", "0.25"))
