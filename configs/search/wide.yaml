@@ -15,7 +15,7 @@ groups:
       dgtat.train.consistency: [0, 0.5, 1]
       dgtat.train.views: [1, 2]
   the shared block:
-    models: [dgtat, dgtat_gcn, dgtat_gat, dgtat_gatv2, dgtat_gt, dgtat_mlp]
+    models: [dgtat, dgtat_gcn, dgtat_sage, dgtat_gat, dgtat_gatv2, dgtat_gt, dgtat_mlp]
     choose:
       gt.layers: [1, 2, 3, 5, 8]
       dgtat.block.input_dropout: [0, 0.3, 0.6]

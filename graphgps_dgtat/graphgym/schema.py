@@ -18,13 +18,14 @@ from graphgps_dgtat.graphgym.networks import (
     grit,
     minibatch,
     options,
+    scalable,
     stacked,
     tokengt,
 )
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.runner import training
 
-_FAMILIES = (dgtat, gps, grit, tokengt, baselines, grandplus)
+_FAMILIES = (dgtat, gps, grit, tokengt, baselines, scalable, grandplus)
 _SHARED = (keys, datasets, own_data, training, node_batches, minibatch, inputs, options, stacked)
 
 #: The keys that take effect. Where two modules declare one, the later is the one that counts.

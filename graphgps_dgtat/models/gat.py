@@ -22,14 +22,17 @@ def _per_head(x: Tensor, vector: Tensor) -> Tensor:
     return x @ torch.block_diag(*vector).T
 
 
-class _StaticAttention(nn.Module):
-    def __init__(self, shape: SkeletonShape, heads: int, dropout: float, edges: bool) -> None:
+class StaticAttention(nn.Module):
+    """GAT's message, for the map ``values``, W_V."""
+
+    def __init__(
+        self, values: nn.Module, dim: int, heads: int, dropout: float = 0.0, edges: bool = False
+    ) -> None:
         super().__init__()
-        self.dropout = dropout
-        self.values = shape.block.value_map(shape.dim)
-        self.source = _score_vector(shape.dim, heads)
-        self.target = _score_vector(shape.dim, heads)
-        self.edge_map = nn.Linear(shape.dim, heads, bias=False) if edges else None
+        self.dropout, self.values = dropout, values
+        self.source = _score_vector(dim, heads)
+        self.target = _score_vector(dim, heads)
+        self.edge_map = nn.Linear(dim, heads, bias=False) if edges else None
 
     def forward(
         self, x: Tensor, neighbors: Neighbors, edges: Tensor | None
@@ -44,13 +47,14 @@ class _StaticAttention(nn.Module):
 
 
 class _DynamicAttention(nn.Module):
-    def __init__(self, shape: SkeletonShape, heads: int, dropout: float, edges: bool) -> None:
+    def __init__(
+        self, values: nn.Module, dim: int, heads: int, dropout: float, edges: bool
+    ) -> None:
         super().__init__()
-        self.dropout = dropout
-        self.values = shape.block.value_map(shape.dim)
-        self.target_map = nn.Linear(shape.dim, shape.dim)
-        self.edge_map = nn.Linear(shape.dim, shape.dim, bias=False) if edges else None
-        self.score = _score_vector(shape.dim, heads)
+        self.dropout, self.values = dropout, values
+        self.target_map = nn.Linear(dim, dim)
+        self.edge_map = nn.Linear(dim, dim, bias=False) if edges else None
+        self.score = _score_vector(dim, heads)
 
     def forward(
         self, x: Tensor, neighbors: Neighbors, edges: Tensor | None
@@ -85,9 +89,10 @@ class GAT(Skeleton):
     ) -> None:
         if shape.dim % heads:
             raise ValueError(f"{heads} heads do not divide the width {shape.dim}")
-        attention = _DynamicAttention if v2 else _StaticAttention
+        attention = _DynamicAttention if v2 else StaticAttention
+        dim, edges = shape.dim, edge_encoder is not None
         messages = [
-            attention(shape, heads, attention_dropout, edge_encoder is not None)
+            attention(shape.block.value_map(dim), dim, heads, attention_dropout, edges)
             for _ in range(shape.layers)
         ]
         super().__init__(encoder, shape, messages, edge_encoder)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 import torch
+import torch_geometric
 from torch_geometric.data import Batch, Data
 from torch_geometric.utils import to_undirected
 
@@ -200,3 +201,23 @@ def test_performer_starts_from_a_softmax_checkpoint(tmp_path):
     cfg.dgtat.tokengt.start_from = str(tmp_path / "none.ckpt")
     with pytest.raises(InputError, match="not a file"):
         pipeline.build_model(cfg, dataset)
+
+
+HARDER_GRAPHS = ["airports-usa", "airports-brazil", "squirrel-filtered", "minesweeper", "tolokers"]
+
+
+@pytest.mark.parametrize("model", ["gcn", "sage", "gat", "sgformer", "polynormer", "exphormer"])
+def test_a_rival_has_configs_for_the_harder_graphs_and_trains(model, tmp_path):
+    if model in ("sgformer", "polynormer") and not hasattr(torch_geometric.nn.models, "SGFormer"):
+        pytest.skip("needs PyG 2.7")
+    files = [CONFIGS / model / f"{name}.yaml" for name in HARDER_GRAPHS]
+    assert {load_config(file).model.type for file in files} == {f"dgtat_{model}"}
+    brief = ["model.type", f"dgtat_{model}", "optim.max_epoch", 2, "num_threads", 1]
+    cfg = load_config("configs/dgtat/own.yaml", [*brief, "out_dir", tmp_path])
+    assert (pipeline.train(cfg, one_graph(), name=model) / "agg/test/best.json").is_file()
+
+
+def test_attention_over_one_graph_refuses_a_collection():
+    dataset = replace(one_graph(), graphs=[one_graph().graphs[0]] * 2)
+    with pytest.raises(InputError, match="attends over one graph, but words has 2"):
+        pipeline.build_model(config("exphormer"), dataset)

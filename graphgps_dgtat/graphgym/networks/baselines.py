@@ -23,6 +23,7 @@ from graphgps_dgtat.models.graphormer import Graphormer
 from graphgps_dgtat.models.gt import GT
 from graphgps_dgtat.models.mlp import MLP
 from graphgps_dgtat.models.nagphormer import NAGphormer
+from graphgps_dgtat.models.sage import GraphSAGE
 from graphgps_dgtat.nn.encoders import LinearEncoder
 from graphgps_dgtat.nn.features import FeatureLinear
 from graphgps_dgtat.nn.prenorm import TransformerShape
@@ -55,7 +56,7 @@ def _on_skeleton(cfg: CfgNode, dataset: Dataset) -> tuple[nn.Module, SkeletonSha
     )
 
 
-def _width_of_node_task(cfg: CfgNode, dataset: Dataset) -> int:
+def width_of_node_task(cfg: CfgNode, dataset: Dataset) -> int:
     """The input width, for a model that only predicts nodes from real numbers."""
     cure = "Choose another model.type, such as dgtat_gcn or dgtat_gt."
     if dataset.level != "node":
@@ -104,7 +105,7 @@ def _gt(cfg: CfgNode, dataset: Dataset) -> nn.Module:
 
 def _gcnii(cfg: CfgNode, dataset: Dataset) -> nn.Module:
     return GCNII(
-        _width_of_node_task(cfg, dataset),
+        width_of_node_task(cfg, dataset),
         dataset.outputs,
         dim=cfg.gt.dim_hidden,
         layers=cfg.gt.layers,
@@ -128,7 +129,7 @@ def _graphormer(cfg: CfgNode, dataset: Dataset) -> nn.Module:
 
 def _nagphormer(cfg: CfgNode, dataset: Dataset) -> nn.Module:
     return NAGphormer(
-        _width_of_node_task(cfg, dataset),
+        width_of_node_task(cfg, dataset),
         dataset.outputs,
         _transformer(cfg, expansion=2, activation_dropout=0.0),
         hops=cfg.dgtat.nagphormer.hops,
@@ -189,6 +190,9 @@ _spec = partial(ModelSpec, sparse_features=True)
 MODELS: dict[str, ModelSpec] = {
     "dgtat_mlp": _spec(lambda cfg, data: MLP(*_on_skeleton(cfg, data)), memory=_mlp_memory),
     "dgtat_gcn": _spec(lambda cfg, data: GCN(*_on_skeleton(cfg, data)), memory=_message_memory),
+    "dgtat_sage": _spec(
+        lambda cfg, data: GraphSAGE(*_on_skeleton(cfg, data)), memory=_message_memory
+    ),
     "dgtat_gcnii": _spec(_gcnii, memory=_message_memory),
     "dgtat_gat": _spec(
         partial(_gat, v2=False), check=check_heads, memory=partial(_message_memory, per_head=5)
