@@ -2,6 +2,4 @@
 # Writes the tables and plots in records/experiments/tables from the records beside them.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-for file in configs/experiments/*.yaml; do
-    .venv/bin/python main.py reproduce "$(basename "$file" .yaml)" --report out_dir records | tail -n 1
-done
+exec .venv/bin/python main.py reproduce all --report out_dir records >/dev/null

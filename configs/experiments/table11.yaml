@@ -7,9 +7,6 @@ runs: 10
 set:
   optim.max_epoch: 2000
   optim.num_warmup_epochs: 50
-quick:
-  dataset.split_mode: fixed
-  dataset.split: [128, 32, 32]
 columns:
   ZINC: {}
 rows:

@@ -3,9 +3,6 @@ note: >-
   TokenGT published this ablation on PCQM4Mv2, and no figure for ZINC. A run of 100 epochs takes
   hours of a CPU core, so this calls for a GPU. A lower error is better.
 runs: 10
-quick:
-  dataset.split_mode: fixed
-  dataset.split: [128, 32, 32]
 columns:
   ZINC: {}
 rows:

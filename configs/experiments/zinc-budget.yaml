@@ -7,9 +7,6 @@ runs: 10
 set:
   optim.num_warmup_epochs: 0
   train.batch_size: 32
-quick:
-  dataset.split_mode: fixed
-  dataset.split: [128, 32, 32]
 columns:
   ZINC: {}
 rows:

@@ -1,40 +1,61 @@
 """``dgtat reproduce NAME [--quick] [key value ...]``."""
 
 import argparse
+import math
+import time
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 
 from graphgps_dgtat.cli.report_plot import draw
 from graphgps_dgtat.cli.workers import brief_log, count, in_parallel, parse
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.experiments import outdated
 from graphgps_dgtat.experiments.definition import read_experiment
 from graphgps_dgtat.experiments.runner import Job, duration, plan, work
 from graphgps_dgtat.experiments.sections import shipped
-from graphgps_dgtat.experiments.settings import of_overrides, out_dir
+from graphgps_dgtat.experiments.settings import Settings, of_overrides, out_dir
 from graphgps_dgtat.files import atomic_path, write_text
 from graphgps_dgtat.results.report import Report
 from graphgps_dgtat.results.store import Store
 
 _PLOTS = ("png", "pdf")
+#: A quick check begins no run after this long, which leaves time for the last and for the plots.
+_QUICK_SECONDS = 80
 
 
 def main(argv: Sequence[str]) -> int:
-    args, words = parse(_parser(), argv)
+    started, (args, words) = time.time(), parse(_parser(), argv)
+    if args.redo_stale and (args.report or args.estimate):
+        raise InputError("--redo-stale trains, so it excludes --report and --estimate.")
     overrides = of_overrides(words, args.jobs)
     store = Store(out_dir(overrides) / ("experiments-quick" if args.quick else "experiments"))
-    failed = False
+    deadline = started + _QUICK_SECONDS if args.quick else math.inf
     with brief_log():
-        experiment = read_experiment(args.name, overrides, quick=args.quick)
-        cells = experiment.select(args.row, args.column)
-        if not args.report:
-            estimate = args.estimate or not (args.quick or args.no_estimate)
-            runs = args.runs or experiment.layout.runs
-            jobs = plan(cells, store, runs, args.data_dir, estimate=estimate)
-            print(_outlook(jobs, args.jobs), flush=True)
-            if args.estimate:
-                return 0
-            in_parallel(partial(work, jobs, store), args.jobs if jobs else 1)
-            failed = any(store.failures(cell.name) for cell in cells)
+        names = shipped("experiments") if args.name == "all" else [args.name]
+        return max(_reproduce(name, args, overrides, store, deadline) for name in names)
+
+
+def _reproduce(
+    name: str, args: argparse.Namespace, overrides: Settings, store: Store, deadline: float
+) -> int:
+    experiment = read_experiment(name, overrides, quick=args.quick)
+    cells, failed = experiment.select(args.row, args.column), False
+    outdated.warn_of_orphans(experiment, store)
+    if args.redo_stale:
+        for cell in chain(*outdated.stale(cells, store)):
+            print(f"The runs of {cell.label} are moved to {store.set_aside(cell.name)}")
+    if not args.report:
+        estimate = args.estimate or not (args.quick or args.no_estimate)
+        runs = args.runs or experiment.layout.runs
+        jobs = plan(cells, store, runs, args.data_dir, estimate=estimate)
+        print(_outlook(jobs, args.jobs), flush=True)
+        if args.estimate:
+            return 0
+        in_parallel(partial(work, jobs, store, deadline), args.jobs if jobs else 1)
+        failed = any(store.failures(cell.name) for cell in cells)
     _publish(Report(experiment.layout, store), store)
+    outdated.warn_of_stale(cells, store)
     return int(failed)
 
 
@@ -47,8 +68,8 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("name", metavar="NAME", help=f"{', '.join(shipped('experiments'))}, or a .yaml file")
-    add("--quick", action="store_true", help="two runs of three epochs, to see that all works")
+    add("name", metavar="NAME", help=f"{', '.join(shipped('experiments'))}, all, or a .yaml file")
+    add("--quick", action="store_true", help="brief runs on a part of the data, as a check")
     add("--runs", type=count, metavar="N", help="of each cell (default: the full protocol)")
     add("--row", action="append", default=[], help="train only this row; can be repeated")
     add("--column", action="append", default=[], help="train only this column; can be repeated")
@@ -59,6 +80,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="FOLDER",
         help="a further data folder, such as that of Cornell's other release; can be repeated",
     )
+    add("--redo-stale", action="store_true", help="set stale runs aside, and train them anew")
     add = parser.add_mutually_exclusive_group().add_argument
     add("--estimate", action="store_true", help="only estimate the time")
     add("--no-estimate", action="store_true", help="start at once")
@@ -70,16 +92,20 @@ def _outlook(jobs: Sequence[Job], processes: int) -> str:
     line = f"{sum(len(job.runs) for job in jobs)} run(s) to do, in {len(jobs)} cell(s)"
     if not (known := [job.seconds for job in jobs if job.seconds is not None]):
         return f"{line}."
-    time = duration(sum(known) / processes)
-    return f"{line}: about {time} in {processes} process(es), less where runs stop early."
+    total = duration(sum(known) / processes)
+    return f"{line}: about {total} in {processes} process(es), less where runs stop early."
 
 
 def _publish(report: Report, store: Store) -> None:
-    files = report.files()
+    """Write the tables, and the plots, which are slow, unless they stand for this very page."""
+    files, page = report.files(), store.tables / f"{report.layout.name}.md"
+    plots = [page.with_suffix(f".{kind}") for kind in _PLOTS if report.results]
+    same = page.exists() and page.read_text(encoding="utf-8") == files[page.name]
+    for path in plots:
+        if not (same and path.exists()):
+            with atomic_path(path) as scratch:
+                draw(report).savefig(scratch, dpi=150)
     for name, text in files.items():
         write_text(store.tables / name, text)
-    plots = [f"{report.layout.name}.{kind}" for kind in _PLOTS if report.results]
-    for name in plots:
-        with atomic_path(store.tables / name) as scratch:
-            draw(report).savefig(scratch, dpi=150)
-    print(f"\n{report.markdown()}\nWrote {', '.join([*files, *plots])} in {store.tables}")
+    names = ", ".join([*files, *(path.name for path in plots)])
+    print(f"\n{files[page.name]}\n{names} are in {store.tables}")

@@ -11,7 +11,14 @@ from graphgps_dgtat.experiments.settings import LOCAL, Settings, name_of, of_fil
 from graphgps_dgtat.experiments.space import Search, read_search
 from graphgps_dgtat.results.layout import MEASURES, SMOOTHNESS, Layout, Row, Slot, Sweep
 
-_QUICK: Settings = {"optim.max_epoch": 3, "optim.num_warmup_epochs": 0}
+_QUICK: Settings = {
+    "optim.max_epoch": 3,
+    "optim.num_warmup_epochs": 0,
+    "dgtat.subset": 200,
+    "dataset.split_mode": "random",
+    "dataset.split": [0.6, 0.2, 0.2],
+    "dataset.split_index": 0,
+}
 _QUICK_RUNS = 2
 
 
@@ -30,6 +37,10 @@ class Cell:
     #: The name that the data must have once it is loaded, where releases differ.
     release: str
     smoothness: bool
+
+    @property
+    def label(self) -> str:
+        return f"{self.row.label} on {self.column}"
 
 
 @dataclass(frozen=True)

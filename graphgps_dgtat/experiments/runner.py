@@ -1,6 +1,8 @@
 """Training the cells of an experiment, resumably and in any number of processes."""
 
 import logging
+import math
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
@@ -10,6 +12,7 @@ from filelock import FileLock, Timeout
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.experiments.definition import Cell
+from graphgps_dgtat.experiments.outdated import code_behind
 from graphgps_dgtat.experiments.settings import Settings, data_label, departures, resolve
 from graphgps_dgtat.experiments.smoothness import smoothness_of_run
 from graphgps_dgtat.experiments.study import Study
@@ -67,10 +70,16 @@ def plan(
     return jobs
 
 
-def work(jobs: Sequence[Job], store: Store) -> None:
-    """Train each run that no other process has taken: all first runs, then all second ones."""
+def work(jobs: Sequence[Job], store: Store, deadline: float = math.inf) -> None:
+    """Train each run that no other process has taken: all first runs, then all second ones.
+
+    None is begun once ``time.time()`` is past ``deadline``.
+    """
     queue = [(number, job) for job in jobs for number in job.runs]
     for number, job in sorted(queue, key=lambda item: item[0]):
+        if time.time() > deadline:
+            log.warning("The time is up. Repeat the command for the runs that are left.")
+            return
         name = job.cell.name
         store.work_folder(name).mkdir(parents=True, exist_ok=True)
         try:
@@ -88,12 +97,8 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:,.1f} hours"
 
 
-def _label(cell: Cell) -> str:
-    return f"{cell.row.label} on {cell.column}"
-
-
 def _refuse(cell: Cell, store: Store, reason: str) -> None:
-    log.info("%s is not run: %s", _label(cell), reason)
+    log.info("%s is not run: %s", cell.label, reason)
     store.add_problem(cell.name, None, reason)
 
 
@@ -120,10 +125,10 @@ def _seconds(job: Job, store: Store, dataset: Dataset) -> float | None:
         try:
             each = longest_run(resolve(cell.settings), dataset)
         except InputError as error:  # its runs will fail, and be listed
-            log.warning("%s: %s", _label(cell), error)
+            log.warning("%s: %s", cell.label, error)
             return None
         count = len(job.runs) + (cell.search.trials * cell.search.runs if cell.search else 0)
-    log.info("%s: %d run(s) of up to %s", _label(cell), count, duration(each))
+    log.info("%s: %d run(s) of up to %s", cell.label, count, duration(each))
     return each * count
 
 
@@ -135,7 +140,7 @@ def _attempt(job: Job, number: int, store: Store) -> None:
         _refuse(cell, store, str(error))
     except Exception as error:  # one failure must not cost the night's other runs
         expected = isinstance(error, InputError)
-        log.warning("%s, run %d: %s", _label(cell), number, error, exc_info=not expected)
+        log.warning("%s, run %d: %s", cell.label, number, error, exc_info=not expected)
         what = "diverged" if isinstance(error, Diverged) else f"failed ({type(error).__name__})"
         store.add_problem(cell.name, number, f"Run {number} {what}.")
 
@@ -151,12 +156,15 @@ def _train(job: Job, number: int, store: Store) -> None:
     # The same seed and split as run ``number`` of ``--repeat``, in a folder that it has alone.
     cfg.seed += number
     cfg.dataset.split_index += number * cfg.dgtat.rotate_splits
-    folder = pipeline.train(cfg, datasets.load_dataset(cfg), name=f"run{number}")
+    dataset = datasets.load_dataset(cfg)
+    pipeline.activate(cfg)
+    code = store.code_at_start(cell.name, number, code_behind(cfg, dataset))
+    folder = pipeline.train(cfg, dataset, name=f"run{number}")
     record = read_records(folder)[0]
-    record.update(name=cell.name, run=str(number))
+    record.update(name=cell.name, run=str(number), code=code)
     record["config"] = schema.nest(departures(record["config"]))  # the run's folder has it whole
     if cell.smoothness:
         record[SMOOTHNESS] = smoothness_of_run(folder)
     store.add(cell.name, number, record)
     (folder / str(cfg.seed) / "ckpt" / "last.ckpt").unlink(missing_ok=True)  # only for resuming
-    log.info("%s. %s", _label(cell), run_line(record))
+    log.info("%s. %s", cell.label, run_line(record))

@@ -1,8 +1,10 @@
 """The folder that all experiments share. Only ``records/``, which is small, goes into tables."""
 
+import itertools
 from dataclasses import dataclass
 from pathlib import Path
 
+from graphgps_dgtat.results.code import Code
 from graphgps_dgtat.results.records import Record, read_record, read_versioned, write_versioned
 
 
@@ -29,6 +31,32 @@ class Store:
 
     def add(self, cell: str, run: int, record: Record) -> None:
         write_versioned(self.record_folder(cell) / f"{run}.json", record)
+
+    def code_at_start(self, cell: str, run: int, now: Code) -> Code:
+        """The code with which a run was begun, however often it is resumed."""
+        path = self.work_folder(cell) / f"code-{run}.json"
+        if not path.exists():
+            write_versioned(path, {"code": now})
+        return read_versioned(path)["code"]
+
+    def set_aside(self, cell: str) -> Path:
+        """Move all that a cell has into a store of its own, whose root is returned."""
+        roots = (self.root / "superseded" / str(number) for number in itertools.count(1))
+        aside = next(other for other in map(Store, roots) if not other.record_folder(cell).exists())
+        for folder in (Store.work_folder, Store.record_folder):
+            if folder(self, cell).exists():
+                folder(aside, cell).parent.mkdir(parents=True, exist_ok=True)
+                folder(self, cell).rename(folder(aside, cell))
+        return aside.root
+
+    def note_places(self, experiment: str, cells: dict[str, str]) -> dict[str, list[str]]:
+        """Note which cell fills each place of a table, and give all that have filled it."""
+        path = self.root / "places" / f"{experiment}.json"
+        before = read_versioned(path)["cells"] if path.exists() else {}
+        now = {at: sorted({*before.get(at, []), cell}) for at, cell in cells.items()}
+        if now != before:
+            write_versioned(path, {"cells": now})
+        return now
 
     def attempted(self, cell: str, run: int) -> bool:
         """Whether the run has finished or failed, or its whole cell was refused."""

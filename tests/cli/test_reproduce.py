@@ -13,6 +13,7 @@ from graphgps_dgtat.cli.main import main
 from graphgps_dgtat.cli.report_plot import draw
 from graphgps_dgtat.data.benchmarks import benchmark
 from graphgps_dgtat.experiments.definition import read_experiment
+from graphgps_dgtat.results import code
 from graphgps_dgtat.results.records import read_records
 from graphgps_dgtat.results.report import Report
 from graphgps_dgtat.results.store import Store
@@ -130,7 +131,7 @@ def test_a_quick_check_is_marked_and_kept_apart():
 
 
 @pytest.mark.parametrize(
-    ("row", "head", "why", "code"),
+    ("row", "head", "why", "status"),
     [
         (
             "set: {dataset.format: PyG-Planetoid, dataset.name: Cora, dataset.dir: empty}",
@@ -141,12 +142,12 @@ def test_a_quick_check_is_marked_and_kept_apart():
         ("set: {optim.base_lr: 1e30}", HEAD, "Run 0 diverged", 1),
     ],
 )
-def test_a_cell_that_is_not_run_says_why_and_how(monkeypatch, row, head, why, code):
+def test_a_cell_that_is_not_run_says_why_and_how(monkeypatch, row, head, why, status):
     monkeypatch.setattr(benchmark, "download", lambda *_: pytest.fail("a download was started"))
     one_row(row, head)
-    assert reproduce("--runs", "1") == code
-    [status] = [line["status"] for line in table("e.csv")]
-    assert status.startswith("not run") and why in status
+    assert reproduce("--runs", "1") == status
+    [said] = [line["status"] for line in table("e.csv")]
+    assert said.startswith("not run") and why in said
     last = (STORE.tables / "e.md").read_text().splitlines()[-1].split("|")
     assert why in last[3]
     assert shlex.split(last[4])[:5] == ["dgtat", "reproduce", "e.yaml", "--row", "MLP"]
@@ -187,3 +188,42 @@ def test_a_sweep_is_judged_on_validation_and_plots_its_measure():
     assert report.markdown().splitlines()[-1].split("|")[3].strip() == "2"
     line = draw(report).axes[0].lines[0]
     assert list(line.get_ydata()) == [record["smoothness"] for record in records]
+
+
+def test_a_change_of_code_makes_cells_stale_and_they_are_redone_on_request(
+    monkeypatch, trained, capsys
+):
+    assert reproduce("--runs", "1") == 0
+    assert "tale" not in capsys.readouterr().err
+    module = "graphgps_dgtat.models.mlp"
+    monkeypatch.setitem(code._sources(), module, code._sources()[module] + b"X = 0")
+    assert reproduce("--runs", "1") == 0
+    assert "has changed: still on demo; MLP on demo." in capsys.readouterr().err
+    old = STORE.records(cell("MLP"))
+    assert reproduce("--runs", "1", "--row", "MLP", "--redo-stale") == 0
+    assert "tale" not in capsys.readouterr().err and trained == [0, 0, 0]
+    assert Store(STORE.root / "superseded/1").records(cell("MLP")) == old
+    assert STORE.records(cell("MLP"))[0]["code"] != old[0]["code"]
+
+    del old[0]["code"]
+    STORE.add(cell("MLP"), 0, old[0])
+    assert reproduce("--runs", "1", "--row", "MLP") == 0
+    assert "1 cell(s) have runs that do not name their code" in capsys.readouterr().err
+
+
+def test_an_edited_config_names_the_runs_that_it_leaves_behind(capsys):
+    assert reproduce("--runs", "1", "--row", "MLP") == 0
+    before = STORE.record_folder(cell("MLP"))
+    Path("mlp.yaml").write_text(CONFIG.replace("layers: 1, ", ""))
+    for _ in range(2):
+        assert main(["reproduce", "e.yaml", "--report"]) == 0
+        assert f"1 with gt.layers 1 (now 3) stay in {before}" in capsys.readouterr().err
+
+
+def test_a_quick_check_uses_little_data_and_ends_in_time(monkeypatch, trained):
+    assert reproduce("--quick", "--row", "MLP", "--runs", "1") == 0
+    [path] = Path("results/experiments-quick/records").glob("*/0.json")
+    assert sum(read_records(path)[0]["split"]["sizes"].values()) == 200
+    monkeypatch.setattr(command, "_QUICK_SECONDS", -1)
+    assert reproduce("--quick") == 0
+    assert trained == [0]

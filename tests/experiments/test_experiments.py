@@ -5,11 +5,13 @@ from pathlib import Path
 
 import pytest
 
+from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.experiments.definition import read_experiment
 from graphgps_dgtat.experiments.sections import shipped
 from graphgps_dgtat.experiments.settings import name_of, resolve
 from graphgps_dgtat.experiments.space import read_search
+from graphgps_dgtat.graphgym import schema
 
 CORA = Path("configs/dgtat/cora.yaml")
 
@@ -90,3 +92,10 @@ def test_slips_in_an_experiment(tmp_path, row, message):
     (tmp_path / "e.yaml").write_text(text)
     with pytest.raises(InputError, match=message):
         read_experiment(str(tmp_path / "e.yaml"), {})
+
+
+def test_a_key_that_is_added_later_renames_no_cell_while_it_has_its_default(monkeypatch):
+    before = name_of(resolve({}), None)
+    monkeypatch.setitem(schema.KEYS, "dgtat.new", Key([1, 2], "", kind=int))
+    assert name_of(resolve({}), None) == name_of(resolve({"dgtat.new": "[1, 2]"}), None) == before
+    assert name_of(resolve({"dgtat.new": "[1]"}), None) != before

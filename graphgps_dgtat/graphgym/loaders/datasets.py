@@ -16,6 +16,7 @@ from graphgps_dgtat.data.benchmarks.catalog import CATALOG, find
 from graphgps_dgtat.data.checks import check_dataset
 from graphgps_dgtat.data.dataset import Dataset, Task
 from graphgps_dgtat.data.folder import data_root
+from graphgps_dgtat.data.subset import subset
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.loaders.own_data import FORMATS, load_own
 from graphgps_dgtat.graphgym.loaders.splitting import check_mode, choose_split
@@ -59,6 +60,11 @@ KEYS: dict[str, Key] = {
     "dgtat.rotate_splits": Key(False, "Each repeat also takes the next split."),
     "dgtat.undirected": Key(False, "Symmetrise the edges; drop self-loops and repeated edges."),
     "dgtat.normalize_features": Key(False, "Scale each node's features to an absolute sum of 1."),
+    "dgtat.subset": Key(
+        0,
+        "Nodes or graphs to keep for a quick check, without splits; 0 keeps all.",
+        minimum=0,
+    ),
 }
 
 
@@ -85,6 +91,8 @@ def load_dataset(cfg: CfgNode, schema: dict[str, Any] | None = None) -> Dataset:
 def prepare(cfg: CfgNode, dataset: Dataset) -> Dataset:
     """Check a data set from any source, and make the changes that the config asks for."""
     check_dataset(dataset)
+    if cfg.dgtat.subset:
+        dataset = subset(dataset, cfg.dgtat.subset)
     if cfg.dgtat.undirected:
         dataset = preprocess.undirected(dataset)
     if cfg.dgtat.normalize_features:
