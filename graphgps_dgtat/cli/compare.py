@@ -2,25 +2,24 @@
 
 import argparse
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 from graphgps_dgtat.cli.comparison_plot import draw
 from graphgps_dgtat.cli.outputs import check_free
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.experiments.comparison import Runs, paper_table
 from graphgps_dgtat.files import atomic_path, write_text
 from graphgps_dgtat.results import tables
-from graphgps_dgtat.results.records import PLAN, Record, read_records
-from graphgps_dgtat.results.summary import Summary, summarize
+from graphgps_dgtat.results.graphgps import is_graphgps_folder, read_graphgps
+from graphgps_dgtat.results.paired import differ_in_splits
+from graphgps_dgtat.results.records import PLAN, read_records
+from graphgps_dgtat.results.summary import summarize
 
 log = logging.getLogger(__name__)
 
-_FORMATS = {
-    "md": lambda summaries: tables.as_markdown(tables.comparison(summaries)),
-    "csv": lambda summaries: tables.as_csv(tables.raw_comparison(summaries)),
-    "tex": lambda summaries: tables.as_latex(tables.comparison(summaries)),
-}
+_FORMATS = ("md", "csv", "tex")
 _PLOTS = ("png", "pdf", "svg")
 
 
@@ -30,7 +29,14 @@ def main(argv: Sequence[str]) -> int:
         description="Print the mean, deviation, runs, parameters and time of each experiment.",
     )
     add = parser.add_argument
-    add("runs", nargs="+", type=Path, metavar="RUN", help="a results folder, or one seed's folder")
+    add(
+        "runs",
+        nargs="+",
+        metavar="[ROW=]RUN",
+        help="a results folder, ours or GraphGPS's, or one seed's folder; and a name for its row",
+    )
+    add("--paper", action="store_true", help="models as rows and data sets as columns")
+    add("--against", default="", metavar="ROW", help="that, with paired differences from this row")
     add("--metric", help="the score to show (default: the one that each run was judged by)")
     add("--format", choices=_FORMATS, default="md", help="of the printed table (default: md)")
     add(
@@ -48,13 +54,26 @@ def main(argv: Sequence[str]) -> int:
             raise InputError(f"--out {path} must end in .{', .'.join([*_FORMATS, *_PLOTS])}.")
         check_free(path, args.overwrite)
 
-    paths = list({path.resolve(): path for path in args.runs}.values())
-    groups = {name: read_records(path) for name, path in zip(_names(paths), paths, strict=True)}
-    summaries = [summarize(name, records, args.metric) for name, records in groups.items()]
+    groups = _read(args.runs, args.metric)
+    summaries = [summarize(runs.row or runs.name, runs.records, args.metric) for runs in groups]
     _warn_of_unequal_data(groups)
-    print(_FORMATS[args.format](summaries), end="")
+    if args.paper or args.against:
+        report = paper_table(groups, args.against)
+        texts = {kind: report.files()[f"{report.layout.name}.{kind}"] for kind in _FORMATS}
+    else:
+        table, raw = tables.comparison(summaries), tables.raw_comparison(summaries)
+        texts = {
+            "md": tables.as_markdown(table),
+            "csv": tables.as_csv(raw),
+            "tex": tables.as_latex(table),
+        }
+    print(texts[args.format], end="")
     for path in args.out:
-        _write(path, summaries)
+        if _kind(path) in texts:
+            write_text(path, texts[_kind(path)])
+        else:
+            with atomic_path(path) as scratch:
+                draw(summaries).savefig(scratch, dpi=150)
         log.info("Wrote %s", path)
     return 0
 
@@ -63,12 +82,17 @@ def _kind(path: Path) -> str:
     return path.suffix.lower().removeprefix(".")
 
 
-def _write(path: Path, summaries: Sequence[Summary]) -> None:
-    if _kind(path) in _FORMATS:
-        write_text(path, _FORMATS[_kind(path)](summaries))
-    else:
-        with atomic_path(path) as scratch:
-            draw(summaries).savefig(scratch, dpi=150)
+def _read(words: Sequence[str], metric: str | None) -> list[Runs]:
+    """Each distinct folder's runs. A word with ``=`` that is no path is a row's name and a path."""
+    given = {}
+    for word in words:
+        row, path = word.split("=", 1) if "=" in word and not Path(word).exists() else ("", word)
+        given[Path(path).expanduser().resolve()] = row, Path(path).expanduser()
+    groups = []
+    for name, (row, folder) in zip(_names(list(given)), given.values(), strict=True):
+        records = read_graphgps(folder) if is_graphgps_folder(folder) else read_records(folder)
+        groups.append(Runs(name, [r | {"metric": metric or r["metric"]} for r in records], row))
+    return groups
 
 
 def _names(paths: Sequence[Path]) -> list[str]:
@@ -76,20 +100,31 @@ def _names(paths: Sequence[Path]) -> list[str]:
     parts = [path.resolve().parts for path in paths]
     names = []
     for path, own in zip(paths, parts, strict=True):
-        length = 1 if (path / PLAN).exists() else 2
+        length = 1 if (path / PLAN).exists() or is_graphgps_folder(path) else 2
         while Counter(other[-length:] for other in parts)[own[-length:]] > 1:
             length += 1
         names.append("/".join(own[-length:]))
     return names
 
 
-def _warn_of_unequal_data(groups: dict[str, list[Record]]) -> None:
-    first: dict[str, tuple[str, str]] = {}
-    for name, records in groups.items():
-        data = records[0]["data"]
-        other, fingerprint = first.setdefault(data["name"], (name, data["fingerprint"]))
-        if fingerprint != data["fingerprint"]:
-            log.warning(
-                "%s and %s saw different copies of %s, or prepared it differently.",
-                *(other, name, data["name"]),
-            )
+def _warn_of_unequal_data(groups: Sequence[Runs]) -> None:
+    by_data = defaultdict(list)
+    for runs in groups:
+        by_data[runs.data.casefold()].append(runs)
+    for first, *others in by_data.values():
+        for runs in others:
+            names = first.name, runs.name, first.data
+            copies = {side.records[0]["data"]["fingerprint"] for side in (first, runs)}
+            if None in copies and len(copies) > 1:
+                log.warning(
+                    "%s and %s may differ in their splits of %s, which GraphGPS does not record. "
+                    "Their runs are not paired.",
+                    *names,
+                )
+                continue
+            if len(copies) > 1:
+                log.warning(
+                    "%s and %s saw different copies of %s, or prepared it differently.", *names
+                )
+            if differ_in_splits([first.records, runs.records]):
+                log.warning("%s and %s ran on different splits of %s.", *names)

@@ -15,6 +15,7 @@ from graphgps_dgtat.config.yaml_file import Entry, Text, read_entries
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import schema
 from graphgps_dgtat.graphgym.config import find_config, load_config, read_config
+from graphgps_dgtat.results.graphgps import data_name
 from graphgps_dgtat.runner import machine
 
 #: Values, or their text, by dotted name.
@@ -78,9 +79,7 @@ def name_of(cfg: CfgNode, extra: Any) -> str:
 
 def data_label(cfg: CfgNode) -> str:
     """What to call the data before it is loaded: ``Cora``, ``Actor``, ``tolokers``."""
-    if cfg.dataset.name in ("none", "subset", "full"):
-        return cfg.dataset.format.removeprefix("PyG-")
-    return Path(cfg.dataset.name).stem
+    return data_name(cfg.dataset.format, cfg.dataset.name)
 
 
 def as_yaml(settings: Settings) -> str:

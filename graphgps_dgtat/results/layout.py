@@ -40,7 +40,7 @@ class Layout:
     name: str
     title: str
     notes: list[str]
-    #: Of each cell, in the full protocol.
+    #: Of each cell, in the full protocol; 0 where there is none.
     runs: int
     quick: bool
     #: One of ``MEASURES``, or empty for the test score.

@@ -2,11 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
 
 import numpy as np
+
+from graphgps_dgtat.results.records import Record
 
 #: A score for each run, by its seed and its split's fingerprint.
 Scores = Mapping[tuple[int, str], float]
@@ -38,6 +40,12 @@ def paired_difference(first: Scores, second: Scores) -> Difference | None:
     if count > 1:
         margin = student_95(count - 1) * stdev(observed) / math.sqrt(count)
     return Difference(fmean(observed), margin, sum(map(len, groups)), len(groups))
+
+
+def differ_in_splits(groups: Iterable[Sequence[Record]]) -> bool:
+    """Whether these sets of runs, whose means would stand side by side, saw different splits."""
+    seen = {frozenset(record["split"]["fingerprint"] for record in runs) for runs in groups}
+    return len(seen) > 1
 
 
 def student_95(freedom: int) -> float:

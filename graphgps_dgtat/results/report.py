@@ -1,20 +1,21 @@
-"""An experiment's tables, from its run records alone."""
+"""The tables of ``reproduce`` and ``compare``, from run records alone."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import fmean
+from typing import Protocol
 
 from graphgps_dgtat.results import tables
 from graphgps_dgtat.results.aggregate import spread
-from graphgps_dgtat.results.layout import SECONDS, Layout, Row
-from graphgps_dgtat.results.paired import Difference, Scores, paired_difference
+from graphgps_dgtat.results.layout import SECONDS, SMOOTHNESS, Layout, Row
+from graphgps_dgtat.results.paired import Difference, Scores, differ_in_splits, paired_difference
 from graphgps_dgtat.results.records import Record
-from graphgps_dgtat.results.store import Store
 from graphgps_dgtat.results.summary import PERCENTAGES
 
 QUICK = "Quick check: these scores mean nothing"
-_ERRORS = ("mae", "mse", "rmse")
+_LOWER_IS_BETTER = ("mae", "mse", "rmse", "loss", SECONDS)
 _LOGGED = ("sampled_share", "virtual_share", "distinct_targets")
 
 
@@ -43,6 +44,10 @@ class Result:
             for record in self.records
             if (score := self._score(record)) is not None
         }
+
+    @property
+    def mean(self) -> float:
+        return fmean(self.scores.values())
 
     @property
     def validation(self) -> float | None:
@@ -82,10 +87,18 @@ def quoted_mean(text: str) -> float | None:
     return float(found[0]) if (found := re.match(r"-?\d+(\.\d+)?", text)) else None
 
 
+class Source(Protocol):
+    """Where the records of a table's cells are kept, such as a ``Store``."""
+
+    def records(self, cell: str) -> dict[int, Record]: ...
+
+    def problems(self, cell: str) -> list[str]: ...
+
+
 class Report:
     """Every record of each cell counts, so that none can be left out for its score."""
 
-    def __init__(self, layout: Layout, store: Store) -> None:
+    def __init__(self, layout: Layout, store: Source) -> None:
         self.layout = layout
         self.problems = {at: store.problems(slot.cell) for at, slot in layout.slots.items()}
         self.results = {
@@ -96,31 +109,28 @@ class Report:
 
     def files(self) -> dict[str, str]:
         """The text of each file, by its name."""
-        name, gains = self.layout.name, self._gains()
-        latex = [tables.as_latex(table, 2) for table in (self._scores(), gains) if table[1:]]
+        name = self.layout.name
         files = {
             f"{name}.md": self.markdown(),
-            f"{name}.tex": "\n".join(latex),
+            f"{name}.tex": self.latex(),
             f"{name}.csv": tables.as_csv(self._raw_scores()),
         }
         if any(row.against for row in self.layout.rows):
             files[f"{name}-gains.csv"] = tables.as_csv(self._raw_gains())
         return files
 
+    def latex(self) -> str:
+        """The scores, above a note on what they are, and any paired differences."""
+        parts = [tables.as_latex(self._scores(), self._names, " ".join(self._notes()))]
+        if (gains := self._gains())[1:]:
+            parts.append(tables.as_latex(gains, 2))
+        return "\n".join(parts)
+
     def markdown(self) -> str:
-        layout = self.layout
-        units = ", ".join(dict.fromkeys(result.label for result in self.results.values()))
-        protocol = "" if layout.quick else f" The full protocol has {layout.runs} runs."
-        what = (
-            f"{'' if layout.measure else 'test '}{units or 'scores'} at the best validation epoch"
-        )
-        if layout.measure == SECONDS:
-            what = "seconds of a run's median training epoch"
-        legend = f"Ours: {what}, as mean ± deviation (runs).{protocol}"
-        parts = [
-            f"{tables.markdown_text(text)}\n" for text in (layout.title, *layout.notes, legend)
-        ]
-        parts = [f"## {parts[0]}", *parts[1:], tables.as_markdown(self._scores(), 2)]
+        title = self.layout.title
+        parts = [f"## {tables.markdown_text(title)}\n"] * bool(title)
+        parts += [f"{tables.markdown_text(text)}\n" for text in self._notes()]
+        parts.append(tables.as_markdown(self._scores(), self._names))
         sections = {
             "Paired differences": (self._gains(), 2),
             "Where attention went, as means over layers and runs": (self._attention(), 2),
@@ -132,29 +142,74 @@ class Report:
                 parts += [f"### {heading}\n", tables.as_markdown(table, names)]
         return "\n".join(parts)
 
+    @property
+    def _quotes(self) -> bool:
+        return any(row.paper for row in self.layout.rows)
+
+    @property
+    def _names(self) -> int:
+        """The columns before the scores: the model, and the source if a paper is quoted."""
+        return 1 + self._quotes
+
+    def _column(self, column: str) -> list[Result]:
+        return [result for at, result in self.results.items() if at[1] == column]
+
+    def _notes(self) -> list[str]:
+        """The layout's notes, what the figures are, and where the rows cannot be compared."""
+        layout, units, uneven = self.layout, defaultdict(list), []
+        for column in layout.columns:
+            results = self._column(column)
+            for label in dict.fromkeys(result.label for result in results):
+                units[label].append(column)
+            if differ_in_splits(result.records for result in results):
+                uneven.append(column)
+        named = [unit + f" on {', '.join(at)}" * (len(units) > 1) for unit, at in units.items()]
+        what = f"{'; '.join(named) or 'scores'} at the best validation epoch"
+        if layout.measure == SECONDS:
+            what = "seconds of a run's median training epoch"
+        legend = f"{'Ours' if self._quotes else 'Shown'}: {'test ' * (not layout.measure)}{what}"
+        legend += ", as mean ± deviation (runs)."
+        if any(self._best(column) is not None for column in layout.columns):
+            legend += f" Bold: the best mean{' of ours' * self._quotes}, however small its lead."
+        if layout.runs and not layout.quick:
+            legend += f" The full protocol has {layout.runs} runs."
+        warning = f"The rows differ in their splits on {', '.join(uneven)}."
+        warning += " A paired difference uses only the runs that share seed and split."
+        return [*layout.notes, legend, *[warning] * bool(uneven)]
+
+    def _best(self, column: str) -> str | None:
+        """The best mean among rivals, as it is printed, so that rows that look equal tie."""
+        results = [result for result in self._column(column) if result.scores]
+        if len(results) < 2 or self.layout.measure == SMOOTHNESS:
+            return None
+        choose = min if results[0].metric in _LOWER_IS_BETTER else max
+        return results[0].number(choose(result.mean for result in results))
+
     def _scores(self) -> tables.Table:
         """Our row above the paper's. A single column leaves room for size and time."""
-        columns = self.layout.columns
+        columns, names = self.layout.columns, self._names
         extra = ["parameters", "s/run"] if len(columns) == 1 else []
-        table = [[QUICK if self.layout.quick else "model", "source", *columns, *extra]]
+        table = [[*[QUICK if self.layout.quick else "model", "source"][:names], *columns, *extra]]
+        best = {column: self._best(column) for column in columns}
         for row in self.layout.rows:
-            ours = [self._shown(row, column) for column in columns]
+            ours = [self._shown(row, column, best[column]) for column in columns]
             if any(ours):
                 result, cost = self.results.get((row.label, columns[0])), ["", ""]
                 if result:
                     cost = [f"{result.cost[0]:,}", f"{result.cost[1]:.1f}"]
-                table.append([row.label, "ours", *ours, *cost[: len(extra)]])
+                table.append([*[row.label, "ours"][:names], *ours, *cost[: len(extra)]])
             if row.paper:
-                names = ["", "paper"] if any(ours) else [row.label, "paper, quoted only"]
+                source = ["", "paper"] if any(ours) else [row.label, "paper, quoted only"]
                 figures = [row.paper.get(column, "") for column in columns]
-                table.append([*names, *figures, *[""] * len(extra)])
+                table.append([*source, *figures, *[""] * len(extra)])
         return table
 
-    def _shown(self, row: Row, column: str) -> str:
+    def _shown(self, row: Row, column: str, best: str | None = None) -> str:
         at = row.label, column
-        if at in self.results:
-            return self.results[at].shown() + " incomplete" * bool(self.problems[at])
-        return "not run" if at in self.layout.slots else ""
+        if at not in self.results:
+            return "not run" if at in self.layout.slots else ""
+        text = self.results[at].shown() + " incomplete" * bool(self.problems[at])
+        return tables.Bold(text) if text.split()[0] == best else text
 
     def _raw_scores(self) -> tables.Table:
         header = ["row", "column", "metric", "mean", "deviation", "runs", "validation"]
@@ -191,7 +246,7 @@ class Report:
             interval = " to ".join(result.number(end, "+") for end in _ends(ours)) or "none"
             figures = [result.number(ours.mean, "+"), interval, str(ours.pairs), str(ours.splits)]
             table.append([name, column, *figures, "" if paper is None else f"{paper:+g}"])
-        return table
+        return table if self._quotes else [row[:-1] for row in table]
 
     def _raw_gains(self) -> tables.Table:
         table: list[list] = [
@@ -220,7 +275,11 @@ class Report:
         for series in dict.fromkeys(row.series for row in layout.rows):
             for column, mark in sweep.marks.items():
                 tried = [
-                    (-score if result.records[0]["metric"] in _ERRORS else score, row.x, result)
+                    (
+                        -score if result.records[0]["metric"] in _LOWER_IS_BETTER else score,
+                        row.x,
+                        result,
+                    )
                     for row in layout.rows
                     if row.series == series and (result := self.results.get((row.label, column)))
                     if (score := result.validation) is not None

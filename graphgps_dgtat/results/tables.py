@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from graphgps_dgtat.results.aggregate import spread
 from graphgps_dgtat.results.summary import Summary
@@ -26,6 +26,10 @@ _LATEX = {
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
 #: The columns of a comparison that hold names; the rest hold figures.
 NAME_COLUMNS = 4
+
+
+class Bold(str):
+    """A cell that Markdown and LaTeX set in bold."""
 
 
 def comparison(summaries: Sequence[Summary]) -> Table:
@@ -54,7 +58,7 @@ def raw_comparison(summaries: Sequence[Summary]) -> Table:
 
 def as_markdown(table: Table, left: int = NAME_COLUMNS) -> str:
     """A pipe table that also reads well as plain text; the first ``left`` columns are names."""
-    cells = [[markdown_text(_text(cell)) for cell in row] for row in table]
+    cells = [[_marked(cell, markdown_text, "**{}**") for cell in row] for row in table]
     widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * (width - 1) + "-:"[i >= left] for i, width in enumerate(widths)])
     lines = [
@@ -67,14 +71,15 @@ def as_markdown(table: Table, left: int = NAME_COLUMNS) -> str:
     return "".join(f"| {line} |\n" for line in lines)
 
 
-def as_latex(table: Table, left: int = NAME_COLUMNS) -> str:
-    """A ``tabular`` for the booktabs package; the first ``left`` columns are names."""
-    escapes = str.maketrans(_LATEX)
+def as_latex(table: Table, left: int = NAME_COLUMNS, note: str = "") -> str:
+    """A ``tabular`` for booktabs, above any ``note``; the first ``left`` columns are names."""
+    bold = r"{{\bfseries\boldmath {}}}"
     header, *rows = (
-        " & ".join(_text(cell).translate(escapes) for cell in row) + r" \\" for row in table
+        " & ".join(_marked(cell, _latex_text, bold) for cell in row) + r" \\" for row in table
     )
     begin = r"\begin{tabular}{" + "l" * left + "r" * (len(table[0]) - left) + "}"
     lines = [begin, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
+    lines += [rf"\par\smallskip{{\footnotesize {_latex_text(_text(note))}\par}}"] * bool(note)
     return "\n".join(lines) + "\n"
 
 
@@ -90,6 +95,15 @@ def as_csv(table: Table) -> str:
 
 def _text(cell: str | float | None) -> str:
     return "" if cell is None else " ".join(str(cell).split())
+
+
+def _marked(cell: str | float | None, escape: Callable[[str], str], bold: str) -> str:
+    text = escape(_text(cell))
+    return bold.format(text) if isinstance(cell, Bold) else text
+
+
+def _latex_text(text: str) -> str:
+    return text.translate(str.maketrans(_LATEX))
 
 
 def markdown_text(text: str) -> str:

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 
 import pytest
 
@@ -8,7 +9,7 @@ from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.results.records import write_versioned
 
 
-def experiment(folder, tests, planned=None, fingerprint="f"):
+def experiment(folder, tests, planned=None, fingerprint="f", **fields):
     runs = [str(seed) for seed in range(planned or len(tests))]
     write_versioned(folder / "experiment.json", {"runs": runs, "epochs": 5})
     for seed, test in enumerate(tests):
@@ -18,7 +19,8 @@ def experiment(folder, tests, planned=None, fingerprint="f"):
         record |= {"data": {"name": "Cora", "fingerprint": fingerprint}, "scores": scores}
         record |= {"parameters": 12345, "epochs": 5, "stopped_early": False}
         record |= {"seconds": 2.0 + seed, "seconds_per_epoch": 0.25}
-        write_versioned(folder / str(seed) / "record.json", record)
+        record |= {"seed": seed, "split": {"fingerprint": "s"}, "config": {}}
+        write_versioned(folder / str(seed) / "record.json", record | fields)
     return str(folder)
 
 
@@ -85,3 +87,85 @@ def test_bad_input_is_named(tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             main([str(word) for word in argv])
+
+
+def rows(text):
+    lines = [line.strip("|").split("|") for line in text.splitlines() if line.startswith("|")]
+    return [[cell.strip() for cell in line] for line in lines if "---" not in line[0]]
+
+
+def test_a_papers_table_has_models_by_data_the_best_in_bold_and_paired_gains(tmp_path, capsys):
+    off = {"config": {"seed": 7, "dgtat": {"sampling": False}}}
+    zinc = {"data": {"name": "ZINC", "fingerprint": "z"}, "metric": "loss"}
+    paths = [
+        experiment(tmp_path / "a", [0.8, 0.9]),
+        experiment(tmp_path / "b", [0.7, 0.78], **off),
+        experiment(tmp_path / "c", [0.5], **zinc),
+        experiment(tmp_path / "d", [0.5], **zinc, **off, scores=losses(1.5)),
+        f"A_GCN={experiment(tmp_path / 'e', [0.6, 0.6], model='dgtat_gcn')}",
+    ]
+    main([*paths, "--against", "dgtat", "--out", str(tmp_path / "t.tex")])
+    ablated = "dgtat, dgtat.sampling false"
+    assert rows(capsys.readouterr().out)[:6] == [
+        ["model", "Cora", "ZINC"],
+        ["dgtat", "**85.00 ± 5.00 (2)**", "2.0000 (1)"],
+        [ablated, "74.00 ± 4.00 (2)", "**1.5000 (1)**"],
+        ["A_GCN", "60.00 ± 0.00 (2)", ""],
+        ["difference", "data", "mean", "95% interval", "pairs", "splits"],
+        [f"{ablated} minus dgtat", "Cora", "-11.00", "-23.71 to +1.71", "2", "1"],
+    ]
+    latex = (tmp_path / "t.tex").read_text()
+    assert r"{\bfseries\boldmath 85.00 $\pm$ 5.00 (2)}" in latex
+    assert r"test accuracy (\%) on Cora; loss on ZINC" in latex
+    assert r"on Cora, 'A\_GCN' has model.type dgtat\_gcn." in latex
+    assert f"on Cora, ZINC, '{ablated}' has dgtat.sampling false." in latex
+    assert "differ in their splits" not in latex
+
+
+def losses(test):
+    return {"val": {"loss": 1.0}, "test": {"loss": test}}
+
+
+def test_different_splits_are_warned_of_and_what_cannot_share_a_table_is_refused(
+    tmp_path, capsys, caplog
+):
+    first = experiment(tmp_path / "a", [0.8])
+    other = experiment(tmp_path / "b", [0.7], split={"fingerprint": "t"})
+    main([first, other, "--against", "a"])
+    out = capsys.readouterr().out
+    assert "a and b ran on different splits of Cora" in caplog.text
+    assert "differ in their splits on Cora" in out and "minus" not in out
+    for argv, message in [
+        ([first, "--against", "GCN"], "The rows are: dgtat"),
+        ([f"x={first}", f"x={other}", "--paper"], "a and b are both x on Cora"),
+        ([first, experiment(tmp_path / "c", [0.8], metric="loss"), "--paper"], "--metric"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            main(argv)
+
+
+def test_a_graphgps_folder_is_read_at_its_best_validation_epochs(tmp_path, capsys, caplog):
+    folder = tmp_path / "zinc-GPS"
+    for run, errors in {"0": [0.5, 0.2, 0.3], "1": [0.5, 0.6, 0.4], "2": [0.1]}.items():
+        for part, shift in {"train": 0, "val": 0, "test": 0.01}.items():
+            (folder / run / part).mkdir(parents=True)
+            lines = [
+                json.dumps({"epoch": epoch, "time_epoch": 2.0, "params": 9, "mae": error + shift})
+                for epoch, error in enumerate(errors)
+            ]
+            (folder / run / part / "stats.json").write_text("\n".join(lines))
+    (folder / "config.yaml").write_text(
+        "{metric_best: mae, metric_agg: argmin, seed: 0, optim: {max_epoch: 3}, "
+        "model: {type: GPSModel}, dataset: {format: PyG-ZINC, name: subset, split_index: 0, "
+        "split_mode: standard, split: [0.8, 0.1, 0.1]}}"
+    )
+    ours = experiment(tmp_path / "ours", [0.8], data={"name": "ZINC", "fingerprint": "z"})
+    main([str(folder), ours])
+    assert printed(capsys)[0] == [
+        *("zinc-GPS", "GPSModel", "ZINC", "mae", "0.3000 ± 0.1000", "0.3100 ± 0.1000"),
+        *("2", "9", "2.000", "18.0"),
+    ]
+    assert "only 2 of 3 runs" in caplog.text and "GraphGPS does not record" in caplog.text
+    (folder / "config.yaml").write_text("seed: 0")
+    with pytest.raises(InputError, match=r"GraphGPS's results: KeyError\('optim'\)"):
+        main([str(folder)])
