@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from graphgps_dgtat.cli.console import logging_to_console
-from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.errors import InputError, is_out_of_memory
 
 #: Each name is a module of this folder with ``main(argv) -> int``, imported when it is asked for.
 COMMANDS = {
@@ -35,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
     except (MemoryError, RuntimeError) as error:
-        if not _out_of_memory(error):
+        if not is_out_of_memory(error):
             raise
         message = "Out of memory. Lower train.batch_size, gt.dim_hidden or gt.layers."
     except KeyboardInterrupt as stop:
@@ -78,9 +78,3 @@ def _import_plugin(plugin: str) -> None:
     if is_file and Path(module.__file__ or "").resolve() != path.resolve():
         raise InputError(f"--plugin {plugin}: another module is called {name}. Rename the file.")
     PLUGINS.append(name)
-
-
-def _out_of_memory(error: Exception) -> bool:
-    """Torch reports a failed allocation as a ``RuntimeError``, told apart only by its text."""
-    signs = ("out of memory", "can't allocate memory")
-    return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
 
+import torch
+
 from graphgps_dgtat.cli.console import logging_to_console
 from graphgps_dgtat.cli.main import PLUGINS
 from graphgps_dgtat.errors import InputError
@@ -48,9 +50,12 @@ def brief_log() -> Iterator[None]:
 
 
 def in_parallel(work: Callable[[], None], jobs: int) -> None:
-    """Call ``work`` here and in ``jobs - 1`` new processes. It must share itself out, by locks."""
+    """Call ``work`` here and in ``jobs - 1`` new processes. It must share itself out, by locks.
+
+    The processes take the GPUs in turn, unless ``accelerator`` names one.
+    """
     context = multiprocessing.get_context("spawn")  # torch's threads do not survive a fork
-    others = [context.Process(target=_serve, args=(work, PLUGINS)) for _ in range(jobs - 1)]
+    others = [context.Process(target=_serve, args=(work, PLUGINS, n)) for n in range(1, jobs)]
     try:
         for process in others:
             process.start()
@@ -69,7 +74,9 @@ def in_parallel(work: Callable[[], None], jobs: int) -> None:
         )
 
 
-def _serve(work: Callable[[], None], plugins: list[str]) -> None:
+def _serve(work: Callable[[], None], plugins: list[str], number: int) -> None:
+    if torch.cuda.device_count() > 1:
+        torch.cuda.set_device(number % torch.cuda.device_count())
     for name in plugins:
         import_module(name)
     with logging_to_console(), brief_log(), suppress(KeyboardInterrupt):

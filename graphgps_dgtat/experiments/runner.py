@@ -10,7 +10,7 @@ from statistics import fmean
 from filelock import FileLock, Timeout
 
 from graphgps_dgtat.data.dataset import Dataset
-from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.errors import InputError, is_out_of_memory
 from graphgps_dgtat.experiments.definition import Cell
 from graphgps_dgtat.experiments.outdated import code_behind
 from graphgps_dgtat.experiments.settings import Settings, data_label, departures, resolve
@@ -139,9 +139,10 @@ def _attempt(job: Job, number: int, store: Store) -> None:
     except TooLarge as error:
         _refuse(cell, store, str(error))
     except Exception as error:  # one failure must not cost the night's other runs
-        expected = isinstance(error, InputError)
+        expected = isinstance(error, InputError) or is_out_of_memory(error)
         log.warning("%s, run %d: %s", cell.label, number, error, exc_info=not expected)
         what = "diverged" if isinstance(error, Diverged) else f"failed ({type(error).__name__})"
+        what = "ran out of memory" if is_out_of_memory(error) else what
         store.add_problem(cell.name, number, f"Run {number} {what}.")
 
 

@@ -14,7 +14,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from graphgps_dgtat.data.cache import fingerprint
-from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.errors import InputError, is_out_of_memory
 from graphgps_dgtat.experiments.settings import Settings, as_yaml, name_of, resolve
 from graphgps_dgtat.experiments.space import Range, Search, Values
 from graphgps_dgtat.experiments.unrecorded import validate
@@ -28,12 +28,15 @@ from graphgps_dgtat.training.metrics import LOWER_IS_BETTER
 
 log = logging.getLogger(__name__)
 
+#: A trial is given up once its process has died so often. A single death may be a job's time limit.
+_MOST_DEATHS = 2
+
 
 @dataclass(frozen=True)
 class Trial:
     slot: int
     point: Settings
-    #: On validation. A trial that was refused or diverged has a problem and no scores.
+    #: On validation. A trial that failed has a problem and no scores.
     score: float = math.nan
     loss: float = math.nan
     problem: str = ""
@@ -97,14 +100,22 @@ class Study:
     def _try(self, study: Any, slot: int) -> None:
         optuna = _optuna()
         states = optuna.trial.TrialState
-        for stale in study.get_trials(deepcopy=False, states=[states.RUNNING]):
-            if stale.user_attrs.get("slot") == slot:  # its process died
+        unfinished = study.get_trials(deepcopy=False, states=[states.RUNNING, states.FAIL])
+        earlier = [trial for trial in unfinished if trial.user_attrs.get("slot") == slot]
+        deaths = sum("stopped" not in trial.user_attrs for trial in earlier)
+        for stale in earlier:
+            if stale.state == states.RUNNING:
                 study.tell(stale.number, state=states.FAIL)
         # Seeded by slot, so that a resumed search goes on as an unbroken one would.
         study.sampler = optuna.samplers.TPESampler(seed=slot, constant_liar=True)
         asked = study.ask()
         asked.set_user_attr("slot", slot)
-        trial = self._judge(study, slot, self._point(asked, slot))
+        point = self._point(asked, slot)
+        try:
+            trial = self._judge(study, slot, point, deaths)
+        except KeyboardInterrupt:
+            asked.set_user_attr("stopped", True)
+            raise
         scores = {} if trial.problem else {"score": trial.score, "loss": trial.loss}
         asked.set_user_attr("result", {"point": trial.point, "problem": trial.problem, **scores})
         if trial.problem:
@@ -121,7 +132,9 @@ class Study:
             return {}
         return {name: _suggest(asked, name, values) for name, values in self.search.choose.items()}
 
-    def _judge(self, study: Any, slot: int, point: Settings) -> Trial:
+    def _judge(self, study: Any, slot: int, point: Settings, deaths: int) -> Trial:
+        if deaths >= _MOST_DEATHS:
+            return Trial(slot, point, problem="Its process kept dying, perhaps for lack of memory.")
         for earlier in _finished(study).values():
             if earlier.point == point:
                 return replace(earlier, slot=slot)
@@ -129,6 +142,10 @@ class Study:
             scores = validate(resolve(self.search.settings | point), self.search.runs)
         except InputError as error:
             return Trial(slot, point, problem=str(error))
+        except (MemoryError, RuntimeError) as error:
+            if not is_out_of_memory(error):
+                raise
+            return Trial(slot, point, problem="It ran out of memory.")
         except Interrupted as stop:
             stop.args = ("Stopped. Finished trials are kept: the same command goes on from there.",)
             raise

@@ -92,7 +92,8 @@ def choose_device(cfg: CfgNode) -> torch.device:
         if cfg.accelerator != "auto":
             log.warning("accelerator is %s, but there is no GPU: using the CPU.", cfg.accelerator)
         return torch.device("cpu")
-    index = int(os.environ.get("LOCAL_RANK") or cfg.accelerator.partition(":")[2] or 0)
+    named = os.environ.get("LOCAL_RANK") or cfg.accelerator.partition(":")[2]
+    index = int(named) if named else torch.cuda.current_device()
     if index >= torch.cuda.device_count():
         raise InputError(
             f"There is no cuda:{index} among {torch.cuda.device_count()} GPUs. "

@@ -4,14 +4,17 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import torch
 from filelock import FileLock
 
+from graphgps_dgtat.cli import workers
 from graphgps_dgtat.cli.main import main
 from graphgps_dgtat.experiments import study, unrecorded
 from graphgps_dgtat.experiments.space import read_search
 from graphgps_dgtat.experiments.unrecorded import Validation
 from graphgps_dgtat.graphgym.config import load_config
 from graphgps_dgtat.graphgym.loaders import datasets
+from graphgps_dgtat.runner.training import choose_device
 from graphgps_dgtat.training.interrupts import Interrupted
 
 pytest.importorskip("optuna")
@@ -125,3 +128,47 @@ def test_a_file_is_replaced_only_when_asked(tried, capsys):
     assert (Path("best.yaml").read_text(), tried) == ("mine", [])
     assert tune("--overwrite") == 0
     assert load_config("best.yaml").model.type == "dgtat_mlp"
+
+
+class Killed(BaseException):
+    """Like the system's kill, it leaves no trace in the study."""
+
+
+@pytest.mark.parametrize(
+    ("error", "restarts", "problem"),
+    [
+        (MemoryError(), 0, "ran out of memory"),
+        (RuntimeError("CUDA out of memory."), 0, "ran out of memory"),
+        (Killed(), 2, "kept dying"),
+        (Interrupted("Stopped.", signal.SIGINT), 4, None),
+    ],
+)
+def test_a_trial_that_lacks_memory_fails_and_the_search_goes_on(
+    monkeypatch, error, restarts, problem
+):
+    def validate(cfg, runs):
+        if cfg.gt.layers == 2:
+            raise error
+        return Validation(0.5, 1.0)
+
+    monkeypatch.setattr(study, "validate", validate)
+    Path("space.yaml").write_text("trials: 3\ngroups: {all: {choose: {gt.layers: [1, 2, 3]}}}")
+    search = study.Study(read_search("space.yaml", Path("mlp.yaml"), {}), Path("results/tune"))
+    for _ in range(restarts):
+        with pytest.raises(type(error)):
+            search.finish()
+    if problem:  # a stop is no failure, however often it comes
+        assert "of which 1 failed" in search.finish()[1]
+        assert [problem in row["problem"] for row in trials()] == [False, True, False]
+
+
+def test_workers_take_the_gpus_in_turn_unless_one_is_named(monkeypatch):
+    current, used = [0], []
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "set_device", current.append)
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: current[-1])
+    configs = [load_config("mlp.yaml", ["accelerator", name]) for name in ("auto", "cuda:0")]
+    for number in (1, 2, 3):
+        workers._serve(lambda: used.append([choose_device(c).index for c in configs]), [], number)
+    assert used == [[1, 0], [0, 0], [1, 0]]
