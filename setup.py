@@ -37,6 +37,8 @@ setup(
         "scikit-learn>=1.4",
         "matplotlib>=3.8",
         "pyarrow>=15",
+        "openpyxl>=3.1",
+        "networkx>=3.2",
         "chardet>=7.7",
         "filelock>=3.13",
         "psutil>=5.9",
@@ -45,6 +47,7 @@ setup(
     ],
     extras_require={
         "scatter": ["torch-scatter>=2.1"],
+        "smiles": ["rdkit>=2023.9"],
         "tune": ["optuna>=4"],
         "dev": ["pytest>=8", "pytest-xdist", "ruff", "mypy", "types-PyYAML"],
     },

@@ -1,6 +1,6 @@
 """The form in which every loader hands over its data."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -53,6 +53,12 @@ class Dataset:
     label_names: Sequence[str] | None = None
     #: Plain JSON that a reader needs to turn new files into the same columns.
     schema: dict[str, Any] = field(default_factory=dict)
+    #: Each graph's molecule, if it was read from a SMILES string.
+    smiles: Sequence[str] | None = None
+    #: The position, id and SMILES string of each row of the user's table that gave no molecule.
+    skipped: Sequence[tuple[int, str, str]] = ()
+    #: The other reading of labels that could be the nodes' or the graphs'.
+    at_graph_level: "Callable[[], Dataset] | None" = None
 
     @property
     def transductive(self) -> bool:

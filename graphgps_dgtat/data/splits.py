@@ -7,6 +7,7 @@ splits make the same draws as GraphGPS's, so equal settings give equal parts in 
 import logging
 import math
 import warnings
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
@@ -59,8 +60,14 @@ def splits_from_masks(train: Tensor, val: Tensor, test: Tensor) -> list[Split]:
     return splits
 
 
-def random_split(rows: Tensor, shares: Sequence[float], seed: int) -> Split:
-    """Shuffle ``rows`` into three parts, given as fractions that sum to 1 or as counts."""
+def random_split(
+    rows: Tensor, shares: Sequence[float], seed: int, classes: Tensor | None = None
+) -> Split:
+    """Shuffle ``rows`` into three parts, given as fractions that sum to 1 or as counts.
+
+    With ``classes``, one for each of ``rows``, every class is shared out in proportion. However
+    rare it is, its first rows go to training, validation and test, one each.
+    """
     from sklearn.model_selection import ShuffleSplit
 
     def cut(ids: Tensor, size: int) -> tuple[Tensor, Tensor]:
@@ -69,6 +76,57 @@ def random_split(rows: Tensor, shares: Sequence[float], seed: int) -> Split:
         taken, left = next(ShuffleSplit(train_size=size, random_state=seed).split(ids.numpy()))
         return ids[taken], ids[left]
 
+    train_size, val_size = _sizes(rows, shares)
+    if classes is None:
+        train, rest = cut(rows, train_size)
+        return Split(train, *cut(rest, val_size), origin=f"random, seed {seed}")
+    order = torch.from_numpy(np.random.default_rng(seed).permutation(len(rows)))
+    val, rest = _stratified_cut(order, classes, val_size)
+    test, train = _stratified_cut(rest, classes, len(rest) - train_size)
+    return Split(rows[train], rows[val], rows[test], f"stratified random, seed {seed}")
+
+
+def _stratified_cut(order: Tensor, classes: Tensor, size: int) -> tuple[Tensor, Tensor]:
+    """``size`` of ``order``, apportioned to the classes by Sainte-Laguë's method, and the rest."""
+    own, by_class = classes[order].sort(stable=True)
+    counts = own.bincount()
+    rank = torch.arange(len(own)) - (counts.cumsum(0) - counts)[own]
+    turn = (rank.double() + 0.5) / counts[own]
+    turn = (turn - (rank == 0).double()).masked_fill(rank == counts[own] - 1, 2)
+    order = order[by_class[turn.argsort(stable=True)]]
+    return order[:size], order[size:]
+
+
+def scaffold_split(rows: Tensor, smiles: Sequence[str], shares: Sequence[float]) -> Split:
+    """Keep molecules with one Bemis-Murcko scaffold together, and train on the commonest ones.
+
+    This is MoleculeNet's and OGB's split. It draws nothing, so all seeds share it.
+    """
+    from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
+    from rdkit.rdBase import BlockLogs
+
+    groups = defaultdict(list)
+    with BlockLogs():
+        for row in rows.tolist():
+            groups[MurckoScaffoldSmiles(smiles[row], includeChirality=True)].append(row)
+    _sizes(rows, shares)
+    train_end, val_end, _ = accumulate(len(rows) * share / sum(shares) for share in shares)
+    train: list[int] = []
+    val: list[int] = []
+    test: list[int] = []
+    for group in sorted(groups.values(), key=lambda group: (len(group), group[0]), reverse=True):
+        if len(train) + len(group) <= train_end:
+            train += group
+        elif len(train) + len(val) + len(group) <= val_end or not shares[2]:
+            val += group
+        else:
+            test += group
+    parts = [torch.tensor(sorted(part), dtype=torch.int64) for part in (train, val, test)]
+    return Split(parts[0], parts[1], parts[2], "scaffold")
+
+
+def _sizes(rows: Tensor, shares: Sequence[float]) -> tuple[int, int]:
+    """How many rows train, and how many validate."""
     if math.isclose(sum(shares), 1):
         train_size = math.floor(shares[0] * len(rows))
         val_share = shares[1] / (1 - shares[0]) if shares[2] else 1
@@ -84,8 +142,7 @@ def random_split(rows: Tensor, shares: Sequence[float], seed: int) -> Split:
             f"dataset.split {list(shares)} leaves {train_size} of the {len(rows)} labelled rows "
             f"for training and {val_size} for validation. Each needs one: raise its share."
         )
-    train, rest = cut(rows, train_size)
-    return Split(train, *cut(rest, val_size), origin=f"random, seed {seed}")
+    return train_size, val_size
 
 
 def fold_splits(rows: Tensor, folds: int, classes: Tensor | None = None) -> list[Split]:

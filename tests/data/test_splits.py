@@ -89,3 +89,17 @@ def test_few_labels_are_drawn_class_by_class_training_first():
     assert parts(split) == [train.tolist(), val.tolist(), test.tolist()]
     with pytest.raises(InputError, match="Class 1 has 1 labelled"):
         splits.few_label_split(TEXAS, 0, train=2, val=3, per_class=True)
+
+
+@pytest.mark.parametrize("shares", [[0.8, 0.1, 0.1], [0.6, 0.2, 0.2], [1900, 100, 0]])
+def test_a_stratified_split_shares_out_even_a_rare_class(shares):
+    classes = torch.tensor([0] * 1500 + [1] * 494 + [2] * 5 + [3])
+    rows = torch.arange(2000) + 7
+    for seed in range(5):
+        split, plain = (splits.random_split(rows, shares, seed, by) for by in (classes, None))
+        assert torch.cat(list(split.parts.values())).sort().values.equal(rows)
+        for name, part in split.parts.items():
+            counts = classes[part - 7].bincount(minlength=4)
+            assert len(part) == len(plain.parts[name])
+            assert (counts - classes.bincount() * len(part) / 2000).abs().max() < 2
+            assert (counts[2] > 0, counts[3]) == (len(part) > 0, name == "train")

@@ -1,7 +1,7 @@
 """Molecules from SMILES strings, with OGB's atom and bond features. This alone needs RDKit."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,17 +24,20 @@ def featurizer() -> Featurizer:
         from ogb.utils.mol import smiles2graph
     except ImportError as error:
         raise InputError(
-            f"This data set is stored as SMILES strings, which need RDKit and ogb ({error}). "
-            "Run: pip install rdkit ogb"
+            f"SMILES strings need RDKit and ogb ({error}). Run: pip install rdkit ogb"
         ) from error
     return smiles2graph
 
 
 def pack_molecules(strings: Sequence[str], y: Tensor, featurize: Featurizer) -> PackedGraphs:
     """One graph for each string and row of ``y``."""
+    return pack_graphs(map(featurize, tqdm(strings, desc="Molecules", disable=None)), y)
+
+
+def pack_graphs(graphs: Iterable[dict[str, Any]], y: Tensor) -> PackedGraphs:
+    """Join what a featurizer gave."""
     atoms, edges, bonds = [], [], []
-    for string in tqdm(strings, desc="Molecules", disable=None):
-        graph = featurize(string)
+    for graph in graphs:
         # Narrow types while millions of small arrays wait to be joined.
         atoms.append(graph["node_feat"].astype(np.int16))
         edges.append(graph["edge_index"].astype(np.int32))

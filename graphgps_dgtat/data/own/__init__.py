@@ -1,1 +1,1 @@
-"""Readers for the user's own graphs: CSV and Parquet tables, NPZ files and PyG objects."""
+"""The user's own graphs. Each format is read into tables, which then take one path."""

@@ -16,15 +16,16 @@ from graphgps_dgtat.errors import InputError
 
 log = logging.getLogger(__name__)
 
-SCHEMA_VERSION = 1
+#: Version 2 added the notation of numbers, labels as written, and the targets' offset.
+SCHEMA_VERSION = 2
 
 
 def check_schema(schema: dict[str, Any], reader: str) -> None:
     """Refuse what another reader, or another version of this one, learned."""
-    if schema.get("version") != SCHEMA_VERSION:
+    if schema.get("version") not in range(1, SCHEMA_VERSION + 1):
         raise InputError(
             f"The saved columns are in format {schema.get('version')}, and this version reads "
-            f"format {SCHEMA_VERSION}. Train again, or use the version that saved them."
+            f"formats up to {SCHEMA_VERSION}. Train again, or use the version that saved them."
         )
     if schema["reader"] != reader:
         raise InputError(f"The model was trained on {schema['reader']} and cannot take {reader}.")

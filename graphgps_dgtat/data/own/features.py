@@ -2,8 +2,12 @@
 
 A recipe is plain JSON: a list with one of these for each column::
 
-    {"name": "age", "fill": 41.5, "center": 41.5, "scale": 9.2, "flag_missing": true}
+    {"name": "age", "fill": 41.5, "center": 41.5, "scale": 9.2, "flag_missing": true,
+     "decimal": ".", "unit": ""}
     {"name": "city", "categories": ["Lima", "Oslo"], "exact": false}
+    {"name": "remark"}
+
+The last is free text, which is left out.
 """
 
 import logging
@@ -13,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from graphgps_dgtat.data.own.categories import drop_zero_decimals, learn_names, look_up
-from graphgps_dgtat.data.own.numbers import is_numeric, read_numbers
+from graphgps_dgtat.data.own.numbers import UNKNOWN, is_numeric, read_column
 from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.data.own.table import Table, check_size, fold, listing
 from graphgps_dgtat.errors import InputError
@@ -21,7 +25,12 @@ from graphgps_dgtat.errors import InputError
 log = logging.getLogger(__name__)
 
 MAX_CATEGORIES = 1_000
-_CURE = "Mend or empty the cell, or list the column in dgtat.table.categorical or .ignore."
+#: A column of more than ten texts is free text if this share of its filled cells differ.
+_FREE_TEXT = 0.75
+_CURE = (
+    "Mend the cell, list it in dgtat.table.missing, or list the column in dgtat.table.categorical "
+    "or dgtat.table.ignore."
+)
 
 Recipe = list[dict[str, Any]]
 
@@ -35,35 +44,31 @@ def read_features(
     """
     skipped = {fold(name) for name in (*reserved, *options.ignore)}
     offered = [name for name in table.columns if name not in skipped]
+    if options.features:
+        offered = [name for name in offered if name in map(fold, options.features)]
+    gaps, numbers = (*UNKNOWN, *options.missing), {}
     if recipe is None:
-        categorical = {fold(name) for name in options.categorical}
-        numbers = {
-            name: read_numbers(table, name, options.decimal, _CURE)
-            for name in offered
-            if name not in categorical and is_numeric(table, name)
-        }
-        if empty := {name for name, values in numbers.items() if np.isnan(values).all()}:
-            log.info("%s: left out the empty columns %s", table.source, listing(sorted(empty)))
-            numbers = {name: values for name, values in numbers.items() if name not in empty}
-        recipe = [
-            _learn_numbers(name, numbers[name], options.standardize)
-            if name in numbers
-            else _learn_categories(table, name, exact=name in categorical)
-            for name in offered
-            if name not in empty
-        ]
+        recipe, categorical = [], {fold(name) for name in options.categorical}
+        for name in offered:
+            if name in categorical or not is_numeric(table, name, gaps):
+                recipe.append(_learn_categories(table, name, exact=name in categorical))
+                continue
+            values, notation = read_column(table, name, options.decimal, _CURE, gaps)
+            if np.isnan(values).all():
+                log.info("%s: left out the empty column %r", table.source, name)
+            else:
+                numbers[name] = values
+                recipe.append({**_learn_numbers(name, values, options.standardize), **notation})
     else:
-        numbers = {
-            step["name"]: read_numbers(
-                table, step["name"], options.decimal, "It was one in training."
-            )
-            for step in recipe
-            if "fill" in step
-        }
+        cure = "It was one in training."
+        for step in recipe:
+            if "fill" in step:
+                name = step["name"]
+                numbers[name] = read_column(table, name, options.decimal, cure, gaps, step)[0]
         if extra := sorted(set(offered) - {step["name"] for step in recipe}):
             log.info("%s: the model does not use %s", table.source, listing(extra))
-    _describe(table, recipe, numbers)
-    return _fill_matrix(table, recipe, numbers), recipe
+    used = [step for step in recipe if "fill" in step or "categories" in step]
+    return _fill_matrix(table, used, numbers), recipe
 
 
 def _learn_numbers(name: str, values: np.ndarray, standardize: bool) -> dict[str, Any]:
@@ -82,13 +87,21 @@ def _learn_numbers(name: str, values: np.ndarray, standardize: bool) -> dict[str
 
 def _learn_categories(table: Table, name: str, exact: bool) -> dict[str, Any]:
     texts, codes = table.distinct(name)
-    if (count := len(texts) - ("" in texts)) > MAX_CATEGORIES:
+    count = len(texts) - ("" in texts)
+    filled = table.rows - (np.count_nonzero(codes == texts.index("")) if "" in texts else 0)
+    if not exact and count > max(10, _FREE_TEXT * filled):
+        log.warning(
+            "%s: column %r is left out, since nearly all its texts differ. To keep it, list it in "
+            "dgtat.table.categorical.",
+            table.source,
+            name,
+        )
+        return {"name": name}
+    if count > MAX_CATEGORIES:
         raise InputError(
             f"{table.source}: column {name!r} has {count:,} different texts, over the limit of "
             f"{MAX_CATEGORIES:,} categories. Group them, or list it in dgtat.table.ignore."
         )
-    if count == table.rows > 10:
-        log.warning("%s: no two rows share a %r; see dgtat.table.ignore", table.source, name)
     names = learn_names(name, [drop_zero_decimals(text) for text in texts], codes, exact)
     return {"name": name, "categories": names, "exact": exact}
 
@@ -127,18 +140,3 @@ def _category_positions(table: Table, step: dict[str, Any]) -> np.ndarray:
             listing(unseen),
         )
     return found[codes]
-
-
-def _describe(table: Table, recipe: Recipe, numbers: dict[str, np.ndarray]) -> None:
-    kinds = {
-        "numeric columns": list(numbers),
-        "categorical columns": [step["name"] for step in recipe if "categories" in step],
-        "standardised": [
-            step["name"] for step in recipe if step.get("center") or step.get("scale", 1) != 1
-        ],
-        "gaps filled with the mean": [
-            name for name, values in numbers.items() if np.isnan(values).any()
-        ],
-    }
-    parts = [f"{kind}: {listing(names)}" for kind, names in kinds.items() if names]
-    log.info("%s: %s rows; %s", table.source, f"{table.rows:,}", "; ".join(parts) or "no features")

@@ -1,5 +1,6 @@
-"""A folder of tables: nodes, edges and, for a collection, graphs."""
+"""Tables of nodes, edges and, for a collection, graphs: in a folder, or from another format."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -20,8 +21,10 @@ from graphgps_dgtat.data.own.table import Table, check_size, fold, listing
 from graphgps_dgtat.data.packed import PackedGraphs
 from graphgps_dgtat.errors import InputError
 
+log = logging.getLogger(__name__)
+
 _READER = "a folder of tables"
-_SUFFIXES = (".csv", ".tsv", ".parquet")
+_SUFFIXES = (".csv", ".tsv", ".parquet", ".csv.gz", ".tsv.gz", ".xlsx", ".txt", ".txt.gz")
 _TOTALS = ("total", "totals", "grand total", "sum")
 _PARTS = {
     **dict.fromkeys(("train", "training"), 0),
@@ -43,12 +46,27 @@ def read_folder(
     """
     if schema:
         assembly.check_schema(schema, _READER)
-    nodes, edges, graphs = read_tables(folder, options, prefer)
+    nodes, edges, graphs = read_tables(folder, options, prefer, schema)
+    dataset = from_tables(folder.resolve().name, nodes, edges, graphs, options, schema)
+    name_unread_files(folder, [nodes, edges, *([graphs] if graphs else [])], dataset)
+    return dataset
+
+
+def from_tables(
+    name: str,
+    nodes: Table,
+    edges: Table,
+    graphs: Table | None,
+    options: TableOptions,
+    schema: dict[str, Any] | None,
+) -> Dataset:
+    """The path that every format with named columns takes."""
     if schema:
+        assembly.check_schema(schema, _READER)
         level, labels = schema["level"], schema["labels"]
     else:
-        _check_named_columns([nodes, edges, *([graphs] if graphs else [])], options)
-        level, labels = _learn_task(nodes, graphs, options)
+        check_named_columns([nodes, edges, *([graphs] if graphs else [])], options)
+        level, labels = learn_task(nodes, graphs, options)
 
     member, count = membership(nodes, graphs, options)
     ends = _edge_ends(nodes, edges, member, options)
@@ -60,11 +78,10 @@ def read_folder(
     graph_recipe: Recipe = []
     if graphs is not None:
         shared, graph_recipe = read_features(graphs, roles, options, saved.get("graphs"))
-        check_size(f"The features of {folder}", nodes.rows, x.shape[1] + shared.shape[1])
+        check_size(f"The features of {name}", nodes.rows, x.shape[1] + shared.shape[1])
         x = np.hstack([x, shared[member]])
-    elif saved.get("graphs"):
-        needed = listing(step["name"] for step in saved["graphs"])
-        raise InputError(f"{folder} has no graphs.csv, from which the model reads {needed}.")
+    elif needed := listing(step["name"] for step in saved.get("graphs", ()) if len(step) > 1):
+        raise InputError(f"{name} has no graphs.csv, from which the model reads {needed}.")
 
     if level == "graph":
         graphs = graphs or implied_graphs(nodes, options)
@@ -85,19 +102,40 @@ def read_folder(
             homes = nodes.text(options.graph).take(order).to_pylist()
             ids = [f"{home}/{node}" for home, node in zip(homes, ids, strict=True)]
     recipes = {"nodes": node_recipe, "edges": edge_recipe, "graphs": graph_recipe, "labels": labels}
-    name = folder.resolve().name
     return assembly.make_dataset(
         name, parts, level, splits, {**saved, "reader": _READER, **recipes}, ids
     )
 
 
-def read_tables(
-    folder: Path, options: TableOptions, prefer: str
-) -> tuple[Table, Table, Table | None]:
+def files_in(folder: Path) -> dict[str, Path]:
+    """A folder's files, but for hidden ones and Excel's locks, by their names in lower case."""
     try:
-        files = {path.name.lower(): path for path in sorted(folder.iterdir()) if path.is_file()}
+        paths = [path for path in sorted(folder.iterdir()) if path.is_file()]
     except OSError as error:
         raise InputError(f"{folder} cannot be read: {error.strerror}.") from None
+    return {path.name.lower(): path for path in paths if not path.name.startswith((".", "~$"))}
+
+
+def name_unread_files(folder: Path, read: Sequence[Table], dataset: Dataset) -> None:
+    """Log the folder's other files; as a warning if they could hold the features that it lacks."""
+    sources = {Path(table.source).name for table in read}
+    if unread := [path.name for path in files_in(folder).values() if path.name not in sources]:
+        if dataset.schema["nodes"]:
+            log.info("%s: did not read %s", folder, listing(unread))
+        else:
+            log.warning(
+                "%s: the nodes have no feature column; did not read %s", folder, listing(unread)
+            )
+
+
+def read_tables(
+    folder: Path, options: TableOptions, prefer: str, schema: dict[str, Any] | None = None
+) -> tuple[Table, Table, Table | None]:
+    files = files_in(folder)
+
+    def read(path: Path, *header: Sequence[str]) -> Table:
+        table = read_table(path, header)
+        return table if schema and schema["version"] == 1 else table.without_repeated_header()
 
     def find(stem: str) -> Path | None:
         return next(
@@ -110,18 +148,19 @@ def read_tables(
             f"{folder} needs nodes{prefer} and edges{prefer}, and holds "
             f"{listing(path.name for path in files.values()) or 'no file'}."
         )
-    nodes = read_table(node_file, [[options.id]])
+    nodes = read(node_file, [options.id])
     if not nodes.rows:
         raise InputError(f"{nodes.source} has a header but no nodes.")
-    edges = read_table(edge_file, [[options.source, options.target]])
-    graphs = read_table(graph_file, [[options.graph], [options.id]]) if graph_file else None
+    edges = read(edge_file, [options.source, options.target])
+    graphs = read(graph_file, [options.graph], [options.id]) if graph_file else None
     return nodes, edges, graphs
 
 
-def _check_named_columns(tables: list[Table], options: TableOptions) -> None:
+def check_named_columns(tables: list[Table], options: TableOptions) -> None:
     """A misspelt name would quietly turn the column that was meant into a feature."""
     named = {
-        "label": options.label,
+        "label": [name for name in options.label if "*" not in name],
+        "features": options.features,
         "ignore": options.ignore,
         "categorical": options.categorical,
         "split": {options.split} - {TableOptions.split},
@@ -134,7 +173,7 @@ def _check_named_columns(tables: list[Table], options: TableOptions) -> None:
                 raise InputError(f"dgtat.table.{key} names {name!r}; the columns are {present}.")
 
 
-def _learn_task(
+def learn_task(
     nodes: Table, graphs: Table | None, options: TableOptions
 ) -> tuple[Level, dict[str, Any]]:
     on_nodes = label_columns(nodes, options)
@@ -144,14 +183,19 @@ def _learn_task(
                 f"Both {nodes.source} and {graphs.source} have labels. Rename the column that is "
                 "not to be predicted, or name the other in dgtat.table.label."
             )
-        return "graph", learn_labels(graphs, options.label or on_graphs, options)
+        return "graph", learn_labels(graphs, _as_asked(on_graphs, options), options)
     if not on_nodes:
         table = graphs or nodes
         raise InputError(
-            f"{table.source} has no column 'label'. Name the one to predict in dgtat.table.label; "
-            f"there are {listing(table.columns)}."
+            f"{table.source} has no column {listing(options.label or ['label'])}. Name the one to "
+            f"predict in dgtat.table.label; there are {listing(table.columns)}."
         )
-    return "node", learn_labels(nodes, options.label or on_nodes, options)
+    return "node", learn_labels(nodes, _as_asked(on_nodes, options), options)
+
+
+def _as_asked(found: list[str], options: TableOptions) -> list[str]:
+    """With any label column that is in another table, so that its absence here is refused."""
+    return list(dict.fromkeys([*found, *(fold(name) for name in options.label if "*" not in name)]))
 
 
 def graph_key(graphs: Table, options: TableOptions) -> str:
@@ -203,9 +247,9 @@ def _read_splits(
 ) -> list[Split]:
     """The split of a single graph's nodes, or else of whole graphs, if a column gives one."""
     if of_graphs and graphs is not None and options.split in graphs:
-        parts = _parts(graphs, options.split)
+        parts = read_parts(graphs, options.split)
     elif options.split in nodes:
-        parts = _parts(nodes, options.split)
+        parts = read_parts(nodes, options.split)
         if of_graphs:
             firsts = parts[np.unique(member, return_index=True)[1]]
             if (odd := parts != firsts[member]).any():
@@ -222,7 +266,7 @@ def _read_splits(
     return [assembly.given_split([parts == part for part in range(3)])]
 
 
-def _parts(table: Table, column: str) -> np.ndarray:
+def read_parts(table: Table, column: str) -> np.ndarray:
     """0, 1 and 2 for training, validation and test rows, and -1 for the others."""
     texts, codes = table.distinct(column)
     for code, text in enumerate(texts):

@@ -1,12 +1,15 @@
 """What is to be predicted: the task that label columns imply, and their values as ``y``.
 
-The recipe is plain JSON: ``task``, ``columns``, ``names`` (of classes or targets), and for
-classes ``exact``, ``numeric`` and ``unlabelled``.
+The recipe is plain JSON: ``task``, ``columns`` and ``names`` (of classes or targets); for classes,
+``exact``, ``numeric``, ``unlabelled`` and ``as_written``; for targets, ``notations`` and perhaps an
+``offset``. That is taken off each target while it has 64 bits, and added to each prediction.
 """
 
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
@@ -14,7 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphgps_dgtat.data.own.categories import drop_zero_decimals, learn_names, look_up
-from graphgps_dgtat.data.own.numbers import MISSING, is_numeric, read_numbers
+from graphgps_dgtat.data.own.numbers import MISSING, Notation, is_numeric, read_column, read_numbers
 from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.data.own.table import Table, fold, listing
 from graphgps_dgtat.errors import InputError
@@ -24,6 +27,8 @@ log = logging.getLogger(__name__)
 MAX_CLASSES = 10_000
 #: Whole numbers with gaps between them are taken for classes only up to this many.
 _FEW = 10
+#: Targets get an offset if they lie this many deviations from 0, where 32 bits would blur them.
+_FAR = 1_000
 _FLAGS = {"false": "0", "true": "1", "no": "0", "yes": "1"}
 _CURE = "Mend the cell, or list it in dgtat.table.unlabelled."
 
@@ -32,11 +37,14 @@ Recipe = dict[str, Any]
 
 def label_columns(table: Table, options: TableOptions) -> list[str]:
     """The label columns that were asked for, else ``label``, else every ``label_*``."""
-    if options.label:
-        return [fold(name) for name in options.label if name in table]
-    ignored = {fold(name) for name in options.ignore}
-    offered = [name for name in table.columns if name not in ignored]
-    return ["label"] if "label" in offered else [c for c in offered if c.startswith("label_")]
+    roles = options.id, options.graph, options.split, options.smiles
+    others = {fold(name) for name in (*roles, *options.ignore, *options.features)}
+    offered = [name for name in table.columns if name not in others]
+    found = []
+    for name in map(fold, options.label or ["label" if "label" in offered else "label_*"]):
+        pattern = re.sub(r"[\[?]", r"[\g<0>]", name)  # only * is special
+        found += [name] if name in table else [c for c in offered if fnmatchcase(c, pattern)]
+    return list(dict.fromkeys(found))
 
 
 def learn_labels(table: Table, columns: Sequence[str], options: TableOptions) -> Recipe:
@@ -46,7 +54,7 @@ def learn_labels(table: Table, columns: Sequence[str], options: TableOptions) ->
         recipe = _learn_classes(table, columns[0], options)
         if recipe is not None:
             return recipe
-    values = _targets(table, columns, options)
+    values, notations = _targets(table, columns, options)
     if (blank := np.isnan(values).all(axis=0)).any():
         raise InputError(f"{table.source}: column {columns[blank.argmax()]!r} holds no label.")
     flags = np.isin(values[~np.isnan(values)], (0, 1)).all()
@@ -56,7 +64,12 @@ def learn_labels(table: Table, columns: Sequence[str], options: TableOptions) ->
             "1. Set dataset.task_type regression, or name one column in dgtat.table.label."
         )
     several = options.task != "regression" and (flags or options.task)
-    return {"task": "multilabel" if several else "regression", "columns": columns, "names": columns}
+    task = "multilabel" if several else "regression"
+    recipe = {"task": task, "columns": columns, "names": columns, "notations": notations}
+    lowest, deviation = np.nanmin(values, axis=0), np.nanstd(values, axis=0)
+    if not several and (far := (np.abs(lowest) > _FAR * deviation) & (deviation > 0)).any():
+        recipe["offset"] = np.where(far, lowest, 0).tolist()
+    return recipe
 
 
 def read_labels(table: Table, recipe: Recipe, options: TableOptions) -> np.ndarray:
@@ -65,7 +78,7 @@ def read_labels(table: Table, recipe: Recipe, options: TableOptions) -> np.ndarr
     blank = {name: pa.nulls(table.rows, pa.float64()) for name in columns}
     table = replace(table, columns=blank | table.columns)
     if recipe["task"] in ("multilabel", "regression"):
-        values = _targets(table, columns, options)
+        values, _ = _targets(table, columns, options, recipe.get("notations", ()))
         odd = ~np.isnan(values) & ~np.isin(values, (0, 1))
         if recipe["task"] == "multilabel" and odd.any():
             row, at = np.argwhere(odd)[0]
@@ -74,9 +87,18 @@ def read_labels(table: Table, recipe: Recipe, options: TableOptions) -> np.ndarr
                 f"{values[row, at]:g} in column {columns[at]!r} is neither 0 nor 1, as each of "
                 "several class labels must be. For quantities, set dataset.task_type regression.",
             )
-        return values.astype(np.float32)
+        return (values - recipe.get("offset", 0)).astype(np.float32)
     texts, codes = _class_texts(table, columns[0], recipe["numeric"], recipe["unlabelled"])
     found = look_up(recipe["names"], texts, recipe["exact"])
+    if recipe["numeric"]:  # a new file may spell a class in another way: 1e+00 for 1
+        names = [_plain_number(name) for name in recipe["names"]]
+        plain = [_plain_number(text) for text in texts]
+        as_written = recipe.get("as_written", False)
+        if not as_written or len(set(names)) == len(names):
+            by_value = look_up(names, plain, recipe["exact"])
+            found = np.where((found >= 0) & as_written, found, by_value)
+        blank = {fold(text) for text in recipe["unlabelled"]}
+        texts = ["" if fold(same) in blank else t for t, same in zip(texts, plain, strict=True)]
     if unseen := [text for text, at in zip(texts, found, strict=True) if text and at < 0]:
         log.warning("%s: the model has no class %s; not scored", table.source, listing(unseen))
     return found[codes]
@@ -95,19 +117,37 @@ def _learn_classes(table: Table, column: str, options: TableOptions) -> Recipe |
             return None
 
     texts, codes = _class_texts(table, column, numeric, unlabelled)
-    names = learn_names(column, texts, codes, exact)
-    if all(name.removeprefix("-").isdecimal() for name in names):
-        names.sort(key=float)
-    if numeric and names[:2] == ["-1", "0"] and len(names) > 2:
-        log.warning(
-            "%s: label -1 is read as no label; if it is a class, list %r in "
-            "dgtat.table.categorical",
-            table.source,
-            column,
+    symbols = {text for text in texts if len(text) <= 2 and text.isalpha() and not exact}
+    if twins := sorted(a for a in symbols for b in symbols if a != b and fold(a) == fold(b)):
+        raise InputError(
+            f"{table.source}: {listing(twins)} in column {column!r} could be the same class or "
+            "different ones. Spell them alike, or list the column in dgtat.table.categorical."
         )
-        unlabelled.append(names.pop(0))
+    names = learn_names(column, texts, codes, exact)
+    values = {name: _plain_number(name) if numeric else name for name in names}
+    whole = all(value.removeprefix("-").isdecimal() for value in values.values())
+    if whole:
+        names.sort(key=lambda name: float(values[name]))
+    for mark, following in (("-100", ("-1", "0", "1")), ("-1", ("0",))):
+        if (
+            numeric
+            and len(names) > 2
+            and values[names[0]] == mark
+            and values[names[1]] in following
+        ):
+            log.warning(
+                "%s: label %s is read as no label; if it is a class, list %r in "
+                "dgtat.table.categorical",
+                table.source,
+                mark,
+                column,
+            )
+            unlabelled.append(values[names.pop(0)])
+    if len({values[name] for name in names}) < len(names):
+        alike = [name for name in names if list(values.values()).count(values[name]) > 1]
+        log.warning("%s: %s are kept apart, as classes of their own", table.source, listing(alike))
     if not told:
-        _refuse_doubtful(table, column, names, numeric)
+        _refuse_doubtful(table, column, [values[name] for name in names], numeric and whole)
     if not 2 <= len(names) <= MAX_CLASSES:
         raise InputError(
             f"{table.source}: column {column!r} holds {len(names):,} different labels, and "
@@ -122,6 +162,7 @@ def _learn_classes(table: Table, column: str, options: TableOptions) -> Recipe |
         "exact": exact,
         "numeric": numeric,
         "unlabelled": unlabelled,
+        "as_written": True,
     }
 
 
@@ -134,6 +175,11 @@ def _refuse_doubtful(table: Table, column: str, names: list[str], numeric: bool)
                 "could be classes or quantities. Set dataset.task_type to classification or "
                 "regression."
             )
+    if len(names) > max(_FEW, 0.9 * table.rows):
+        raise InputError(
+            f"{table.source}: nearly every row has its own text in column {column!r}, as names do. "
+            f"Name the column to predict in dgtat.table.label; there are {listing(table.columns)}."
+        )
     if joined := [name for name in names if "|" in name or ";" in name]:
         raise InputError(
             f"{table.source}: {joined[0]!r} in column {column!r} could be one class or several. "
@@ -144,10 +190,10 @@ def _refuse_doubtful(table: Table, column: str, names: list[str], numeric: bool)
 def _class_texts(
     table: Table, column: str, numeric: bool, unlabelled: Sequence[str]
 ) -> tuple[list[str], np.ndarray]:
-    """As ``Table.distinct``, with one spelling for a whole number and "" for no label."""
+    """As ``Table.distinct``, with "3" for "3.0", and "" for no label."""
     texts, codes = table.distinct(column)
     blank = {fold(text) for text in (*unlabelled, *(MISSING if numeric else ()))}
-    texts = [_plain_number(text) if numeric else drop_zero_decimals(text) for text in texts]
+    texts = [drop_zero_decimals(re.sub(r"^(-?\d+),0$", r"\1", t) if numeric else t) for t in texts]
     return ["" if fold(text) in blank else text for text in texts], codes
 
 
@@ -160,15 +206,21 @@ def _plain_number(text: str) -> str:
     return str(int(number)) if number.is_integer() and not text.isdecimal() else text
 
 
-def _targets(table: Table, columns: Sequence[str], options: TableOptions) -> np.ndarray:
-    """Float64 ``[rows, columns]``, with NaN for no label."""
+def _targets(
+    table: Table, columns: Sequence[str], options: TableOptions, known: Sequence[Notation] = ()
+) -> tuple[np.ndarray, list[Notation]]:
+    """Float64 ``[rows, columns]``, with NaN for no label, and each column's notation."""
     cleaned = {}
     for name in columns:
-        cells = pc.ascii_lower(_without(table, name, options.unlabelled))
-        flags = pa.array(_FLAGS.values(), cells.type).take(pc.index_in(cells, pa.array(_FLAGS)))
-        cleaned[name] = pc.coalesce(flags, cells)
+        cells = _without(table, name, options.unlabelled)
+        found = pc.index_in(pc.ascii_lower(cells), pa.array(_FLAGS))
+        cleaned[name] = pc.coalesce(pa.array(_FLAGS.values(), cells.type).take(found), cells)
     table = replace(table, columns=table.columns | cleaned)
-    return np.stack([read_numbers(table, name, options.decimal, _CURE) for name in columns], axis=1)
+    read = [
+        read_column(table, name, options.decimal, _CURE, known=notation)
+        for name, notation in zip(columns, known or [{}] * len(columns), strict=True)
+    ]
+    return np.stack([values for values, _ in read], axis=1), [notation for _, notation in read]
 
 
 def _without(table: Table, column: str, unlabelled: Sequence[str]) -> pa.Array:

@@ -44,12 +44,24 @@ def follow(table: Table, columns: Sequence[str], known: pa.Array, home: Table) -
     if (row := first(rows.is_null())) is not None:
         key = wanted[row].as_py()
         like = next((other for other in known.to_pylist() if _loose(other) == _loose(key)), None)
+        cure = f"Ids must match exactly; is it {_quote(like)}?" if like else "Add or mend it."
         raise table.error(
             row,
             f"{columns[-1]} {_quote(key)} is not among the {home.rows:,} ids of {home.source}. "
-            + (f"Ids must match exactly; is it {_quote(like)}?" if like else "Add or mend it."),
+            + (matching_column(home, wanted) or cure),
         )
     return rows.to_numpy().astype(np.int64)
+
+
+def matching_column(home: Table, wanted: pa.Array) -> str:
+    """A sentence that names a column of ids in which all of ``wanted`` are, if there is one."""
+    wanted = wanted.unique()
+    for name, column in home.columns.items():
+        if name not in home.repeated and not pa.types.is_nested(column.type):
+            cells = home.text(name)
+            if not pc.is_in(wanted, cells).false_count and len(cells.unique()) == home.rows:
+                return f"Column {name!r} would match: name it in dgtat.table.id."
+    return ""
 
 
 def _loose(key: str) -> str:

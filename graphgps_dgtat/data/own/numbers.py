@@ -1,4 +1,11 @@
-"""Numbers as people write them: decimal commas, grouped thousands, gaps."""
+"""Numbers as people write them: decimal commas, grouped thousands, units, gaps.
+
+How a column writes its numbers is its *notation*, which is kept with the run: ``decimal`` is "."
+or ",", or None if no cell showed one; ``unit`` is "kg", "%", or "" for none.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -6,44 +13,94 @@ import pyarrow.compute as pc
 
 from graphgps_dgtat.data.own.table import Table, first
 
-#: What stands for a missing number, in lower case.
+#: What stands for a missing value, in lower case.
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-")
+#: Further words for a gap in a feature. Among labels, one of them could be a class.
+UNKNOWN = ("unknown", "missing", "not available", "not known", "n.a.", "n.d.", "nd", "tbd", "--")
 
 #: A number under each decimal mark; thousands may be grouped by the other mark, a space or "'".
-_NOTATION = {
+_NUMBER = {
     mark: rf"^[-+]?((\d+|[1-9]\d?\d?([{other} ']\d\d\d)+)([{mark}]\d*)?|[{mark}]\d+)(e[-+]?\d+)?$"
     for mark, other in (".,", ",.")
 }
-#: What was meant as a quantity, readable or not: "$5", "(3.20)", "12 kg", "2024-01-31".
-_QUANTITY = r"^[-+(<>~\p{Sc} ]*[.,]?\d[-+\d.,' :/e)]*(%|\p{Sc}| \pL{1,3})?$"
+_WITH_UNIT = (
+    r"^(?P<sign>[-+]?)(?P<before>\p{Sc}?) ?"
+    r"(?P<number>[-+]?[.,]?\d(?:[\d.,' ]*\d)?(?:[eE][-+]?\d+)?)"
+    r" ?(?P<after>(?:[%°\p{Sc}\pL][\pL/°.]*[23]?)?)$"
+)
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+#: What was meant as a quantity, readable or not: "$5", "(3.20)", "12 kg", and dates.
+_QUANTITY = (
+    r"^[-+(<>~\p{Sc} ]*[.,]?\d[-+\d.,' :/e)]*(%|\p{Sc}| \pL{1,3})?$"
+    rf"|^\d{{4}}-\d\d-\d\dt\d|^(\w+, )?(\d\d?[-. ]+)?{_MONTH}[-., ]+\d[-+\d,: ]*([ap]m|gmt|utc)?$"
+)
+#: This many different numbers are no list of categories, whatever stands between them.
+_MANY = 10
+
+Notation = Mapping[str, Any]
 
 
-def is_numeric(table: Table, name: str) -> bool:
-    """Whether at least half of a column's values are quantities, so that the rest are mistakes."""
-    if _is_typed(table[name]) or _plain(_tidy(table.text(name))) is not None:
+def is_numeric(table: Table, name: str, gaps: Sequence[str] = ()) -> bool:
+    """Whether a column was meant to hold quantities, so that its other cells are mistakes.
+
+    That is so if they fill half of it, or if they are many and make up most different values.
+    """
+    if _is_typed(table[name]) or _plain(_tidy(table.text(name), gaps)) is not None:
         return True
     counts = pc.value_counts(table.text(name))
-    cells, weights = _tidy(counts.field("values")), counts.field("counts")
-    quantities = weights.filter(pc.match_substring_regex(cells, _QUANTITY))
-    filled = weights.filter(cells.is_valid())
-    return bool(2 * quantities.to_numpy().sum() >= filled.to_numpy().sum())
+    cells = _tidy(counts.field("values"), gaps)
+    cells, weights = cells.drop_null(), counts.field("counts").filter(cells.is_valid()).to_numpy()
+    quantities = pc.match_substring_regex(pc.ascii_lower(cells), _QUANTITY)
+    # "12kg" is a quantity, but "3A" and "4B" are the names of categories.
+    parts = pc.extract_regex(cells, _WITH_UNIT)
+    numbers, units = (pc.struct_field(parts, part).drop_null() for part in ("number", "after"))
+    if len(numbers.unique()) > _MANY or (len(numbers) == len(cells) and len(units.unique()) == 1):
+        quantities = pc.or_(quantities, parts.is_valid())
+    found = quantities.to_numpy(zero_copy_only=False)
+    return bool(
+        2 * weights[found].sum() >= weights.sum() or found.sum() > max(_MANY, 2 * (~found).sum())
+    )
 
 
 def read_numbers(table: Table, name: str, decimal: str, cure: str) -> np.ndarray:
-    """A column as float64, with NaN where a value is missing.
+    """The values that ``read_column`` gives."""
+    return read_column(table, name, decimal, cure)[0]
+
+
+def read_column(
+    table: Table,
+    name: str,
+    decimal: str,
+    cure: str,
+    gaps: Sequence[str] = (),
+    known: Notation | None = None,
+) -> tuple[np.ndarray, Notation]:
+    """A column as float64, with NaN where a value is missing, and its notation.
 
     Args:
-        decimal: "point", "comma", or "auto" for whichever the file shows.
+        decimal: "point", "comma", or "auto" for the known one, else whichever the file shows.
         cure: the end of the message about a cell that is no number.
+        gaps: further texts that stand for a missing value.
+        known: the column's notation in training.
     """
-    column = table[name]
+    column, mark, unit = table[name], None, ""
+    known = known or {}
     if not _is_typed(column):
-        column = _parse(table, name, decimal, cure)
+        column, unit = _split_unit(table, name, _tidy(table.text(name), gaps), cure)
+        column, mark = _parse(table, name, column, decimal, cure, known.get("decimal"))
     values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     if (huge := np.abs(values) > np.finfo(np.float32).max).any():
         row = int(huge.argmax())
         raise table.error(row, f"{values[row]} in column {name!r} is too large for 32 bits.")
-    return values
+    trained = known.get("unit", "") if known else unit
+    if unit != trained and (unit or trained == "%") and not np.isnan(values).all():
+        row = int(np.isnan(values).argmin())
+        raise table.error(
+            row,
+            f"column {name!r} is in {unit or 'plain numbers'}, but in training it was in "
+            f"{trained or 'plain numbers'}. Write it as it was there.",
+        )
+    return values / 100 if unit == "%" else values, {"decimal": mark, "unit": unit}
 
 
 def _is_typed(column: pa.Array) -> bool:
@@ -51,12 +108,13 @@ def _is_typed(column: pa.Array) -> bool:
     return any(is_kind(column.type) for is_kind in kinds)
 
 
-def _tidy(cells: pa.Array) -> pa.Array:
-    """Lower-case cells with plain digits, spaces and signs, and null for what is missing."""
+def _tidy(cells: pa.Array, gaps: Sequence[str]) -> pa.Array:
+    """Cells with plain digits, spaces and signs, and null for what is missing."""
+    blank = pa.array([text.lower() for text in (*MISSING, *gaps)], cells.type)
+    cells = pc.if_else(pc.is_in(pc.utf8_lower(cells), blank), None, cells)
     if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
         cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "−", "-")
-    cells = pc.ascii_lower(cells)
-    return pc.if_else(pc.is_in(cells, pa.array(MISSING, cells.type)), None, cells)
+    return cells
 
 
 def _plain(cells: pa.Array) -> pa.Array | None:
@@ -68,35 +126,71 @@ def _plain(cells: pa.Array) -> pa.Array | None:
         return None
 
 
-def _parse(table: Table, name: str, decimal: str, cure: str) -> pa.Array:
-    """A column of text as numbers, or as text that Arrow casts to them."""
-    written = table.text(name)
-    cells = _tidy(written)
-    may_group = decimal == "comma" or (decimal == "auto" and table.separator != ",")
-    if not may_group and (numbers := _plain(cells)) is not None:
-        return numbers
+def _split_unit(table: Table, name: str, cells: pa.Array, cure: str) -> tuple[pa.Array, str]:
+    """The cells without their unit, and that unit, which all must share."""
+    if first(pc.match_substring_regex(cells, r"[^-+\d.,' eE]")) is None:
+        return cells, ""
+    parts = pc.extract_regex(cells, _WITH_UNIT)
+    sign, before, number, after = parts.flatten()
+    nothing = pa.scalar("", cells.type)
+    units = pc.binary_join_element_wise(before, after, nothing)
+    unit = units.drop_null()[0].as_py() if parts.null_count < len(parts) else ""
+    if (row := first(pc.not_equal(units, unit))) is not None:
+        raise table.error(
+            row,
+            f"{cells[row].as_py()[:60]!r} in column {name!r} is not a number "
+            f"{f'in {unit}' if unit else 'without a unit'}, as those above it are. {cure}",
+        )
+    return pc.coalesce(pc.binary_join_element_wise(sign, number, nothing), cells), unit
+
+
+def _parse(
+    table: Table, name: str, cells: pa.Array, decimal: str, cure: str, known: str | None
+) -> tuple[pa.Array, str | None]:
+    """A column of text as numbers, or as text that Arrow casts to them, and its decimal mark."""
     marks = {"point": ".", "comma": ",", "auto": ".,"}[decimal]
-    misfits = {mark: pc.invert(pc.match_substring_regex(cells, _NOTATION[mark])) for mark in marks}
+    marked = pc.match_substring_regex(cells, "[.,]")
+    has_mark = first(marked) is not None
+    may_group = marks == "," or (marks != "." and (table.separator != "," or known == ","))
+    if not (may_group and has_mark) and (numbers := _plain(cells)) is not None:
+        return numbers, "." if has_mark else None
+
+    cells = pc.ascii_lower(cells)
+    misfits = {mark: pc.invert(pc.match_substring_regex(cells, _NUMBER[mark])) for mark in marks}
     fitting = [mark for mark in marks if first(misfits[mark]) is None]
     if not fitting:
         row = pc.index(min(misfits.values(), key=lambda flags: flags.true_count), True).as_py()
-        raise table.error(
-            row, f"{written[row].as_py()[:60]!r} in column {name!r} is not a number. {cure}"
-        )
-    mark = fitting[0] if len(fitting) == 1 else _settle_mark(table, name, cells)
+        written = table.text(name)[row].as_py()[:60]
+        raise table.error(row, f"{written!r} in column {name!r} is not a number. {cure}")
+    mark = fitting[0] if len(fitting) == 1 else _settle_mark(table, name, cells, known)
+    if known and known != mark and len(marks) == 2:
+        # A file may be saved with the other mark, as long as no cell could be read both ways.
+        either = pc.and_not(marked, misfits[known])
+        if first(either) is not None:
+            row = pc.index(misfits[known], True).as_py()
+            raise table.error(
+                row,
+                f"{cells[row].as_py()[:60]!r} in column {name!r} is not a number with the decimal "
+                f"mark {known!r}, which training used. Mend the cell, or set dgtat.table.decimal.",
+            )
     grouping = "[, ']" if mark == "." else "[. ']"
-    return pc.replace_substring(pc.replace_substring_regex(cells, grouping, ""), ",", ".")
+    cells = pc.replace_substring(pc.replace_substring_regex(cells, grouping, ""), ",", ".")
+    return cells, mark if has_mark else None
 
 
-def _settle_mark(table: Table, name: str, cells: pa.Array) -> str:
+def _settle_mark(table: Table, name: str, cells: pa.Array, known: str | None) -> str:
     """The decimal mark of a column in which every mark could also group thousands."""
     comma, point = (first(pc.match_substring(cells, mark)) for mark in ",.")
     row = point if comma is None else comma
-    if row is None or (comma is None and table.separator == ","):
-        return "."
-    if len(table.decimal_marks) == 1:
-        return min(table.decimal_marks)
-    if comma is None and table.separator != ";" and not table.decimal_marks:
+    if row is None or (comma is None and table.separator == "," and known != ","):
+        return known or "."
+    shown = table.decimal_marks
+    if known:
+        if known in shown or not shown:
+            return known
+    elif len(shown) == 1:
+        return min(shown)
+    elif comma is None and table.separator != ";" and not shown:
         return "."
     raise table.error(
         row,

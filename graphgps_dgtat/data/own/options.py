@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from graphgps_dgtat.errors import InputError
+
 Goal = Literal["classification", "multilabel", "regression"]
 
 
@@ -16,11 +18,22 @@ class TableOptions:
     target: str = "target"
     graph: str = "graph"
     split: str = "split"
+    smiles: str = "smiles"
+    nodes: str = ""
     label: Sequence[str] = ()
+    features: Sequence[str] = ()
     ignore: Sequence[str] = ()
     categorical: Sequence[str] = ()
     unlabelled: Sequence[str] = ()
+    missing: Sequence[str] = ()
     decimal: str = "auto"
     directed: bool = False
     standardize: bool = False
     task: Goal | None = None
+
+    def __post_init__(self) -> None:
+        if self.source.strip().casefold() == self.target.strip().casefold():
+            raise InputError(
+                f"dgtat.table.source and dgtat.table.target both name the column {self.source!r}, "
+                "which would make every edge a self-loop. Name two different columns."
+            )

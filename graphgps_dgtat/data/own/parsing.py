@@ -1,21 +1,19 @@
-"""From a CSV or Parquet file to a table."""
+"""From a file with a header to a table: text, a workbook or Parquet."""
 
 import csv
-import io
 import logging
-import unicodedata
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from graphgps_dgtat.data.own.table import Table, check_size, first, fold, listing
+from graphgps_dgtat.data.own.unpacking import check_bytes, open_text
 from graphgps_dgtat.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -31,32 +29,38 @@ _ROW_NUMBERS = ("", "unnamed: 0", "__index_level_0__")
 
 #: Groups of column names. A header holds all the names of at least one group.
 Header = Sequence[Sequence[str]]
+#: The line on which a row starts, and its cells.
+Row = tuple[int, list[str]]
+_ID_KEYS = "dgtat.table.id, dgtat.table.source, dgtat.table.target and dgtat.table.graph"
 
 
-def read_table(path: Path, header: Header) -> Table:
-    """Read a file; ``header`` tells a text file's column names from any titles above them."""
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES >> 30} GB.")
-        return _read_parquet(path) if path.suffix.lower() == ".parquet" else _read_csv(path, header)
-    except (OSError, UnicodeError, pa.ArrowException) as error:
-        raise InputError(f"{path} cannot be read: {error}") from None
+def read_table(path: Path, header: Header, keys: str = _ID_KEYS) -> Table:
+    """Read a file; ``header`` tells a text file's column names from any titles above them.
+
+    Args:
+        keys: the settings that give those names, for the message about a file without them.
+    """
+    if path.suffix.lower() == ".parquet":
+        try:
+            return _read_parquet(path)
+        except (OSError, UnicodeError, pa.ArrowException) as error:
+            raise InputError(f"{path} cannot be read: {error}") from None
+    with open_text(path, MAX_FILE_BYTES) as file:
+        top = list(islice(file, HEADER_LINES))
+        above, separator, names = _find_header(path, top, header, keys)
+        if above:
+            log.info("%s: the header is on line %d; the lines above are skipped", path, above + 1)
+        file.seek(0)
+        return gather(path, split_rows(path, file, separator, above + 1), names, separator)
 
 
-def _read_csv(path: Path, header: Header) -> Table:
-    """Parse with ``csv``, which unlike pandas and Arrow knows each row's line, and sees both
-    a row that is too short and a quote that is never closed."""
-    file = _open_text(path)
-    above, separator, names = _find_header(path, list(islice(file, HEADER_LINES)), header)
-    if above:
-        log.info("%s: the header is on line %d; the lines above are skipped", path, above + 1)
+def gather(path: Path, rows: Iterable[Row], names: list[str], separator: str) -> Table:
+    """Rows of text as columns."""
     check_size(str(path), 0, len(names))
-    file.seek(0)
-
     width, lines = len(names), array("q")
     cells: list[str] = []
     blocks = []
-    for line, row in _rows(path, file, separator, above + 1):
+    for line, row in rows:
         if not lines and not "".join(row[width:]).strip():
             width = max(width, len(row))  # every row may end in a separator
         if len(row) != width:
@@ -69,7 +73,7 @@ def _read_csv(path: Path, header: Header) -> Table:
         if len(cells) >= _BLOCK:
             blocks.append(_trimmed(cells))
             cells.clear()
-    file.close()
+            check_size(str(path), len(lines), width)
 
     flat = pa.concat_arrays([*blocks, _trimmed(cells)])
     blocks.clear()
@@ -77,51 +81,48 @@ def _read_csv(path: Path, header: Header) -> Table:
     for column in columns[len(names) :]:
         if (stray := first(pc.not_equal(column, ""))) is not None:
             raise InputError(f"{path}, line {lines[stray]}: more fields than the header has names.")
-    named = _by_name(path, names, columns[: len(names)])
-    return Table(str(path), named, len(lines), np.asarray(lines), separator)
+    named, repeated = _by_name(path, names, columns[: len(names)])
+    return Table(str(path), named, len(lines), np.asarray(lines), separator, repeated)
 
 
-def _open_text(path: Path) -> io.TextIOWrapper:
-    data = path.read_bytes()
-    guess = chardet.detect(
-        data, max_bytes=len(data) + 1, encoding_era=chardet.EncodingEra.MODERN_WEB
-    )
-    if (encoding := guess["encoding"]) is None:
-        raise InputError(f"{path} is not a text file. Save it as CSV in UTF-8.")
-    if not encoding.lower().startswith(("ascii", "utf")):
-        log.warning("%s: read as %s; if that is wrong, save it as UTF-8", path, encoding)
-    text = unicodedata.normalize("NFC", data.decode(encoding))
-    return io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8-sig")
-
-
-def _find_header(path: Path, top: list[str], header: Header) -> tuple[int, str, list[str]]:
+def _find_header(
+    path: Path, top: list[str], header: Header, keys: str
+) -> tuple[int, str, list[str]]:
     """The number of lines above the header, the separator, and the column names."""
     wanted = [{fold(name) for name in group} for group in header]
-    for above, line in enumerate(top):
-        for separator in _SEPARATORS:
-            try:
-                names = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-            except csv.Error:
-                continue
-            if any(group <= set(map(fold, names)) for group in wanted):
-                while len(names) > 1 and not names[-1].strip():
-                    names.pop()
-                return above, separator, names
+    tries = [(above, separator) for above in range(len(top)) for separator in _SEPARATORS]
+    # Spaces come last, since any title has them.
+    tries += [(above, " ") for above, line in enumerate(top) if not set(line) & set(_SEPARATORS)]
+    for above, separator in tries:
+        try:
+            names = next(csv.reader([top[above]], delimiter=separator, skipinitialspace=True))
+        except csv.Error:
+            continue
+        if any(group <= set(map(fold, names)) for group in wanted):
+            return above, separator, header_names(names)
     start = next((line.strip() for line in top if line.strip()), None)
     if start is None:
         raise InputError(f"{path} is empty; it needs a header with {listing(header[0])}.")
     raise InputError(
         f"{path} has no header with {listing(header[0])} in its first {HEADER_LINES} lines; it "
-        f"starts with {start[:80]!r}. Add a header, or give your column names in dgtat.table.id, "
-        "dgtat.table.source, dgtat.table.target and dgtat.table.graph."
+        f"starts with {start[:80]!r}. Add a header, or give your column names in {keys}."
     )
 
 
-def _rows(
-    path: Path, file: Iterator[str], separator: str, skip: int
-) -> Iterator[tuple[int, list[str]]]:
-    """Each row that is not blank, with the line on which it starts."""
-    lines = islice(file, skip, None)
+def header_names(cells: list[str]) -> list[str]:
+    """A row without the empty cells at its end."""
+    return cells[: max((at + 1 for at, cell in enumerate(cells) if cell.strip()), default=1)]
+
+
+def split_rows(path: Path, file: Iterable[str], separator: str, skip: int = 0) -> Iterator[Row]:
+    """Each row that is not blank. The separator " " stands for any run of spaces and tabs.
+
+    This takes ``csv``, which unlike pandas and Arrow knows each row's line, and sees both a row
+    that is too short and a quote that is never closed.
+    """
+    lines: Iterable[str] = islice(file, skip, None)
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = skip + 1
     try:
@@ -138,6 +139,7 @@ def _trimmed(cells: list[str]) -> pa.Array:
 
 
 def _read_parquet(path: Path) -> Table:
+    check_bytes(path, path.stat().st_size, MAX_FILE_BYTES)
     with pq.ParquetFile(path) as file:
         check_size(str(path), file.metadata.num_rows, file.metadata.num_columns)
         stored = file.read()
@@ -157,7 +159,8 @@ def _read_parquet(path: Path) -> Table:
         else:
             names.append(name)
             columns.append(column)
-    return Table(str(path), _by_name(path, names, columns), stored.num_rows)
+    named, repeated = _by_name(path, names, columns)
+    return Table(str(path), named, stored.num_rows, repeated=repeated)
 
 
 def _vector_size(column: pa.Array) -> int:
@@ -168,13 +171,16 @@ def _vector_size(column: pa.Array) -> int:
     return sizes[0].as_py() if len(sizes) == 1 else 0
 
 
-def _by_name(path: Path, names: list[str], columns: list[pa.Array]) -> dict[str, pa.Array]:
-    named = {}
+def _by_name(
+    path: Path, names: list[str], columns: list[pa.Array]
+) -> tuple[dict[str, pa.Array], frozenset[str]]:
+    """The columns that have a name, and the names that come twice."""
+    named, repeated = {}, set()
     for position, (name, column) in enumerate(zip(map(fold, names), columns, strict=True), 1):
         if name in _ROW_NUMBERS:
             log.warning("%s: column %d has no name and is left out", path, position)
         elif name in named:
-            raise InputError(f"{path} has two columns called {name!r}. Rename one.")
+            repeated.add(name)
         else:
             named[name] = column
-    return named
+    return named, frozenset(repeated)

@@ -1,6 +1,8 @@
 """PyG objects that the user already has."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -23,6 +25,7 @@ def from_pyg(
     name: str = "pyg",
     task: Goal | None = None,
     splits: Sequence[Split] = (),
+    level: Level | None = None,
 ) -> Dataset:
     """Turn a ``Data``, a list of them or a PyG data set into a ``Dataset``, leaving it unchanged.
 
@@ -34,6 +37,8 @@ def from_pyg(
         task: needed only where the labels leave it open.
         splits: positions of nodes or of graphs. Without any, a single graph's ``train_mask``,
             ``val_mask`` and ``test_mask`` are used; without those, training draws a split.
+        level: needed only where a ``y`` of one value for each node could also be a graph's
+            targets. Without it, ``dataset.task`` decides when the data set is prepared.
     """
     originals = [data] if isinstance(data, Data | HeteroData) else list(data)
     if not originals or not all(isinstance(graph, Data) for graph in originals):
@@ -41,9 +46,13 @@ def from_pyg(
             "from_pyg takes a Data or a data set of them; for a HeteroData, use to_homogeneous()."
         )
     graphs = [_copy(f"{name}, graph {at}", graph) for at, graph in enumerate(originals)]
+    _fill_edgeless(graphs)
     ys = [np.atleast_1d(graph.y.numpy(force=True)) for graph in originals]
     per_node = all(len(y) == graph.num_nodes for y, graph in zip(ys, graphs, strict=True))
-    level: Level = "node" if per_node and any(len(y) > 1 for y in ys) else "graph"
+    either = (
+        level is None and per_node and len(ys) > 1 and {y.shape for y in ys} == {ys[0].shape[:1]}
+    )
+    level = level or ("node" if per_node and any(len(y) > 1 for y in ys) else "graph")
     rows = [y.reshape(len(y) if level == "node" else 1, -1) for y in ys]
     if len({y.shape[1] for y in rows}) > 1 or (level == "graph" and len(graphs) == 1):
         raise InputError(f"{name}: y needs a row for each node, or one for each of many graphs.")
@@ -60,21 +69,34 @@ def from_pyg(
         masks = {key: only[key].numpy(force=True) if key in only else None for key in _MASKS}
         splits = mask_splits(name, masks, len(y), node_axis=0)
     schema = {"reader": "PyG objects", "labels": labels}
-    return assembly.make_dataset(name, graphs, level, splits, schema)
+    dataset = assembly.make_dataset(name, graphs, level, splits, schema)
+    if either and level == "node":
+        other = partial(from_pyg, originals, name=name, task=task, splits=splits, level="graph")
+        return replace(dataset, at_graph_level=other)
+    return dataset
+
+
+def _fill_edgeless(graphs: list[Data]) -> None:
+    """Give a graph without edges, such as a lone atom, no rows of the others' edge features."""
+    features = next((graph.edge_attr for graph in graphs if graph.edge_index.numel()), None)
+    for graph in graphs:
+        if not graph.edge_index.numel():
+            graph.edge_attr = None if features is None else features[:0]
 
 
 def _copy(source: str, graph: Data) -> Data:
     if not isinstance(graph.y, Tensor) or graph.edge_index is None:
         raise InputError(f"{source} needs the tensors edge_index and y.")
-    if graph.edge_index.dim() != 2 or len(graph.edge_index) != 2:
-        raise InputError(f"{source}: edge_index is {list(graph.edge_index.shape)}, not [2, edges].")
+    edges = graph.edge_index if graph.edge_index.numel() else graph.edge_index.new_zeros(2, 0)
+    if edges.dim() != 2 or len(edges) != 2:
+        raise InputError(f"{source}: edge_index is {list(edges.shape)}, not [2, edges].")
     if graph.x is None and "num_nodes" not in graph:
         raise InputError(f"{source} has no x, so set its num_nodes.")
     nodes = graph.num_nodes
-    check_edges(source, graph.edge_index.numpy(force=True), nodes)
+    check_edges(source, edges.numpy(force=True), nodes)
     return Data(
         x=torch.ones(nodes, 1) if graph.x is None else _features(graph.x),
-        edge_index=graph.edge_index.cpu().long(),
+        edge_index=edges.cpu().long(),
         edge_attr=None if graph.edge_attr is None else _features(graph.edge_attr),
         num_nodes=nodes,
     )

@@ -1,15 +1,19 @@
 """Named columns that know which line of which file each row came from."""
 
+import logging
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphgps_dgtat.errors import InputError
+
+log = logging.getLogger(__name__)
 
 MAX_COLUMNS = 50_000
 #: Cells of one table, and values of one feature matrix (8 GB as float32).
@@ -56,6 +60,51 @@ class Table:
     #: The line on which each row starts, in a text file.
     lines: np.ndarray | None = None
     separator: str = ","
+    #: Names that the header has more than once. Such a column is refused if it is read.
+    repeated: frozenset[str] = frozenset()
+    #: The header's name of each column that was renamed.
+    written: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of_records(
+        cls, source: str, records: Sequence[Mapping[str, Any]], names: Sequence[str] = ()
+    ) -> "Table":
+        """A row for each record, and a column of text for each of ``names`` and of their keys."""
+        keys = dict.fromkeys([*names, *(key for record in records for key in record)])
+        check_size(source, len(records), len(keys))
+        columns, repeated = {}, set()
+        for key in keys:
+            name, values = fold(str(key)), [record.get(key) for record in records]
+            if any(isinstance(value, list | tuple | dict) for value in values):
+                log.warning("%s: %r holds lists, and is left out", source, key)
+            elif key in names or any(value is not None for value in values):
+                repeated |= {name} & columns.keys()
+                cells = ["" if value is None else str(value).strip() for value in values]
+                columns[name] = pa.array(cells, pa.large_string())
+        return cls(source, columns, len(records), repeated=frozenset(repeated))
+
+    def renamed(self, old: str, new: str) -> "Table":
+        columns = {fold(new) if name == old else name: self.columns[name] for name in self.columns}
+        return replace(self, columns=columns, written={**self.written, fold(new): old})
+
+    def without_repeated_header(self) -> "Table":
+        """Drop the rows that spell the header again, as where two exports were joined."""
+        if all(self.written.get(name, name).isdecimal() for name in self.columns):
+            return self  # these are positions, and an edge may well run from 0 to 1
+        rows = np.arange(self.rows)
+        for name, column in self.columns.items():
+            if column.type != pa.large_string() or not len(rows):
+                return self
+            cells = pc.utf8_trim(pc.utf8_lower(column.take(rows)), "\ufeff.")
+            rows = rows[pc.equal(cells, self.written.get(name, name)).to_numpy(False)]
+        if not len(rows) or self.lines is None:
+            return self
+        log.warning(
+            "%s, %s: the header comes again, and is skipped", self.source, self.place(rows[0])
+        )
+        kept = np.setdiff1d(np.arange(self.rows), rows)
+        columns = {name: column.take(kept) for name, column in self.columns.items()}
+        return replace(self, columns=columns, rows=len(kept), lines=self.lines[kept])
 
     def __contains__(self, name: str) -> bool:
         return fold(name) in self.columns
@@ -65,11 +114,15 @@ class Table:
             raise InputError(
                 f"{self.source} has no column {name!r}; it has {listing(self.columns)}."
             )
+        if fold(name) in self.repeated:
+            raise InputError(f"{self.source} has two columns called {fold(name)!r}. Rename one.")
         return self.columns[fold(name)]
 
     def place(self, row: int) -> str:
         """How a message points at a row."""
-        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        if self.lines is None or row >= len(self.lines):
+            return f"row {row + 1}"
+        return f"line {self.lines[row]}"
 
     def error(self, row: int, problem: str) -> InputError:
         """An error that names the file and the line."""

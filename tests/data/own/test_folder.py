@@ -96,7 +96,12 @@ def test_a_misspelt_column_is_refused(read, option):
     ("labels", "options", "names", "y"),
     [
         ([0, 1, 5], {}, ["0", "1", "5"], [0, 1, 2]),
-        ([10, 2, "2.0", "1e+01"], {}, ["2", "10"], [1, 0, 0, 1]),
+        ([10, 2, "2.0"], {}, ["2", "10"], [1, 0, 0]),
+        (["1E2", 100, 5], {}, ["5", "100", "1E2"], [2, 1, 0]),
+        ([1, '"1,000"'], {"task": "classification"}, ["1", "1,000"], [0, 1]),
+        (["1.1", "1.10"], {"task": "classification"}, ["1.1", "1.10"], [0, 1]),
+        (["-1.0e+00", "0.0e+00", "1.0e+00"], {}, ["0.0e+00", "1.0e+00"], [-1, 0, 1]),
+        ([0, 1, -1, -100], {}, ["0", "1"], [0, 1, -1, -1]),
         ([0, 1, -1], {}, ["0", "1"], [0, 1, -1]),
         ([0, 1, -1], {"categorical": ["label"]}, ["-1", "0", "1"], [1, 2, 0]),
         ([-1, 1], {}, ["-1", "1"], [0, 1]),
@@ -173,8 +178,8 @@ def test_a_new_graph_is_read_by_the_saved_schema(read, caplog):
     assert "'Rome', unseen in training" in caplog.text
     with pytest.raises(InputError, match="has no column 'age'"):
         read("id,city\na,Oslo\n", "source,target,weight\n", schema=schema)
-    with pytest.raises(InputError, match="format 2"):
-        read(NODES, EDGES, schema=schema | {"version": 2})
+    with pytest.raises(InputError, match="format 3"):
+        read(NODES, EDGES, schema=schema | {"version": 3})
 
 
 MEMBERS = "graph,id,size\nh,1,10\ng,1,20\nh,2,30\ng,2,40\ng,3,50\nlone,1,60\n"

@@ -55,7 +55,9 @@ SAVED = {
 
 
 def assert_same(one, other):
-    assert (one.ids, one.label_names, one.schema) == (other.ids, other.label_names, other.schema)
+    assert (one.ids, one.label_names) == (other.ids, other.label_names)
+    schemas = (re.sub(r"'decimal': \S+", "", str(dataset.schema)) for dataset in (one, other))
+    assert len(set(schemas)) == 1
     for key in ("x", "y", "edge_index", "edge_attr"):
         assert torch.equal(one.graphs[0][key], other.graphs[0][key])
     assert torch.equal(one.splits[0].train, other.splits[0].train)
@@ -82,7 +84,7 @@ def test_a_mark_that_could_group_thousands(read):
     assert read(shown).graphs[0].x[0].tolist() == [1250, 0.5]
 
 
-@pytest.mark.parametrize("cell", ["$5", "12 kg", "2024-01-31", "(3.20)", "5%"])
+@pytest.mark.parametrize("cell", ["2024-01-31", "2024-01-31T09:30:00Z", "5 Jan 2024", "(3.20)"])
 def test_unreadable_quantities_do_not_become_categories(read, cell):
     with pytest.raises(InputError, match=r"line 2: .* is not a number"):
         read(f"id,label,size\na,x,{cell}\nb,y,{cell}\n")

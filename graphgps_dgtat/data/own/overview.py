@@ -1,0 +1,96 @@
+"""What was made of the user's columns and classes, and what of it cannot be learned or scored."""
+
+import logging
+from collections import defaultdict
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from graphgps_dgtat.data.dataset import Dataset, Split
+from graphgps_dgtat.data.own.table import listing
+from graphgps_dgtat.data.splits import labels
+from graphgps_dgtat.errors import InputError
+
+log = logging.getLogger(__name__)
+
+_SHOWN_CLASSES = 12
+_PARTS = {"train": "training", "val": "validation", "test": "test"}
+
+
+def overview(dataset: Dataset, split: Split) -> str:
+    """A plain table: each column's kind, then each class's count in each part of the split."""
+    kinds = defaultdict(list)
+    for table in ("nodes", "edges", "graphs"):
+        for step in dataset.schema.get(table, ()):
+            kinds[table, _kind(step)].append(step["name"])
+    columns = [(f"{table}: {listing(names, 6)}", kind) for (table, kind), names in kinds.items()]
+    columns.append((f"label: {listing(dataset.schema['labels']['columns'], 6)}", dataset.task))
+    width = max(len(names) for names, _ in columns)
+    lines = [f"{names:<{width}}  {kind}" for names, kind in [("Column", "Read as"), *columns]]
+
+    parts = _labels_by_part(dataset, split)
+    if dataset.task in ("multiclass", "binary"):
+        heading, cells = "Class", [[f"{n:,}" for n in _counts(dataset, y)] for y in parts.values()]
+    elif dataset.task == "regression":
+        heading = "Labelled"
+        cells = [[f"{n:,}" for n in y.isfinite().sum(0).tolist()] for y in parts.values()]
+    else:
+        heading = "Yes/no"
+        cells = [[f"{(c == 1).sum()}/{(c == 0).sum()}" for c in y.T] for y in parts.values()]
+    names = [repr(name[:40]) for name in dataset.label_names or ()]
+    rows = [(heading, *parts), *zip(names, *cells, strict=True)][: _SHOWN_CLASSES + 1]
+    width = max(len(row[0]) for row in rows)
+    lines += [f"{name:<{width}}" + "".join(f" {n:>11}" for n in counts) for name, *counts in rows]
+    if len(names) > _SHOWN_CLASSES:
+        lines.append(f"and {len(names) - _SHOWN_CLASSES:,} more")
+    return "\n".join(f"  {line}" for line in lines)
+
+
+def check_labels(dataset: Dataset, split: Split) -> None:
+    """Refuse training rows of one class, and warn of what a part lacks."""
+    names = dataset.label_names or ()
+    for part, y in _labels_by_part(dataset, split).items():
+        rows = f"The {_PARTS[part]} rows ({split.origin})"
+        verb = "learned" if part == "train" else "scored"
+        if dataset.task in ("multiclass", "binary"):
+            absent = [name for name, n in zip(names, _counts(dataset, y), strict=True) if not n]
+            if part == "train" and len(names) - len(absent) < 2:
+                raise InputError(
+                    f"{rows} hold only one class, and lack {listing(absent)}. Move rows of "
+                    "another class into that part, or set dataset.split_mode random."
+                )
+            if absent:
+                log.warning("%s lack the class %s: it cannot be %s", rows, listing(absent), verb)
+        elif part == "train" or dataset.task == "multilabel":
+            known = (column[column.isfinite()] for column in y.T)
+            flat = [name for name, c in zip(names, known, strict=True) if len(c.unique()) < 2]
+            if flat:
+                log.warning("%s do not vary in %s: it cannot be %s", rows, listing(flat), verb)
+
+
+def _kind(step: dict[str, Any]) -> str:
+    if "categories" in step:
+        return f"{len(step['categories']):,} categories"
+    if "fill" not in step:
+        return "free text, left out"
+    notes = {
+        f"in {step.get('unit')}": step.get("unit"),
+        "decimal comma": step.get("decimal") == ",",
+        "standardised": step["center"] or step["scale"] != 1,
+        "gaps filled with the mean": step["flag_missing"],
+    }
+    return ", ".join(["numbers", *(note for note, holds in notes.items() if holds)])
+
+
+def _labels_by_part(dataset: Dataset, split: Split) -> dict[str, Tensor]:
+    parts = {part: rows for part, rows in split.parts.items() if len(rows)}
+    if dataset.level == "graph" or dataset.transductive:
+        y = labels(dataset)
+        return {part: y[rows] for part, rows in parts.items()}
+    graphs = dataset.graphs
+    return {part: torch.cat([graphs[at].y for at in rows.tolist()]) for part, rows in parts.items()}
+
+
+def _counts(dataset: Dataset, y: Tensor) -> list[int]:
+    return y[y >= 0].bincount(minlength=len(dataset.label_names or ())).tolist()

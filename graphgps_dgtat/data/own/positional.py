@@ -1,0 +1,208 @@
+"""Tables whose columns are known by position, as edge lists are published.
+
+There may be a header or none, comments, and spaces in place of a separator.
+"""
+
+import ast
+import logging
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+
+from graphgps_dgtat.data.own import parsing
+from graphgps_dgtat.data.own.table import Table, fold
+from graphgps_dgtat.data.own.unpacking import open_text, suffix
+from graphgps_dgtat.errors import InputError
+
+log = logging.getLogger(__name__)
+
+#: Rows from the top of a file that show its separator, its width and the look of its ids.
+_SAMPLE = 2 * parsing.HEADER_LINES
+#: What headers call a column of ids.
+_ID_WORD = re.compile(
+    r"(source|target|src|dst|tgt|dest|destination|origin|from|to|start|end|head|tail|id|node|vertex"
+    r"|name|index)+[12ab]?"
+)
+_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
+
+
+def read_positional(
+    path: Path, ids: Sequence[str], is_node: Callable[[str], bool] | None = None
+) -> tuple[Table, bool]:
+    """The table, and whether it has a header. Without one, its columns are "0", "1", ...
+
+    Args:
+        ids: what the leading columns, which hold ids, are called if a header has the usual names.
+        is_node: for a table of nodes, whether a text is known to be the id of one.
+    """
+    if suffix(path) == ".parquet":
+        return parsing.read_table(path, [ids]), True
+    attributes: list[dict[str, str]] = []
+    sample, rows, separator = _open(path, len(ids), attributes)
+    cells = [[cell.strip() for cell in row] for _, row in sample]
+    start = _first_row(path, cells, ids, is_node)
+    width = len(cells[min(start, len(cells) - 1)])
+    names = parsing.header_names(cells[start - 1]) if start else []
+    headed = len(ids) <= len(names) <= width and not any(cells[-1][len(names) :])
+    if not headed:
+        names = [
+            str(at)
+            for at in range(max(len(parsing.header_names(row)) for row in cells[start:] or [[]]))
+        ][:width]
+    if start:
+        kind = "is the header" if headed else "is a title"
+        log.info("%s: line %d %s, and the rows start below it", path, sample[start - 1][0], kind)
+    body = chain(sample[start:], rows)
+    if is_node:  # spaces cannot show an empty cell after an id
+        body = ((line, row + [""] * (width - 1) if len(row) == 1 else row) for line, row in body)
+    table = parsing.gather(path, body, names, separator)
+    if attributes and len(attributes) != table.rows:
+        raise InputError(
+            f"{path}: only some of the lines end in attributes, as in {{'weight': 1}}."
+        )
+    table.columns.update(Table.of_records(str(path), attributes).columns)
+    return table, headed
+
+
+def read_headless(path: Path) -> Table:
+    """A table that is known to have no header, with the columns "0", "1", ..."""
+    sample, rows, separator = _open(path, 1, [])
+    names = [str(at) for at in range(len(parsing.header_names(sample[0][1])))]
+    return parsing.gather(path, chain(sample, rows), names, separator)
+
+
+def _open(
+    path: Path, ids: int, attributes: list[dict[str, str]]
+) -> tuple[list[parsing.Row], Iterator[parsing.Row], str]:
+    """The first rows, the rest, and the separator."""
+    lines = _without_comments(path, open_text(path, parsing.MAX_FILE_BYTES))
+    top, filled = [], []
+    for line in lines:
+        top.append(line)
+        filled += [line] if line.strip(" \t\n,;") else []
+        if len(filled) == _SAMPLE:
+            break
+    separator = _separator(filled, ids)
+    lines = _without_attributes(path, chain(top, lines), attributes)
+    rows = parsing.split_rows(path, lines, separator)
+    if not (sample := list(islice(rows, _SAMPLE))):
+        raise InputError(f"{path} is empty.")
+    return sample, rows, separator
+
+
+def _without_comments(path: Path, lines: Iterable[str]) -> Iterator[str]:
+    """The lines, with a blank one for each comment, so that they keep their numbers."""
+    size_follows = started = warned = False
+    for number, line in enumerate(lines, 1):
+        if line.lstrip(' \t"')[:1] in ("#", "%"):
+            if number == 1 and re.match(r"%\s*bip\b", line):
+                raise InputError(
+                    f"{path} is bipartite: the same number stands for different nodes in its two "
+                    "columns. Give one column's ids a prefix, and delete the first line."
+                )
+            if started and not warned and re.match(r"\W+\w+[,;\t]", line):
+                log.warning(
+                    "%s: lines such as %d start with # or %%, and are skipped", path, number
+                )
+                warned = True
+            size_follows |= line.lower().startswith("%%matrixmarket")
+            line = ""
+        elif line.lower().startswith("sep=") and not started:
+            line = ""
+        elif not line.isspace():
+            started = True
+            if size_follows:
+                size_follows, line = False, ""
+        yield line.partition(" # ")[0] if " # " in line and '"' not in line else line
+
+
+def _without_attributes(
+    path: Path, lines: Iterable[str], attributes: list[dict[str, str]]
+) -> Iterator[str]:
+    """Move the ``{'weight': 2}`` with which NetworkX ends each line into ``attributes``."""
+    for number, line in enumerate(lines, 1):
+        if "{" in line and (found := re.search(r"[\s,;|](\{('.*)?\})\s*$", line)):
+            try:
+                attributes.append(ast.literal_eval(re.sub(r"np\.\w+\(", "(", found[1])))
+                attributes[-1].keys()
+            except (ValueError, SyntaxError, TypeError, AttributeError, RecursionError):
+                raise InputError(
+                    f"{path}, line {number}: {found[1][:60]} cannot be read."
+                ) from None
+            line = line[: found.start()]
+        yield line
+
+
+def _separator(lines: list[str], ids: int) -> str:
+    """The one that all the lower lines have, where no title can be."""
+    bare = [re.sub(r'"[^"]*"|\{.*', "_", line) for line in lines[len(lines) // 2 :]]
+    numbers = all(re.match(r"\s*\d+\s+[-\d]", line) for line in bare)
+    if numbers and any(re.match(r"\s*\d+ +[-\d]", line) for line in lines):
+        return " "
+    for separator in "\t;,|":
+        having = [separator in line or (ids == 1 and len(line.split()) == 1) for line in bare]
+        if all(having) and any(separator in line for line in bare):
+            return separator
+    return " "
+
+
+def _first_row(
+    path: Path, rows: list[list[str]], ids: Sequence[str], is_node: Callable[[str], bool] | None
+) -> int:
+    """The position of the first row of data. A header, if there is one, is the row above."""
+    count, body = len(ids), rows[len(rows) // 2 :]
+    width = Counter(map(len, body)).most_common(1)[0][0]
+    seen = Counter(cell for row in rows for cell in row[:count])
+    numeric = [
+        at
+        for at in range(width)
+        if all(_NUMBER.fullmatch(row[at]) for row in body if len(row) > at and row[at])
+        and any(len(row) > at and row[at] for row in body)
+    ]
+    shapes = {_shape(cell) for row in body for cell in row[:count]}
+
+    def is_data(row: list[str]) -> bool:
+        keys = row[:count]
+        if is_node and is_node(row[0]):
+            return True
+        if row[0] and not re.search(r"[^\W\d]", "".join(row)) and re.search(r"\d", row[0]):
+            return True  # no title, so if it does not fit it is a mistake
+        if len(keys) < count or not all(keys):
+            return False
+        if all(_NUMBER.fullmatch(key) for key in keys):
+            return True
+        if len(row) != width:
+            return len(row) < width and all(seen[key] > 1 for key in keys)
+        if {fold(name) for name in ids} <= {fold(cell) for cell in row}:
+            return False
+        if all(_ID_WORD.fullmatch(re.sub(r"[\W_]", "", key.lower())) for key in keys):
+            return any(_shape(key) in shapes and "9" in _shape(key) for key in keys)
+        if numeric and all(row[at] and not _NUMBER.fullmatch(row[at]) for at in numeric):
+            return any(seen[key] > 1 for key in keys) and numeric[0] >= count
+        if len(shapes) == 1 < len(body):
+            return any(_shape(key) in shapes for key in keys)
+        if is_node:  # an id without an edge, and a label that no other row has
+            return any(row[1:2] == other[1:2] for other in rows if other is not row)
+        return True
+
+    start = next((at for at, row in enumerate(rows) if is_data(row)), len(rows))
+    for at, row in enumerate(rows[start : parsing.HEADER_LINES], start):
+        if {fold(name) for name in ids} <= set(map(fold, row)) and not (
+            is_node and is_node(row[0])
+        ):
+            return start if start and row == rows[start - 1] else at + 1
+    if not start and not numeric and not is_node and all(seen[key] == 1 for key in rows[0][:count]):
+        log.warning(
+            "%s: its first line, %s, is read as an edge. If it is a header, give its names in "
+            "dgtat.table.source and dgtat.table.target.",
+            path,
+            " ".join(rows[0])[:60],
+        )
+    return start
+
+
+def _shape(text: str) -> str:
+    """``"ENSP0042"`` is ``"ENSP9"``."""
+    return re.sub(r"\d+", "9", text)
