@@ -18,21 +18,25 @@ def after_import(name: str, callback: Callable[[ModuleType], object]) -> None:
         _FINDER.waiting.setdefault(name, []).append(callback)
 
 
-def add_alias(alias: str, name: str) -> None:
-    """Let ``import alias`` give the very module ``name``, and ``python -m alias`` run it."""
+def add_alias(alias: str, name: str | None) -> None:
+    """Let ``import alias`` give the very module ``name``, and ``python -m alias`` run it.
+
+    With no name it gives an empty module, for ``after_import`` to fill.
+    """
     _FINDER.aliases[alias] = name
 
 
 class _Finder(MetaPathFinder):
     def __init__(self) -> None:
-        self.aliases: dict[str, str] = {}
+        self.aliases: dict[str, str | None] = {}
         self.waiting: dict[str, list[Callable[[ModuleType], object]]] = {}
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         if name in self.aliases:
-            return ModuleSpec(name, _Alias(self.aliases[name]))
+            target_name = self.aliases[name]
+            return ModuleSpec(name, _Alias(target_name) if target_name else _Watched(_Empty()))
         if name not in self.waiting:
             return None
         others = (finder for finder in sys.meta_path if finder is not self)
@@ -52,6 +56,11 @@ class _Alias(Loader):
     def get_code(self, alias: str) -> Any:
         spec: Any = find_spec(self.name)
         return spec.loader.get_code(self.name)
+
+
+class _Empty(Loader):
+    def exec_module(self, module: ModuleType) -> None:
+        pass
 
 
 class _Watched(Loader):

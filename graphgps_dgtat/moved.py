@@ -16,6 +16,7 @@ MODULES = {
     "graphgym.bench.trainer": "experiments.bench.trainer",
     "graphgym.bench.trial": "experiments.bench.trial",
     "graphgym.bench.workers": "experiments.bench.workers",
+    "graphgym.config": "runner.config",
     "graphgym.datasets": "graphgym.loaders.datasets",
     "graphgym.experiments": "experiments",
     "graphgym.experiments.definition": "experiments.definition",
@@ -100,6 +101,22 @@ MODULES = {
 #: The same for a name that was changed, or that left its module. Modules go by their present paths.
 NAMES = {
     "experiments.bench.recall.judge": "experiments.bench.recall.measure_recall",
+    "graphgym.networks.dgtat.KEYS": "graphgym.dgtat.KEYS",
+    "graphgym.networks.dgtat.attention_options": "graphgym.dgtat.attention_options",
+    "graphgym.networks.dgtat.encodings": "graphgym.dgtat.encodings",
+    "graphgym.networks.dgtat.layer_bytes": "graphgym.dgtat.layer_bytes",
+    "graphgym.networks.dgtat.pooling": "graphgym.dgtat.pooling",
+    "graphgym.networks.dgtat.sizes": "graphgym.dgtat.sizes",
+    "graphgym.networks.registered.publish": "graphgym.global_config.publish",
+    "graphgym.modules.EdgeEncoder": "graphgym.encoders.dgtat.DGTATEdgeEncoder",
+    "graphgym.modules.Layer": "graphgym.layers.dgtat.Layer",
+    "graphgym.modules.NodeEncoder": "graphgym.encoders.dgtat.DGTATNodeEncoder",
+    "graphgym.modules.VirtualHead": "graphgym.heads.DGTATHead",
+    "graphgym.plugin.Network": "graphgym.spec.Network",
+    "graphgym.plugin.PREFIX": "graphgym.registry.PREFIX",
+    "graphgym.plugin.adopt": "graphgym.global_config.adopt",
+    "graphgym.plugin.load": "graphgym.loaders.hosted.load",
+    "graphgym.plugin.train": "runner.hosted.train",
     "graphgym.spec.Key": "config.key.Key",
     "nn.dgtat.DGTATLayer": "nn.dgtat.attention.DGTATLayer",
     "nn.dgtat.TripleAttention": "nn.dgtat.attention.TripleAttention",
@@ -109,8 +126,15 @@ NAMES = {
     "ops.topk.inverted_index.Overlaps": "ops.topk.inverted_index.InvertedIndex",
     "ops.topk.kd_tree.Boxes": "ops.topk.kd_tree.KDTree",
     "ops.topk.kd_tree.build_boxes": "ops.topk.kd_tree.build_tree",
+    "runner.config.SHIPPED": "config.shipped.SHIPPED",
+    "runner.config.shipped_configs": "config.shipped.shipped_configs",
+    "runner.machine.keep_freed_memory": "cli.allocator.keep_freed_memory",
+    "runner.training.check": "runner.config.check_training",
     "training.evaluation.judge": "training.evaluation.score_pass",
 }
+
+#: Modules that are gone, and whose names are all above.
+DISSOLVED = ("graphgym.modules", "graphgym.plugin")
 
 _ROOT = "graphgps_dgtat."
 
@@ -118,7 +142,9 @@ _ROOT = "graphgps_dgtat."
 def keep_old_paths() -> None:
     for old, new in MODULES.items():
         add_alias(_ROOT + old, _ROOT + new)
-    for home in {old.rpartition(".")[0] for old in MODULES | NAMES}:
+    for old in DISSOLVED:
+        add_alias(_ROOT + old, None)
+    for home in {old.rpartition(".")[0] for old in (*MODULES, *NAMES, *DISSOLVED)}:
         after_import(_ROOT + home, _answer_for_old_names)
 
 
@@ -130,6 +156,8 @@ def _find(module: str, name: str) -> Any:
     old = f"{module}.{name}".removeprefix(_ROOT)
     if old in MODULES:
         return import_module(_ROOT + MODULES[old])
+    if old in DISSOLVED:
+        return import_module(_ROOT + old)
     if old not in NAMES:
         raise AttributeError(f"module {module!r} has no attribute {name!r}")
     home, _, new = NAMES[old].rpartition(".")

@@ -10,7 +10,7 @@ import torch
 from torch_geometric.graphgym import register
 
 from graphgps_dgtat.cli.main import PLUGINS
-from graphgps_dgtat.graphgym import samplers, schema
+from graphgps_dgtat.graphgym import registry
 from graphgps_dgtat.runner import machine
 
 
@@ -40,7 +40,17 @@ def real_data():
 
 
 @pytest.fixture
-def example_modules(tmp_path, monkeypatch, pytestconfig):
+def registries():
+    """What the test registers is forgotten afterwards."""
+    stock = [table for name, table in vars(register).items() if name.endswith("_dict")]
+    with ExitStack() as stack:
+        for table in (*stock, *registry._ADDED.values()):
+            stack.enter_context(mock.patch.dict(table))
+        yield
+
+
+@pytest.fixture
+def example_modules(tmp_path, monkeypatch, pytestconfig, registries):
     """Work in a folder with each example of the docs that starts with its file's name.
 
     What these modules register is forgotten afterwards.
@@ -51,11 +61,7 @@ def example_modules(tmp_path, monkeypatch, pytestconfig):
         text = page.read_text(encoding="utf-8")
         for code, name in re.findall(r"```python\n(# (\w+\.py)\n.*?)```", text, re.DOTALL):
             Path(name).write_text(code, encoding="utf-8")
-    with ExitStack() as stack:
-        tables = register.config_dict, register.network_dict, schema.MODELS, samplers._REGISTERED
-        for table in tables:
-            stack.enter_context(mock.patch.dict(table))
-        yield
+    yield
     for path in tmp_path.glob("*.py"):
         sys.modules.pop(path.stem, None)
     PLUGINS.clear()

@@ -12,10 +12,10 @@ from graphgps_dgtat import DGTAT, AddDGTATEncodings, AttentionOptions, InputErro
 from graphgps_dgtat.data.own.pyg import from_pyg
 from graphgps_dgtat.files import cache_root
 from graphgps_dgtat.graphgym import schema
-from graphgps_dgtat.graphgym.config import load_config
 from graphgps_dgtat.graphgym.networks.stacked import with_stacked
 from graphgps_dgtat.results.records import read_records
 from graphgps_dgtat.runner import pipeline
+from graphgps_dgtat.runner.config import load_config
 from graphgps_dgtat.runner.predict import predict
 from graphgps_dgtat.runner.saved import open_run
 

@@ -1,7 +1,8 @@
-"""The package's folders import only what their job allows, and only graphgym/ knows of cfg."""
+"""The package's folders import only what their job allows, and none below graphgym/ knows of cfg."""
 
 import ast
 from functools import cache
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -18,10 +19,12 @@ MAY_IMPORT = {
     "results": set(),
     "config": set(),
 }
-MAY_IMPORT["graphgym"] = {*MAY_IMPORT, "runner"}
+MAY_IMPORT["graphgym"] = set(MAY_IMPORT)
 MAY_IMPORT["runner"] = set(MAY_IMPORT)
 MAY_IMPORT["experiments"] = set(MAY_IMPORT)
-MAY_IMPORT["cli"] = {"experiments", "runner", "results", "graphgym"}
+MAY_IMPORT["cli"] = {"experiments", "runner", "results"}
+#: The layer for PyG users makes its own encodings.
+EXCEPTIONS = {("nn/dgtat/conv.py", "encodings")}
 
 
 @cache
@@ -53,7 +56,34 @@ def test_the_table_lists_every_folder():
 def test_imports_follow_the_table(folder):
     allowed = MAY_IMPORT[folder] | FOR_ALL | {folder}
     own = [(place, name) for place, name in imports(folder) if name.startswith(PACKAGE.name)]
-    assert [(place, name) for place, name in own if f"{name}.".split(".")[1] not in allowed] == []
+    used = {(place.partition(":")[0], f"{name}.".split(".")[1]) for place, name in own}
+    assert {(path, other) for path, other in used if other not in allowed} <= EXCEPTIONS
+
+
+def test_no_files_import_each_other_in_a_circle():
+    """Imports inside functions count too."""
+
+    def module(path):
+        return ".".join((PACKAGE.name, *Path(path).with_suffix("").parts)).removesuffix(".__init__")
+
+    needs = {module(path.relative_to(PACKAGE)): set() for path in PACKAGE.rglob("*.py")}
+    for place, name in imports(""):
+        imported = name if name in needs else name.rpartition(".")[0]
+        if imported in needs:
+            needs[module(place.partition(":")[0])].add(imported)
+    assert sum(map(len, needs.values())) > len(needs)
+    TopologicalSorter(needs).prepare()  # raises CycleError, with the circle
+
+
+def test_no_folder_holds_over_a_fifth_of_the_lines():
+    def lines(folder):
+        return sum(len(path.read_bytes().splitlines()) for path in folder.rglob("*.py"))
+
+    assert [name for name in MAY_IMPORT if lines(PACKAGE / name) > lines(PACKAGE) / 5] == []
+
+
+def test_no_module_global_passes_data():
+    assert [place for place, node in nodes("") if isinstance(node, ast.Global)] == []
 
 
 def test_imports_are_absolute_and_by_name():
@@ -63,8 +93,8 @@ def test_imports_are_absolute_and_by_name():
 @pytest.mark.parametrize(
     "folder", sorted(MAY_IMPORT.keys() - {"graphgym", "runner", "experiments"})
 )
-def test_only_graphgym_reads_cfg(folder):
-    config_modules = ("yacs", "torch_geometric.graphgym")
+def test_nothing_below_graphgym_reads_cfg(folder):
+    config_modules = ("torch_geometric.graphgym", *["yacs"] * (folder != "config"))
     assert [place for place, name in imports(folder) if name.startswith(config_modules)] == []
     assert [
         place

@@ -14,9 +14,9 @@ from graphgps_dgtat.experiments.bench import recall
 from graphgps_dgtat.experiments.bench.costs import bench_epoch, bench_scale
 from graphgps_dgtat.experiments.bench.setups import MODELS
 from graphgps_dgtat.files import atomic_path
-from graphgps_dgtat.graphgym.schema import KEYS
 from graphgps_dgtat.results.bench import bench_markdown
 from graphgps_dgtat.results.records import Record, write_versioned
+from graphgps_dgtat.runner.config import is_key
 
 log = logging.getLogger(__name__)
 
@@ -118,7 +118,7 @@ def _without_overrides(argv: Sequence[str]) -> tuple[list[str], list[str]]:
     words: list[str] = []
     overrides: list[str] = []
     for word in argv:
-        like_a_key = word in KEYS or re.match(r"[A-Za-z_]+\.[A-Za-z_]", word)
+        like_a_key = is_key(word) or re.match(r"[A-Za-z_]+\.[A-Za-z_]", word)
         is_override = len(overrides) % 2 or (like_a_key and words[-1:] != ["--out"])
         (overrides if is_override else words).append(word)
     return words, overrides

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
 
+from graphgps_dgtat.cli.allocator import keep_freed_memory
 from graphgps_dgtat.cli.console import logging_to_console
 from graphgps_dgtat.errors import InputError, is_out_of_memory
 
@@ -60,6 +61,7 @@ def _dispatch(argv: Sequence[str]) -> int:
         raise InputError(
             f"{rest[0]} is not a command: use {', '.join(near or COMMANDS)}, or --cfg FILE."
         )
+    keep_freed_memory()
     return import_module(f"graphgps_dgtat.cli.{command}").main(rest)
 
 

@@ -38,6 +38,11 @@ def show(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value) or '""'
 
 
+def as_text(value: Any) -> Any:
+    """A value as :func:`convert` takes it."""
+    return list(map(as_text, value)) if isinstance(value, list | tuple) else str(value)
+
+
 def _value(text: Text, key: Key) -> Any:
     if text is None:
         raise InputError("has no value. Give it one, or remove the line.")

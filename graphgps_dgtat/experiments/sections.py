@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from graphgps_dgtat.config.key import Key
+from graphgps_dgtat.config.shipped import SHIPPED, find_config
 from graphgps_dgtat.config.values import convert, suggest
 from graphgps_dgtat.config.yaml_file import Entry, Tree, read_tree
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.experiments.settings import Settings, checked
-from graphgps_dgtat.graphgym.config import SHIPPED, find_config
 
 
 def shipped(folder: str) -> list[str]:

@@ -10,13 +10,14 @@ from typing import Any
 import yaml
 from yacs.config import CfgNode
 
+from graphgps_dgtat.config.shipped import find_config
 from graphgps_dgtat.config.values import convert
 from graphgps_dgtat.config.yaml_file import Entry, Text, read_entries
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import schema
-from graphgps_dgtat.graphgym.config import find_config, load_config, read_config
 from graphgps_dgtat.results.graphgps import data_name
 from graphgps_dgtat.runner import machine
+from graphgps_dgtat.runner.config import load_config, read_config
 
 #: Values, or their text, by dotted name.
 Settings = dict[str, Any]

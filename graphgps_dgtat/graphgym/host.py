@@ -24,6 +24,7 @@ from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.layers import mixing
 from graphgps_dgtat.graphgym.networks import gps
+from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.gps import GPSStack
 
 LOADER = "dgtat_mixing"
@@ -34,7 +35,7 @@ def wire() -> None:
 
     Called at each ``set_cfg``, by when both packages are imported, in whichever order.
     """
-    if gps.NAME not in network_dict:
+    if gps.NAME not in network_dict or isinstance(network_dict[gps.NAME], ModelSpec):
         return
     if not isinstance(network_dict[gps.NAME], _MixingModel):
         network_dict[gps.NAME] = _MixingModel(network_dict[gps.NAME])
@@ -59,6 +60,10 @@ class _MixingModel:
     """Builds the checkout's own model, with our layers between its encoders and its head."""
 
     original: Callable[..., nn.Module]
+
+    @property
+    def __wrapped__(self) -> Callable[..., nn.Module]:
+        return self.original
 
     def __call__(self, dim_in: int, dim_out: int) -> nn.Module:
         cfg = host_cfg

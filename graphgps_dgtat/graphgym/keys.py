@@ -15,10 +15,8 @@ KEYS: dict[str, Key] = {
     "num_threads": Key(
         None, "CPU threads. Not set: the cores available.", minimum=1, maximum=4096, kind=int
     ),
-    "model.type": Key("dgtat", "The model: one of these, or a network that you registered."),
-    "model.graph_pooling": Key(
-        "add", "How nodes are pooled for a graph-level prediction.", choices=("add", "mean", "max")
-    ),
+    "model.type": Key("dgtat", "The model."),
+    "model.graph_pooling": Key("add", "How nodes are pooled for a graph-level prediction."),
     "gt.layers": Key(3, "Number of layers.", minimum=1, maximum=1024),
     "gt.n_heads": Key(8, "Attention heads.", minimum=1),
     "gt.dim_hidden": Key(64, "Width of the layers.", minimum=1, maximum=65536),
@@ -27,7 +25,8 @@ KEYS: dict[str, Key] = {
     "gnn.dim_inner": Key(
         None, "Width of GPS's and GRIT's head. Not set: `gt.dim_hidden`.", minimum=1, kind=int
     ),
-    "gnn.head": Key("default", "The head (GPS, GRIT); `default` is named after `dataset.task`."),
+    "gnn.layer_type": Key("generalconv", "The layer of GraphGym's own `gnn`; in DGTAT, your own."),
+    "gnn.head": Key("default", "The head; `default` is named after `dataset.task`."),
     "gnn.layers_pre_mp": Key(0, "Linear layers before the first layer (GPS, GRIT).", minimum=0),
     "gnn.layers_post_mp": Key(1, "Linear layers in that head; 0 counts as 1.", minimum=0),
     "gnn.batchnorm": Key(True, "BatchNorm in the layers of `gnn.layers_pre_mp`."),

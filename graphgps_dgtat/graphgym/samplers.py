@@ -1,39 +1,29 @@
-"""Samplers by name, for ``dgtat.sampler``."""
+"""Samplers, for ``dgtat.sampler``. GraphGym has no table for them, so this adds one."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
+from torch_geometric.graphgym.register import register_base
 from yacs.config import CfgNode
 
-from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.ops.topk.samplers import EXACT_NODES, Indexed, Sampler, exact
+from graphgps_dgtat.graphgym import registry
+from graphgps_dgtat.ops.topk.samplers import Indexed, Sampler, auto, exact
 
-_BUILT_IN: dict[str, Callable[[int], Sampler]] = {
-    "auto": lambda budget: Indexed(budget, EXACT_NODES),
-    "exact": lambda budget: exact,
-    "indexed": Indexed,
-}
-_REGISTERED: dict[str, Sampler] = {}
+sampler_dict = registry.table("sampler")
+
+_OURS: dict[str, Sampler] = {"auto": auto, "exact": exact, "indexed": Indexed()}
+registry.register_ours("sampler", _OURS)
 
 
 def register_sampler(name: str) -> Callable[[Sampler], Sampler]:
     """Decorate ``sampler(affinity, topology, count)``, so that ``dgtat.sampler`` can name it."""
-
-    def register(sampler: Sampler) -> Sampler:
-        if name in _BUILT_IN or name in _REGISTERED:
-            raise KeyError(f"a sampler named {name!r} is already registered")
-        _REGISTERED[name] = sampler
-        return sampler
-
-    return register
+    if registry.lookup("sampler", name):
+        raise KeyError(f"a sampler named {name!r} is already registered")
+    return register_base(sampler_dict, name)
 
 
 def chosen_sampler(cfg: CfgNode) -> Sampler:
-    name = cfg.dgtat.sampler
-    if name in _BUILT_IN:
-        return _BUILT_IN[name](cfg.dgtat.sampler_budget)
-    if name not in _REGISTERED:
-        raise InputError(
-            f"dgtat.sampler {name!r} is not one of {', '.join([*_BUILT_IN, *_REGISTERED])}. "
-            "For your own, name the module that registers it with --plugin."
-        )
-    return _REGISTERED[name]
+    sampler = registry.find("sampler", cfg.dgtat.sampler, "dgtat.sampler")
+    if isinstance(sampler, Indexed) and sampler in _OURS.values():
+        return replace(sampler, budget=cfg.dgtat.sampler_budget)
+    return sampler

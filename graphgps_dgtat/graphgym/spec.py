@@ -3,16 +3,22 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from torch import nn
+from torch import Tensor, nn
+from torch_geometric.data import Data
 from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
+from graphgps_dgtat.graphgym import registry
+from graphgps_dgtat.graphgym.bridge import lend_batches
+from graphgps_dgtat.graphgym.global_config import adopt, outline
+from graphgps_dgtat.graphgym.loaders.own_data import scale_outputs
+from graphgps_dgtat.graphgym.parts import encodings_of, named_encoders, split_rows
 
 
 @dataclass(frozen=True)
 class ModelSpec:
-    """One value of ``model.type``. Each function raises ``InputError`` for what cannot work."""
+    """A network, as it is registered. Each function raises ``InputError`` for what cannot work."""
 
     #: Makes the model, whose ``forward(data)`` gives one row per node or per graph. It is called
     #: before the encodings exist, so that a bad combination is refused before any long work.
@@ -25,3 +31,35 @@ class ModelSpec:
     memory: Callable[[CfgNode, Dataset], float] = lambda cfg, dataset: 0.0
     #: Whether ``x`` may arrive as a sparse CSR tensor, as bag-of-words features then do.
     sparse_features: bool = False
+    #: For a model of this package, the ``model.type`` that means it.
+    name: str | None = None
+
+    def make(self, cfg: CfgNode, dataset: Dataset) -> nn.Module:
+        """The model, ready to be called."""
+        model = self.build(cfg, dataset)
+        lend_batches(model)
+        scale_outputs(model, dataset)
+        return model
+
+    def all_encodings(self, cfg: CfgNode) -> list[Encoding]:
+        """Its own encodings and those of the encoders that the config names, each once."""
+        encoders = (registry.lookup(kind, name) for kind, name, _ in named_encoders(cfg))
+        found = self.encodings(cfg) + encodings_of(cfg, encoders)
+        return [encoding for at, encoding in enumerate(found) if encoding not in found[:at]]
+
+    def __call__(self, dim_in: int, dim_out: int) -> nn.Module:
+        """The network as GraphGym builds one."""
+        cfg = adopt({"model.type": self.name} if self.name else None)
+        self.check(cfg)
+        return Network(self.make(cfg, outline(dim_in, dim_out)))
+
+
+class Network(nn.Module):
+    """A model that returns what GraphGym expects: a split's predictions and targets."""
+
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, batch: Data) -> tuple[Tensor, Tensor]:
+        return split_rows(self.model(batch), batch)

@@ -5,16 +5,15 @@ from yacs.config import CfgNode
 from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym import node_batches
+from graphgps_dgtat.graphgym import losses, node_batches
+from graphgps_dgtat.graphgym.optim import optimizer_maker, schedule_settings
 from graphgps_dgtat.training.metrics import METRICS
 from graphgps_dgtat.training.objective import LOSSES, Objective
-from graphgps_dgtat.training.optimizers import OPTIMIZERS, OptimSettings
-from graphgps_dgtat.training.schedules import SCHEDULES, ScheduleSettings
+from graphgps_dgtat.training.optimizers import OptimSettings
 from graphgps_dgtat.training.settings import CheckpointSettings, Settings
 from graphgps_dgtat.training.views import ViewSettings
 
 _METRICS = tuple(dict.fromkeys(name for names in METRICS.values() for name in names))
-_LOSSES = tuple(dict.fromkeys(name for names in LOSSES.values() for name in names))
 
 KEYS: dict[str, Key] = {
     "accelerator": Key("auto", "`auto`, `cpu`, `cuda` or `cuda:N`. A missing GPU gives the CPU."),
@@ -31,12 +30,12 @@ KEYS: dict[str, Key] = {
         choices=("argmax", "argmin"),
     ),
     "model.loss_fun": Key(
-        "cross_entropy", "The loss; on a regression `cross_entropy` means `mse`.", choices=_LOSSES
+        "cross_entropy", "The loss; on a regression `cross_entropy` means `mse`."
     ),
     "model.thresh": Key(
         0.5, "Probability above which a binary or multi-label answer is yes.", minimum=0, maximum=1
     ),
-    "optim.optimizer": Key("adam", "The optimiser.", choices=tuple(OPTIMIZERS)),
+    "optim.optimizer": Key("adam", "The optimiser."),
     "optim.base_lr": Key(0.01, "Learning rate, at the schedule's peak.", minimum=0),
     "optim.weight_decay": Key(5e-4, "Weight decay; gates have none.", minimum=0),
     "optim.momentum": Key(0.9, "Momentum of `sgd`.", minimum=0, maximum=1),
@@ -44,7 +43,7 @@ KEYS: dict[str, Key] = {
     "optim.batch_accumulation": Key(1, "Batches whose gradients add up to one update.", minimum=1),
     "optim.clip_grad_norm": Key(False, "Clip the gradient's norm before each update."),
     "optim.clip_grad_norm_value": Key(1.0, "The norm to clip to.", minimum=0),
-    "optim.scheduler": Key("cos", "How the learning rate changes by epoch.", choices=SCHEDULES),
+    "optim.scheduler": Key("cos", "How the learning rate changes by epoch."),
     "optim.num_warmup_epochs": Key(50, "Warm-up of the `*_with_warmup` schedules.", minimum=0),
     "optim.steps": Key([30, 60, 90], "Epochs at which `step` cuts the rate.", minimum=0, kind=int),
     "optim.lr_decay": Key(0.1, "Factor by which `step` cuts the rate.", minimum=0),
@@ -60,7 +59,7 @@ KEYS: dict[str, Key] = {
         "`clamp` or `rescale` also end the cosine and linear warm-up schedules at `optim.min_lr`.",
         choices=("threshold", "clamp", "rescale"),
     ),
-    "train.mode": Key("custom", "The training loop.", choices=("custom", "dgtat")),
+    "train.mode": Key("custom", "The training loop."),
     "train.batch_size": Key(
         16,
         "Graphs, or labelled nodes, in a batch over all processes; with `saint_rw`, walks.",
@@ -133,6 +132,13 @@ KEYS: dict[str, Key] = {
 }
 
 
+def check(cfg: CfgNode) -> None:
+    """Refuse a loss, an optimiser or a scheduler that nothing is registered for."""
+    losses.check(cfg)
+    optimizer_maker(cfg)
+    schedule_settings(cfg)
+
+
 def loop_settings(cfg: CfgNode, dataset: Dataset) -> Settings:
     optim, train, ours = cfg.optim, cfg.train, cfg.dgtat.train
     sampled = node_batches.in_use(cfg)
@@ -141,6 +147,7 @@ def loop_settings(cfg: CfgNode, dataset: Dataset) -> Settings:
         epochs=optim.max_epoch,
         optim=OptimSettings(
             name=optim.optimizer,
+            make=optimizer_maker(cfg),
             lr=optim.base_lr,
             weight_decay=optim.weight_decay,
             momentum=optim.momentum,
@@ -150,16 +157,7 @@ def loop_settings(cfg: CfgNode, dataset: Dataset) -> Settings:
             accumulation=optim.batch_accumulation,
             clip_norm=optim.clip_grad_norm_value if optim.clip_grad_norm else None,
         ),
-        schedule=ScheduleSettings(
-            name=optim.scheduler,
-            warmup=optim.num_warmup_epochs,
-            steps=tuple(optim.steps),
-            step_factor=optim.lr_decay,
-            plateau_factor=optim.reduce_factor,
-            plateau_patience=optim.schedule_patience,
-            min_lr=optim.min_lr,
-            min_lr_mode=optim.min_lr_mode,
-        ),
+        schedule=schedule_settings(cfg),
         views=ViewSettings(
             count=ours.views,
             node_dropout=0.0 if sampled else ours.node_dropout,  # such batches hide their own
@@ -185,7 +183,8 @@ def loop_settings(cfg: CfgNode, dataset: Dataset) -> Settings:
 
 
 def _objective(cfg: CfgNode, dataset: Dataset) -> Objective:
-    task, loss, metric = dataset.task, cfg.model.loss_fun, cfg.metric_best
+    task, metric = dataset.task, cfg.metric_best
+    loss = losses.our_name(cfg) or LOSSES[task][0]
     if metric == "auto":
         metric = dataset.metric or METRICS[task][0]
     if task == "regression" and loss == "cross_entropy":
@@ -207,4 +206,4 @@ def _objective(cfg: CfgNode, dataset: Dataset) -> Objective:
             f"dgtat.train.confidence selects unlabelled nodes of one graph, and {dataset.name} is "
             "a collection. Remove it."
         )
-    return Objective(task, loss, metric, cfg.model.thresh)
+    return Objective(task, loss, metric, cfg.model.thresh, own_loss=losses.users_loss(cfg))

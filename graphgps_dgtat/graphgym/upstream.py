@@ -40,7 +40,7 @@ _ABSENT_ENCODINGS: dict[str, dict[str, Any]] = {
 #: Why a key changes nothing, and the defaults of the keys for which that holds.
 NO_EFFECT: dict[str, dict[str, Any]] = {
     "Read only by GraphGym's own `gnn` and by networks that you register": {
-        **_group("gnn", {"layers_mp": 2, "layer_type": "generalconv", "stage_type": "stack"}),
+        **_group("gnn", {"layers_mp": 2, "stage_type": "stack"}),
         **_group("gnn", {"skip_every": 1, "agg": "add", "normalize_adj": False}),
         **_group("gnn", {"msg_direction": "single", "self_msg": "concat", "att_heads": 1}),
         **_group("gnn", {"att_final_linear": False, "att_final_linear_bn": False}),

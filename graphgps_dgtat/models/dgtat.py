@@ -1,5 +1,6 @@
 """The whole DGTAT network."""
 
+from collections.abc import Callable
 from functools import partial
 
 from torch import Tensor, nn
@@ -26,10 +27,12 @@ class DGTAT(nn.Module):
         k: the paper's K, or each size apart.
         pooling: predict for graphs and not for nodes.
         edge_features: the width of ``edge_attr``, or of the edge encoder's output; 0 ignores it.
-        node_encoder: maps x to [N, hidden_channels], in place of a linear map.
+        node_encoder: maps x to [N, hidden_channels], in place of a linear map; or a whole ``Stem``.
         edge_encoder: maps ``edge_attr`` to [E, edge_features].
         sign_flip: give eigenvectors random signs in training, as collections of graphs need.
         num_nodes: the graph's size, for ``position_update="full"`` alone.
+        layer: makes each layer, from the arguments of ``DGTATLayer``.
+        head: makes the head, from the width that it takes.
 
     Shapes: x [N, in_channels] -> [N, out_channels], or [graphs, out_channels] with ``pooling``
     """
@@ -50,6 +53,8 @@ class DGTAT(nn.Module):
         edge_encoder: nn.Module | None = None,
         sign_flip: bool = False,
         num_nodes: int | None = None,
+        layer: Callable[..., nn.Module] = DGTATLayer,
+        head: Callable[[int], nn.Module] | None = None,
     ) -> None:
         super().__init__()
         dim, sizes = hidden_channels, Sizes.of(k)
@@ -61,11 +66,13 @@ class DGTAT(nn.Module):
         if node_encoder is None:
             node_encoder = FeatureLinear(in_channels, dim, dropout=block.feature_dropout)
         eigenvectors = sizes.eigenvectors if attention.position else 0
-        self.stem = Stem(node_encoder, eigenvectors, dim, sign_flip)
-        self.diffusion, self.act = Diffusion(node_encoder, block), block.activation()
+        if not isinstance(node_encoder, Stem):
+            node_encoder = Stem(node_encoder, eigenvectors, dim, sign_flip)
+        self.stem = node_encoder
+        self.diffusion, self.act = Diffusion(self.stem.features, block), block.activation()
         self.edge_encoder, self.edge_features = edge_encoder, edge_features
         self.layers = nn.ModuleList(
-            DGTATLayer(
+            layer(
                 dim,
                 sizes,
                 attention=attention,
@@ -79,7 +86,9 @@ class DGTAT(nn.Module):
         )
         self.readout = LayerReadout(dim, num_layers, block)
         self.head: nn.Module
-        if pooling is None:
+        if head is not None:
+            self.head = head(self.readout.dim_out)
+        elif pooling is None:
             self.head = nn.Linear(self.readout.dim_out, out_channels)
         else:
             self.head = GraphHead(self.readout.dim_out, out_channels, pooling, sizes, attention)

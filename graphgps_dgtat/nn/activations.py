@@ -5,6 +5,9 @@ from functools import partial
 
 from torch import nn
 
+#: One of the names below, or whatever makes the module.
+Activation = str | Callable[[], nn.Module]
+
 ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
     "relu": nn.ReLU,
     "gelu": nn.GELU,
@@ -17,4 +20,9 @@ ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
     "lrelu_025": partial(nn.LeakyReLU, 0.25),
     "lrelu_03": partial(nn.LeakyReLU, 0.3),
     "lrelu_05": partial(nn.LeakyReLU, 0.5),
+    "none": nn.Identity,
 }
+
+
+def activation(act: Activation) -> nn.Module:
+    return (ACTIVATIONS[act] if isinstance(act, str) else act)()

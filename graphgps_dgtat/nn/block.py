@@ -9,14 +9,9 @@ from torch import Tensor, nn
 from torch_geometric.nn import BatchNorm
 
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.nn.activations import ACTIVATIONS, Activation, activation
 from graphgps_dgtat.nn.dropout import Dropout
 
-_ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
-    "relu": nn.ReLU,
-    "elu": nn.ELU,
-    "gelu": nn.GELU,
-    "none": nn.Identity,
-}
 _NORMS: dict[str, Callable[[int], nn.Module]] = {
     "none": nn.Identity,
     "batch": lambda dim: BatchNorm(dim, allow_single_element=True),
@@ -60,7 +55,7 @@ class BlockOptions:
     #: GCNII's α: the first embedding's share.
     initial_share: float = 0.1
     norm: Literal["none", "batch", "layer"] = "none"
-    act: Literal["relu", "elu", "gelu", "none"] = "relu"
+    act: Activation = "relu"
     #: Whether a Transformer's residual feed-forward network takes the place of the activation.
     feed_forward: bool = False
     #: How the states of all depths become the network's output; see ``LayerReadout``.
@@ -74,6 +69,8 @@ class BlockOptions:
 
     def __post_init__(self) -> None:
         check_choices(self)
+        if isinstance(self.act, str) and self.act not in ACTIVATIONS:
+            raise InputError(f"act must be one of {', '.join(ACTIVATIONS)}, not {self.act!r}")
         for name in ("dropout", "input_dropout", "output_dropout", "initial_share"):
             if not 0 <= (getattr(self, name) or 0) <= 1:
                 raise InputError(f"{name} must lie in [0, 1], not {getattr(self, name)}")
@@ -89,7 +86,7 @@ class BlockOptions:
         return self.dropout if self.output_dropout is None else self.output_dropout
 
     def activation(self) -> nn.Module:
-        return _ACTIVATIONS[self.act]()
+        return activation(self.act)
 
     def value_map(self, dim: int) -> nn.Module:
         """W_V, for a layer that has no weights on its values of its own."""

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from graphgps_dgtat.nn.activations import ACTIVATIONS
+from graphgps_dgtat.nn.activations import Activation, activation
 from graphgps_dgtat.ops.attention.grit import fused_attention, plain_attention
 from graphgps_dgtat.ops.dropout import dropout
 from graphgps_dgtat.ops.graph.relative_walks import WalkPairs
@@ -20,8 +20,8 @@ class GRITOptions:
     dim: int
     heads: int
     #: Activations of the feed-forward block, and of the pair states.
-    act: str = "relu"
-    attn_act: str = "relu"
+    act: Activation = "relu"
+    attn_act: Activation = "relu"
     dropout: float = 0.0
     attn_dropout: float = 0.0
     #: Scores are clipped to plus or minus this.
@@ -61,7 +61,7 @@ class GRITAttention(nn.Module):
             nn.init.xavier_normal_(linear.weight)
         self.Aw = _xavier(dim // heads, heads, 1)
         self.VeRow = _xavier(dim // heads, heads, dim // heads) if options.edge_enhance else None
-        self.act = ACTIVATIONS[options.attn_act]()
+        self.act = activation(options.attn_act)
 
     def forward(self, x: Tensor, e: Tensor, pairs: WalkPairs) -> tuple[Tensor, Tensor]:
         heads, rate, clamp = self.options.heads, self.options.attn_dropout, self.options.clamp
@@ -108,7 +108,7 @@ class GRITLayer(nn.Module):
         self.layer_norm1_h, self.batch_norm1_h = _norms(options)
         self.layer_norm1_e, self.batch_norm1_e = _norms(options, options.pair_norm)
         self.FFN_h_layer1, self.FFN_h_layer2 = nn.Linear(dim, 2 * dim), nn.Linear(2 * dim, dim)
-        self.act = ACTIVATIONS[options.act]()
+        self.act = activation(options.act)
         self.layer_norm2_h, self.batch_norm2_h = _norms(options)
         for part in (self.O_e, self.layer_norm1_e, self.batch_norm1_e):
             part.requires_grad_(update_pairs)

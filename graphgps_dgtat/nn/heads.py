@@ -10,15 +10,22 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch_geometric.nn import global_add_pool, global_max_pool, global_mean_pool
 
-from graphgps_dgtat.nn.activations import ACTIVATIONS
+from graphgps_dgtat.nn.activations import Activation, activation
 from graphgps_dgtat.nn.features import FeatureLinear
 
-POOLINGS = {"add": global_add_pool, "mean": global_mean_pool, "max": global_max_pool}
+#: Is given x, each node's graph (None for one graph) and the number of graphs.
+PoolFunction = Callable[[Tensor, Tensor | None, int], Tensor]
+
+POOLINGS: dict[str, PoolFunction] = {
+    "add": global_add_pool,
+    "mean": global_mean_pool,
+    "max": global_max_pool,
+}
 
 
-def pool(x: Tensor, batch: Tensor | None, graphs: int, how: str) -> Tensor:
+def pool(x: Tensor, batch: Tensor | None, graphs: int, how: str | PoolFunction) -> Tensor:
     """``[N, dim] -> [graphs, dim]``; ``batch`` is None for one graph."""
-    return POOLINGS[how](x, batch, graphs)
+    return (POOLINGS[how] if isinstance(how, str) else how)(x, batch, graphs)
 
 
 def named(name: str, module: nn.Module) -> nn.Module:
@@ -39,14 +46,14 @@ class DenseLayer(nn.Module):
         *,
         norm: Callable[[int], nn.Module] | None = None,
         dropout: float = 0.0,
-        act: str = "relu",
+        act: Activation = "relu",
         unit_rows: bool = True,
     ) -> None:
         super().__init__()
         self.layer = named("model", FeatureLinear(dim_in, dim, bias=norm is None))
         steps = [norm(dim)] if norm else []
         steps += [nn.Dropout(dropout)] if dropout else []
-        self.post_layer = nn.Sequential(*steps, ACTIVATIONS[act]())
+        self.post_layer = nn.Sequential(*steps, activation(act))
         self.unit_rows = unit_rows
 
     def forward(self, x: Tensor) -> Tensor:
@@ -66,7 +73,9 @@ class MLPHead(nn.Module):
         x [N, dim] -> [graphs, dim_out], or [N, dim_out] when ``pooling`` is None
     """
 
-    def __init__(self, dim: int, dim_out: int, layers: int = 1, pooling: str | None = None) -> None:
+    def __init__(
+        self, dim: int, dim_out: int, layers: int = 1, pooling: str | PoolFunction | None = None
+    ) -> None:
         super().__init__()
         self.pooling = pooling
         hidden = [DenseLayer(dim, dim) for _ in range(layers - 1)]
@@ -85,13 +94,15 @@ class SANHead(nn.Module):
         x [N, dim] -> [graphs, dim_out]
     """
 
-    def __init__(self, dim: int, dim_out: int, pooling: str = "add", act: str = "relu") -> None:
+    def __init__(
+        self, dim: int, dim_out: int, pooling: str | PoolFunction = "add", act: Activation = "relu"
+    ) -> None:
         super().__init__()
         self.pooling = pooling
         self.FC_layers = nn.ModuleList(
             [nn.Linear(dim, dim // 2), nn.Linear(dim // 2, dim // 4), nn.Linear(dim // 4, dim_out)]
         )
-        self.activation = ACTIVATIONS[act]()
+        self.activation = activation(act)
 
     def forward(self, x: Tensor, batch: Tensor | None, graphs: int) -> Tensor:
         half, quarter, last = self.FC_layers

@@ -9,7 +9,7 @@ from torch_geometric.data import Data
 from graphgps_dgtat.nn.block import Block, BlockOptions
 from graphgps_dgtat.nn.diffusion import Diffusion
 from graphgps_dgtat.nn.encoders import edge_input
-from graphgps_dgtat.nn.heads import SANHead
+from graphgps_dgtat.nn.heads import PoolFunction, SANHead
 from graphgps_dgtat.nn.readout import LayerReadout
 from graphgps_dgtat.ops.dropout import dropout
 from graphgps_dgtat.ops.graph.batches import graph_ids
@@ -24,8 +24,8 @@ class SkeletonShape:
     dim: int
     dim_out: int
     block: BlockOptions = field(default_factory=BlockOptions)
-    #: ``add``, ``mean`` or ``max`` for one row per graph; None for one row per node.
-    pooling: str | None = None
+    #: ``add``, ``mean``, ``max`` or a function for one row per graph; None for one row per node.
+    pooling: str | PoolFunction | None = None
 
 
 class Skeleton(nn.Module):

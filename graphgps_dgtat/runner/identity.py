@@ -8,6 +8,8 @@ from typing import Any
 
 import yaml
 
+from graphgps_dgtat.runner.config import dump_config, read_config
+
 #: Keys and sections that may differ when a run is resumed: they say where it runs and what it
 #: logs, not what it computes. The folder's plan holds the epochs and the runs.
 _INCIDENTAL = {
@@ -36,8 +38,6 @@ class Identity:
 
         An earlier release wrote it without the keys that have been added since.
         """
-        from graphgps_dgtat.graphgym.config import dump_config, read_config
-
         path = folder / "config.yaml"
         restated = replace(self, config=yaml.safe_load(dump_config(read_config(path))))
         if restated.digest() != self.digest():

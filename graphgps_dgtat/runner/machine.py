@@ -1,8 +1,6 @@
 """What this machine has to offer: cores and memory, within a container's limits."""
 
-import ctypes
 import math
-import platform
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -38,17 +36,6 @@ def memory(device: torch.device) -> float:
         words = _words(group / "memory.max") + _words(group / "memory.limit_in_bytes")
         limits += [int(word) for word in words if word.isdigit()]
     return min(limits) - psutil.Process().memory_info().rss
-
-
-def keep_freed_memory() -> None:
-    """Let glibc reuse freed tensors' memory, where it would hand it back after every step.
-
-    Mapping those pages in again takes up to a third of a step on a small graph, for any model.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3  # their numbers in malloc.h
-        ctypes.CDLL(None).mallopt(trim_threshold, 512 << 20)
-        ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)
 
 
 def _control_groups(controller: str) -> Iterator[Path]:

@@ -16,11 +16,11 @@ from graphgps_dgtat.data.cache import encode, fingerprint
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.files import obstacle_to_writing
-from graphgps_dgtat.graphgym.config import dump_config, load_config
-from graphgps_dgtat.graphgym.loaders import datasets, own_data
-from graphgps_dgtat.graphgym.networks.registered import model_spec, publish
+from graphgps_dgtat.graphgym.global_config import publish
+from graphgps_dgtat.graphgym.loaders import datasets
+from graphgps_dgtat.graphgym.networks.registered import model_spec
 from graphgps_dgtat.runner import training
-from graphgps_dgtat.runner.machine import keep_freed_memory
+from graphgps_dgtat.runner.config import dump_config, load_config
 from graphgps_dgtat.runner.memory import check_memory
 
 log = logging.getLogger(__name__)
@@ -68,9 +68,8 @@ def train(cfg: CfgNode, dataset: Dataset, *, name: str, repeat: int = 1) -> Path
 
 
 def activate(cfg: CfgNode) -> None:
-    """Set the state of the process: torch's threads, the allocator and GraphGym's global config."""
+    """Set the state of the process: torch's threads, and GraphGym's global config."""
     torch.set_num_threads(cfg.num_threads)
-    keep_freed_memory()
     publish(cfg)
 
 
@@ -99,15 +98,14 @@ def build_model(cfg: CfgNode, dataset: Dataset) -> nn.Module:
         if cfg.gnn.head == cfg.dataset.task:
             cfg.gnn.head = dataset.level
         cfg.dataset.task = dataset.level
-    model = model_spec(cfg).build(cfg, dataset)
-    own_data.scale_outputs(model, dataset)
-    return model
+    publish(cfg)
+    return model_spec(cfg).make(cfg, dataset)
 
 
 def model_inputs(cfg: CfgNode, dataset: Dataset) -> Dataset:
     """``dataset`` as the model reads it: with encodings, and a bag of words as sparse CSR."""
     spec = model_spec(cfg)
-    dataset = encode(dataset, spec.encodings(cfg))
+    dataset = encode(dataset, spec.all_encodings(cfg))
     return _with_sparse_features(dataset) if spec.sparse_features else dataset
 
 

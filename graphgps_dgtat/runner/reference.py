@@ -11,8 +11,15 @@ from pathlib import Path
 from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.config.values import show
 from graphgps_dgtat.files import write_text
-from graphgps_dgtat.graphgym import schema, upstream
+from graphgps_dgtat.graphgym import registry, schema, upstream
 
+#: The keys that name a registered part, and its kind.
+_KINDS = {
+    **{"dataset.node_encoder_name": "node_encoder", "dataset.edge_encoder_name": "edge_encoder"},
+    **{"gnn.layer_type": "layer", "gnn.head": "head", "gnn.act": "act", "dgtat.sampler": "sampler"},
+    **{"model.graph_pooling": "pooling", "model.loss_fun": "loss", "train.mode": "train"},
+    **{"optim.optimizer": "optimizer", "optim.scheduler": "scheduler"},
+}
 _GENERATED = re.compile(r"(?<=<!-- generated -->\n).*?(?=<!-- end generated -->)", re.DOTALL)
 
 
@@ -66,6 +73,9 @@ def _values(name: str) -> str:
     key: Key = schema.KEYS[name]
     if name == "model.type":
         return _code(schema.MODELS)
+    if kind := _KINDS.get(name):
+        ours = (entry for entry in registry.table(kind) if str(entry).startswith(registry.PREFIX))
+        return _code(entry.removeprefix(f"{registry.PREFIX}_") for entry in ours) + ", or your own"
     if key.choices is not None:
         return _code(key.choices)
     if key.minimum is not None and key.maximum is not None:

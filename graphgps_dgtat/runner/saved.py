@@ -13,10 +13,10 @@ from yacs.config import CfgNode
 from graphgps_dgtat.data.cache import fingerprint
 from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym.config import load_config
 from graphgps_dgtat.graphgym.loaders import datasets
 from graphgps_dgtat.results.records import RECORD, read_records
 from graphgps_dgtat.runner import pipeline, training
+from graphgps_dgtat.runner.config import load_config
 from graphgps_dgtat.training.checkpoints import load_weights, read_checkpoint
 
 log = logging.getLogger(__name__)

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from graphgps_dgtat.graphgym.config import load_config, shipped_configs
+from graphgps_dgtat.config.shipped import shipped_configs
 from graphgps_dgtat.graphgym.loaders import datasets
+from graphgps_dgtat.runner.config import load_config
 from graphgps_dgtat.runner.memory import TooLarge
 from graphgps_dgtat.runner.pipeline import train_from_file
 

@@ -4,10 +4,10 @@ import copy
 import hashlib
 import logging
 import os
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -25,7 +25,7 @@ from graphgps_dgtat.graphgym.training_settings import KEYS, loop_settings
 from graphgps_dgtat.results import provenance, records, summary
 from graphgps_dgtat.results.aggregate import write_aggregates
 from graphgps_dgtat.results.folders import Plan, claimed_folder
-from graphgps_dgtat.runner import tracking
+from graphgps_dgtat.runner import tracking, train_modes
 from graphgps_dgtat.runner.identity import Identity, without
 from graphgps_dgtat.training.batches import Source, graph_batches, whole_graph
 from graphgps_dgtat.training.loop import Outcome, fit
@@ -35,7 +35,6 @@ from graphgps_dgtat.training.seeding import seed_everything
 __all__ = [
     "KEYS",
     "Run",
-    "check",
     "check_task",
     "choose_device",
     "digest_of_split",
@@ -53,20 +52,6 @@ class Run:
     name: str
     seed: int
     split: Split
-
-
-def check(cfg: CfgNode) -> None:
-    """Refuse what the config alone rules out."""
-    if not re.fullmatch(r"auto|cpu|(cuda|gpu)(:\d+)?", cfg.accelerator):
-        raise InputError(f"accelerator must be auto, cpu, cuda or cuda:N, not {cfg.accelerator}.")
-    if not cfg.dgtat.train.rendezvous.startswith(("env://", "file:///")):
-        raise InputError("dgtat.train.rendezvous must be env:// or file:///path/of/a/new/file.")
-    node_batches.check(cfg)
-    if cfg.train.batch_size < launched():
-        raise InputError(
-            f"train.batch_size {cfg.train.batch_size} cannot be shared among {launched()} "
-            "processes: it counts the graphs of all of them together. Raise it."
-        )
 
 
 def check_task(cfg: CfgNode, dataset: Dataset) -> None:
@@ -217,19 +202,23 @@ class _Experiment:
             log.info("Run %s: seed %d, split %s (%s)", run.name, run.seed, run.split.origin, sizes)
             seed_everything(self.device, run.seed)
             model = build().to(self.device)
+            names = dataset.label_names and list(map(str, dataset.label_names))
+            about = {**self._data(), "label_names": names, "schema": dataset.schema}
             sources = make_sources(
                 cfg, dataset, run.split, run.seed, device=self.device, processes=processes
             )
-            names = dataset.label_names and list(map(str, dataset.label_names))
-            outcome = fit(
+            if mode := train_modes.users_mode(cfg):
+                loop = partial(train_modes.run, mode, cfg, dataset, run.split)
+            else:
+                loop = partial(fit, processes=processes)
+            outcome = loop(
                 model,
                 sources,
                 settings,
                 seed=run.seed,
                 folder=folder,
-                about={**self._data(), "label_names": names, "schema": dataset.schema},
+                about=about,
                 listeners=listeners,
-                processes=processes,
             )
             if processes.is_main:
                 record = self._record(run, outcome, settings.objective.metric)

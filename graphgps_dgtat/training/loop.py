@@ -21,7 +21,7 @@ from graphgps_dgtat.training.interrupts import Interrupted, StopRequest, deferre
 from graphgps_dgtat.training.metrics import LOWER_IS_BETTER, Scores
 from graphgps_dgtat.training.norms import single_rows_allowed
 from graphgps_dgtat.training.processes import ALONE, Processes
-from graphgps_dgtat.training.schedules import Schedule
+from graphgps_dgtat.training.schedules import make_schedule
 from graphgps_dgtat.training.seeding import generators_restored, seed_everything
 from graphgps_dgtat.training.settings import Settings
 from graphgps_dgtat.training.steps import Stepper
@@ -81,6 +81,18 @@ def fit(
             loop.history.flush()
 
 
+def is_better(row: Row, other: Row, settings: Settings) -> bool:
+    """Any defined score beats an undefined one; among those, loss decides."""
+    key = "loss" if settings.select_by == "loss" else settings.objective.metric
+
+    def badness(row: Row) -> tuple[bool, float]:
+        if row[key] is None:
+            return True, row["loss"] or 0.0
+        return False, row[key] if key in LOWER_IS_BETTER else -row[key]
+
+    return badness(row) < badness(other)
+
+
 @dataclass
 class _Progress:
     """The loop's own state between two epochs, as a checkpoint holds it."""
@@ -112,7 +124,9 @@ class _Loop:
         self.held_out = {split: source for split, source in sources.items() if split != "train"}
         self.last_test = self.held_out.pop("test", None) if settings.test_once else None
         self.stepper = Stepper(model, settings.objective, settings.optim, settings.views, processes)
-        self.schedule = Schedule(settings.schedule, settings.optim.lr, settings.epochs)
+        self.schedule = make_schedule(
+            settings.schedule, self.stepper.optimizer, settings.optim.lr, settings.epochs
+        )
         self.parameters = sum(parameter.numel() for parameter in model.parameters())
         self.reporters = {
             name: module for name, module in model.named_modules() if hasattr(module, "diagnostics")
@@ -227,7 +241,7 @@ class _Loop:
         """Keep this epoch if it is the best so far, or give up if the best is too long ago."""
         progress, patience = self.progress, self.settings.patience
         progress.latest_val = rows["val"]
-        if not progress.best or self._badness(rows["val"]) < self._badness(progress.best["val"]):
+        if not progress.best or is_better(rows["val"], progress.best["val"], self.settings):
             progress.best = rows
             self.best_weights = {
                 name: value.clone() if isinstance(value, Tensor) else copy.deepcopy(value)
@@ -235,13 +249,6 @@ class _Loop:
             }
         elif patience and progress.epochs - progress.best["val"]["epoch"] >= patience:
             progress.stopped_early = True
-
-    def _badness(self, row: Row) -> tuple[bool, float]:
-        """Lower is better. Any defined score beats an undefined one; among those, loss decides."""
-        key = "loss" if self.settings.select_by == "loss" else self.settings.objective.metric
-        if row[key] is None:
-            return True, row["loss"] or 0.0
-        return False, row[key] if key in LOWER_IS_BETTER else -row[key]
 
     def _report(self, bar: tqdm) -> None:
         metric, progress = self.settings.objective.metric, self.progress

@@ -1,5 +1,6 @@
 """What a model is trained to minimise, and what it is judged by."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -34,6 +35,8 @@ class Objective:
     metric: str = ""
     #: The probability above which a binary or multi-label answer is yes.
     threshold: float = 0.5
+    #: Gives the mean loss of the labelled rows, in place of the one that is named; or None.
+    own_loss: Callable[[Tensor, Tensor], Tensor | None] | None = None
 
     def __post_init__(self) -> None:
         if self.task not in METRICS:
@@ -56,6 +59,11 @@ class Objective:
         ``weighted_cross_entropy`` gives class c the weight (V - n_c) / V, from the V labels.
         """
         known = target >= 0 if target.ndim == 1 else ~target.isnan()
+        if self.own_loss:
+            rows = known if target.ndim == 1 else known.any(1)
+            mean = self.own_loss(output[rows], target[rows]) if rows.any() else output[rows].sum()
+            if mean is not None:
+                return mean * rows.sum(), float(processes.sum(rows.sum()))
         count = known.sum()
         if count < known.numel():
             output, target = output[known], target[known]

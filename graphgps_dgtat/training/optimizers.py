@@ -5,8 +5,9 @@ A module may have an attribute ``roles``, from the name of one of its parameters
 (attention's rate and no decay) or "propagation" (its own weight decay). The innermost tag wins.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 from torch import nn, optim
@@ -36,10 +37,18 @@ class OptimSettings:
     accumulation: int = 1
     #: The largest norm of that sum, if it is clipped.
     clip_norm: float | None = None
+    #: Makes the optimiser from a flat list of parameters, in place of the one that is named.
+    make: Callable[[list[nn.Parameter]], optim.Optimizer] | None = None
+
+
+def named_optimizer(params: Iterable[nn.Parameter], settings: OptimSettings) -> optim.Optimizer:
+    """The optimiser ``settings.name``, with one group."""
+    group = {"params": list(params), "lr": settings.lr, "weight_decay": settings.weight_decay}
+    return OPTIMIZERS[settings.name]([group], settings)
 
 
 def make_optimizer(model: nn.Module, settings: OptimSettings) -> optim.Optimizer:
-    """An optimiser with one group for each role in use; each also holds its ``lr_factor``."""
+    """An optimiser whose groups are divided by role; each also holds its ``lr_factor``."""
     recipes = {
         "plain": (1.0, None),
         "attention": (settings.attention_lr_factor, settings.attention_weight_decay),
@@ -47,22 +56,23 @@ def make_optimizer(model: nn.Module, settings: OptimSettings) -> optim.Optimizer
         "attention_gate": (settings.attention_lr_factor, 0.0),
         "propagation": (1.0, settings.propagation_weight_decay),
     }
-    members: dict[str, list[nn.Parameter]] = {role: [] for role in recipes}
-    for name, parameter in model.named_parameters():
-        if parameter.requires_grad:
-            members[role_of(model, name)].append(parameter)
-    groups = [
-        {
-            "params": members[role],
-            "role": role,
-            "lr_factor": factor,
-            "lr": settings.lr * factor,
-            "weight_decay": settings.weight_decay if decay is None else decay,
-        }
-        for role, (factor, decay) in recipes.items()
-        if members[role]
-    ]
-    return OPTIMIZERS[settings.name](groups, settings)
+    roles = {
+        parameter: role_of(model, name)
+        for name, parameter in model.named_parameters()
+        if parameter.requires_grad
+    }
+    params = list(roles)
+    optimizer = settings.make(params) if settings.make else named_optimizer(params, settings)
+    groups = []
+    for group, (role, (factor, decay)) in product(optimizer.param_groups, recipes.items()):
+        if members := [parameter for parameter in group["params"] if roles[parameter] == role]:
+            share = group["lr"] / settings.lr if settings.lr else 1.0
+            own = {"params": members, "role": role, "lr": group["lr"] * factor}
+            groups.append(group | own | {"lr_factor": share * factor})
+            if decay is not None:
+                groups[-1]["weight_decay"] = decay
+    optimizer.param_groups[:] = groups
+    return optimizer
 
 
 def role_of(model: nn.Module, parameter: str) -> str:

@@ -5,7 +5,12 @@ epochs is on its longer schedule at once.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
+
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import ReduceLROnPlateau
 
 SCHEDULES = (
     "none",
@@ -32,6 +37,8 @@ class ScheduleSettings:
     #: ``min_lr_mode`` is "clamp" (cut off there) or "rescale" (squeezed to end there).
     min_lr: float = 0.0
     min_lr_mode: str = "threshold"
+    #: Makes a scheduler in torch's form, in place of the schedule that is named.
+    make: Callable[[Optimizer], Any] | None = None
 
 
 class Schedule:
@@ -74,6 +81,37 @@ class Schedule:
         elif state["waited"] > settings.plateau_patience:
             lowered = max(state["rate"] * settings.plateau_factor, settings.min_lr)
             state.update(rate=min(lowered, state["rate"]), waited=0)
+
+
+class SteppedSchedule:
+    """A scheduler in torch's form, as a ``Schedule``. Its first group sets the pace of all."""
+
+    def __init__(self, scheduler: Any, optimizer: Optimizer, settings: ScheduleSettings) -> None:
+        self.scheduler, self.optimizer = scheduler, optimizer
+        self.reads_loss = isinstance(scheduler, ReduceLROnPlateau) or "plateau" in settings.name
+
+    @property
+    def state(self) -> dict[str, Any]:
+        return self.scheduler.state_dict()
+
+    @state.setter
+    def state(self, state: dict[str, Any]) -> None:
+        self.scheduler.load_state_dict(state)
+
+    def rate(self, epoch: int) -> float:
+        group = max(self.optimizer.param_groups, key=lambda group: group["lr_factor"] > 0)
+        return float(group["lr"]) / (group["lr_factor"] or 1)
+
+    def observe(self, loss: float) -> None:
+        self.scheduler.step(*[loss] * self.reads_loss)
+
+
+def make_schedule(
+    settings: ScheduleSettings, optimizer: Optimizer, lr: float, epochs: int
+) -> Schedule | SteppedSchedule:
+    if settings.make is None:
+        return Schedule(settings, lr, epochs)
+    return SteppedSchedule(settings.make(optimizer), optimizer, settings)
 
 
 def _half_cosine(progress: float) -> float:

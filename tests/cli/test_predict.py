@@ -11,8 +11,8 @@ from torch_geometric.data import Data
 
 from graphgps_dgtat.cli.main import main
 from graphgps_dgtat.data.own.pyg import from_pyg
-from graphgps_dgtat.graphgym.config import load_config
 from graphgps_dgtat.graphgym.loaders.datasets import prepare
+from graphgps_dgtat.runner.config import load_config
 from graphgps_dgtat.runner.pipeline import train, train_from_file
 from graphgps_dgtat.runner.predict import predict
 from graphgps_dgtat.runner.saved import open_run

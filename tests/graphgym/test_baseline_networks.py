@@ -13,9 +13,9 @@ from torch_geometric.utils import to_undirected
 from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym.config import load_config
 from graphgps_dgtat.nn.stacked import append_columns
 from graphgps_dgtat.runner import machine, pipeline
+from graphgps_dgtat.runner.config import load_config
 from graphgps_dgtat.runner.memory import TooLarge, check_memory
 
 CONFIGS = Path(__file__).parents[2] / "configs"

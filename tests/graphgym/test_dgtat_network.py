@@ -7,11 +7,11 @@ import torch
 
 from graphgps_dgtat import InputError, Sizes, register_sampler
 from graphgps_dgtat.graphgym import samplers
-from graphgps_dgtat.graphgym.config import load_config
 from graphgps_dgtat.graphgym.loaders import datasets
 from graphgps_dgtat.ops.topk.samplers import Indexed
 from graphgps_dgtat.results.records import read_records
 from graphgps_dgtat.runner import pipeline
+from graphgps_dgtat.runner.config import load_config
 
 CONFIGS = Path(__file__).parents[2] / "configs" / "dgtat"
 

@@ -8,10 +8,10 @@ from torch_geometric.data import Batch, Data
 
 from graphgps_dgtat import InputError
 from graphgps_dgtat.data.dataset import Dataset
-from graphgps_dgtat.graphgym.config import load_config
 from graphgps_dgtat.graphgym.encoders import inputs
 from graphgps_dgtat.graphgym.schema import MODELS
 from graphgps_dgtat.nn.gps.branches import LOCAL_MODELS
+from graphgps_dgtat.runner.config import load_config
 from graphgps_dgtat.runner.memory import check_memory
 
 GPS, GRIT, WEB = "configs/gps/zinc.yaml", "configs/grit/zinc.yaml", "configs/gps/texas.yaml"

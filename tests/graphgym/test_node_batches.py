@@ -16,9 +16,9 @@ from torch_geometric.data import Data
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.data.generated_large import SIZES, by_name
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym.config import load_config
 from graphgps_dgtat.models.minibatch.dgtat import MiniBatchDGTAT
 from graphgps_dgtat.runner import machine, pipeline, training
+from graphgps_dgtat.runner.config import load_config
 from graphgps_dgtat.runner.memory import TooLarge, check_memory
 from graphgps_dgtat.runner.predict import predict
 from graphgps_dgtat.runner.saved import open_run

@@ -19,7 +19,6 @@ from torch_geometric.graphgym import (
 
 from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym import plugin
 from graphgps_dgtat.graphgym.loaders import datasets
 
 IMPORT = """
@@ -43,8 +42,7 @@ print(json.dumps([new_cfg == cfg, new_draws == draws, sorted(new_names - names)]
 
 
 @pytest.fixture(autouse=True)
-def stock_cfg(monkeypatch):
-    monkeypatch.setattr(plugin, "_latest", None)
+def stock_cfg():
     cfg.clear()
     set_cfg(cfg)
     cfg.merge_from_list(["model.type", "dgtat", "accelerator", "cpu"])
@@ -84,14 +82,14 @@ def test_a_collection_of_graphs(monkeypatch):
         for n in range(3, 9)
     ]
     data = Dataset("six", graphs, "graph", "regression", 1, [Split(*torch.arange(6).chunk(3))])
-    monkeypatch.setattr(datasets, "load_dataset", lambda cfg: data)
+    monkeypatch.setattr(datasets, "read_builtin", lambda cfg: data)
     cfg.merge_from_list(["dataset.task", "graph", "dataset.task_type", "regression"])
     [batch] = create_loader()[2]
     predictions, targets = create_model()(batch)
     assert (predictions.shape, targets.tolist()) == ((2, 1), [[7], [8]])
 
 
-@pytest.mark.parametrize(("head", "rows"), [("node", 300), ("dgtat", 1)])
+@pytest.mark.parametrize(("head", "rows"), [("node", 300), ("dgtat", 300)])
 def test_our_encoders_layer_and_head_inside_graphgyms_own_model(head, rows):
     cfg.merge_from_list(["model.type", "gnn", "gnn.layer_type", "dgtat", "gnn.head", head])
     cfg.gnn.layers_post_mp, cfg.dataset.node_encoder, cfg.dataset.edge_encoder = 1, True, True

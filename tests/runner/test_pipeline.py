@@ -7,9 +7,9 @@ from torch_geometric.data import Data
 
 from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym.config import load_config
 from graphgps_dgtat.results.records import read_records
 from graphgps_dgtat.runner import machine, memory, pipeline, smoke
+from graphgps_dgtat.runner.config import load_config
 from graphgps_dgtat.runner.saved import open_run
 
 DEMO = "configs/dgtat/demo.yaml"

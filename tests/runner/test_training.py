@@ -15,9 +15,9 @@ from torch import nn
 
 from graphgps_dgtat.data.generated import demo
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym.config import dump_config, read_config
 from graphgps_dgtat.results.records import read_records
 from graphgps_dgtat.runner import training
+from graphgps_dgtat.runner.config import dump_config, read_config
 from graphgps_dgtat.training.checkpoints import load_weights
 from graphgps_dgtat.training.evaluation import evaluate
 

@@ -7,10 +7,11 @@ from typing import Any
 import yaml
 from yacs.config import CfgNode
 
+from graphgps_dgtat.config.shipped import SHIPPED
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym.config import SHIPPED, dump_config, load_config
 from graphgps_dgtat.results import provenance
 from graphgps_dgtat.results.records import Record
+from graphgps_dgtat.runner.config import dump_config, load_config
 
 #: Common to all models on a single graph. Every part of DGTAT is on by default.
 EQUAL: dict[str, Any] = {

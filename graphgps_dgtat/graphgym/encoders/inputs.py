@@ -11,10 +11,10 @@ from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.data.packed import PackedGraphs
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym import registry
+from graphgps_dgtat.graphgym.bridge import build_part
+from graphgps_dgtat.graphgym.parts import EdgeEncoder, NodeEncoder, check_parts, named_encoders
 from graphgps_dgtat.nn import encoders
-
-NODE_ENCODERS = ("LinearNode", "TypeDictNode", "Atom", "VOCNode")
-EDGE_ENCODERS = ("LinearEdge", "TypeDictEdge", "Bond", "VOCEdge", "DummyEdge")
 
 #: Larger collections are judged by this many of their graphs, evenly spaced.
 INSPECTED_GRAPHS = 20_000
@@ -23,18 +23,81 @@ KEYS = {
     "dataset.node_encoder": Key(False, "Whether node features go through the encoder named next."),
     "dataset.node_encoder_name": Key(
         "Atom",
-        f"One of {', '.join(NODE_ENCODERS)}. GPS and GRIT also take +LapPE and +RWSE after it, "
-        "or one of those two alone.",
+        "The node encoder. GPS and GRIT also take +LapPE and +RWSE after it, or one of them alone.",
     ),
     "dataset.node_encoder_num_types": Key(0, "Number of node types, for TypeDictNode.", minimum=0),
     "dataset.node_encoder_bn": Key(True, "BatchNorm after the node encoder (GPS, GRIT)."),
     "dataset.edge_encoder": Key(False, "Whether edges get features from the encoder named next."),
-    "dataset.edge_encoder_name": Key(
-        "Bond", f"One of {', '.join(EDGE_ENCODERS)}. The last needs no edge features."
-    ),
+    "dataset.edge_encoder_name": Key("Bond", "The edge encoder. DummyEdge needs no edge features."),
     "dataset.edge_encoder_num_types": Key(0, "Number of edge types, for TypeDictEdge.", minimum=0),
     "dataset.edge_encoder_bn": Key(True, "BatchNorm after the edge encoder (GPS, GRIT)."),
 }
+
+
+class LinearNode(NodeEncoder):
+    @staticmethod
+    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
+        return encoders.LinearEncoder(dataset.graphs[0].x.size(1), dim)
+
+
+class TypeDictNode(NodeEncoder):
+    @staticmethod
+    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
+        types = cfg.dataset.node_encoder_num_types
+        _check_types("node", _ids("TypeDictNode", "node", dataset), types)
+        return encoders.TypeEncoder(types, dim)
+
+
+class Atom(NodeEncoder):
+    @staticmethod
+    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
+        _check_molecules("Atom", "node", _ids("Atom", "node", dataset), encoders.ATOM_CATEGORIES)
+        return encoders.AtomEncoder(dim)
+
+
+class LinearEdge(EdgeEncoder):
+    @staticmethod
+    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
+        features = _edge_features(cfg.dataset.edge_encoder_name, dataset)
+        return encoders.LinearEncoder(features.shape[1:].numel(), dim)
+
+
+class TypeDictEdge(EdgeEncoder):
+    @staticmethod
+    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
+        types = cfg.dataset.edge_encoder_num_types
+        _check_types("edge", _ids("TypeDictEdge", "edge", dataset), types)
+        return encoders.TypeEncoder(types, dim)
+
+
+class Bond(EdgeEncoder):
+    @staticmethod
+    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
+        _check_molecules("Bond", "edge", _ids("Bond", "edge", dataset), encoders.BOND_CATEGORIES)
+        return encoders.BondEncoder(dim)
+
+
+class DummyEdge(EdgeEncoder):
+    @staticmethod
+    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
+        return encoders.ConstantEncoder(dim)
+
+
+NODE_ENCODERS = {
+    "LinearNode": LinearNode,
+    "TypeDictNode": TypeDictNode,
+    "Atom": Atom,
+    "VOCNode": LinearNode,
+}
+EDGE_ENCODERS = {
+    "LinearEdge": LinearEdge,
+    "TypeDictEdge": TypeDictEdge,
+    "Bond": Bond,
+    "VOCEdge": LinearEdge,
+    "DummyEdge": DummyEdge,
+}
+registry.register_ours("node_encoder", NODE_ENCODERS)
+registry.register_ours("edge_encoder", EDGE_ENCODERS)
 
 
 def node_encoder(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
@@ -46,20 +109,8 @@ def node_encoder(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
 
 
 def named_node_encoder(name: str, cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
-    """One of ``NODE_ENCODERS``, after checking that the data is of its kind."""
-    if name not in NODE_ENCODERS:
-        raise InputError(
-            f"dataset.node_encoder_name {name} is not supported by model.type {cfg.model.type}; "
-            f"choose one of {', '.join(NODE_ENCODERS)}."
-        )
-    if name == "Atom":
-        _check_molecules(name, "node", _ids(name, "node", dataset), encoders.ATOM_CATEGORIES)
-        return encoders.AtomEncoder(dim)
-    if name == "TypeDictNode":
-        types = cfg.dataset.node_encoder_num_types
-        _check_types("node", _ids(name, "node", dataset), types)
-        return encoders.TypeEncoder(types, dim)
-    return encoders.LinearEncoder(dataset.graphs[0].x.size(1), dim)
+    entry = registry.find("node_encoder", name, "dataset.node_encoder_name")
+    return build_part("node_encoder", entry, cfg, dataset, dim)
 
 
 def edge_encoder(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module | None:
@@ -67,36 +118,18 @@ def edge_encoder(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module | None:
 
     The edge columns of a user's own data need no setting: they get a linear map.
     """
-    check_edge_encoder(cfg)
     name, features = cfg.dataset.edge_encoder_name, dataset.graphs[0].edge_attr
     if not cfg.dataset.edge_encoder:
         if not dataset.schema or features is None or not features.is_floating_point():
             return None
         name = "LinearEdge"
-    if name == "DummyEdge":
-        return encoders.ConstantEncoder(dim)
-    if features is None:
-        raise InputError(
-            f"dataset.edge_encoder_name {name} needs edge features, and {dataset.name} has none. "
-            "Set it to DummyEdge, or set dataset.edge_encoder False."
-        )
-    if name == "Bond":
-        _check_molecules(name, "edge", _ids(name, "edge", dataset), encoders.BOND_CATEGORIES)
-        return encoders.BondEncoder(dim)
-    if name == "TypeDictEdge":
-        types = cfg.dataset.edge_encoder_num_types
-        _check_types("edge", _ids(name, "edge", dataset), types)
-        return encoders.TypeEncoder(types, dim)
-    return encoders.LinearEncoder(1 if features.dim() == 1 else features.size(1), dim)
+    entry = registry.find("edge_encoder", name, "dataset.edge_encoder_name")
+    return build_part("edge_encoder", entry, cfg, dataset, dim)
 
 
 def check_edge_encoder(cfg: CfgNode) -> None:
     """Refuse an unknown edge encoder, which needs no data."""
-    if cfg.dataset.edge_encoder and cfg.dataset.edge_encoder_name not in EDGE_ENCODERS:
-        raise InputError(
-            f"dataset.edge_encoder_name {cfg.dataset.edge_encoder_name} is not supported; "
-            f"choose one of {', '.join(EDGE_ENCODERS)}."
-        )
+    check_parts(cfg, [named for named in named_encoders(cfg) if named[0] == "edge_encoder"])
 
 
 def require_numbers(dataset: Dataset) -> None:
@@ -114,10 +147,20 @@ def inspected_graphs(dataset: Dataset, limit: int = INSPECTED_GRAPHS) -> list[Da
     return [dataset.graphs[i] for i in range(0, count, -(-count // limit))]
 
 
+def _edge_features(name: str, dataset: Dataset) -> Tensor:
+    if (features := dataset.graphs[0].edge_attr) is None:
+        raise InputError(
+            f"dataset.edge_encoder_name {name} needs edge features, and {dataset.name} has none. "
+            "Set it to DummyEdge, or set dataset.edge_encoder False."
+        )
+    return features
+
+
 def _ids(name: str, kind: str, dataset: Dataset) -> Tensor:
     """The category ids ``[rows, columns]`` of nodes or of edges."""
     field = "x" if kind == "node" else "edge_attr"
-    if dataset.graphs[0][field].is_floating_point():
+    first = dataset.graphs[0].x if kind == "node" else _edge_features(name, dataset)
+    if first.is_floating_point():
         raise InputError(
             f"dataset.{kind}_encoder_name {name} needs category ids, but the {kind} features of "
             f"{dataset.name} are real numbers. Use Linear{kind.title()}."

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Sequence
 
 from torch import nn
+from torch_geometric.data import Data
 from yacs.config import CfgNode
 
 from graphgps_dgtat.config.key import Key
@@ -12,7 +13,11 @@ from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.encodings.gps import EIGENVECTOR_NORMS, AddLapPE, AddRWSE
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym.encoders.inputs import NODE_ENCODERS, named_node_encoder
+from graphgps_dgtat.graphgym import registry
+from graphgps_dgtat.graphgym.bridge import lend_batches
+from graphgps_dgtat.graphgym.encoders.inputs import named_node_encoder
+from graphgps_dgtat.graphgym.parts import NodeEncoder
+from graphgps_dgtat.models.frame import FeatureEncoder
 from graphgps_dgtat.nn.features import FeatureLinear
 from graphgps_dgtat.nn.posenc import JoinedEncoder, LaplacianEncoder, PositionalEncoder, WalkEncoder
 
@@ -110,18 +115,45 @@ def node_encoder(cfg: CfgNode, dataset: Dataset) -> nn.Module:
     return _positional(names[0], cfg, linear)
 
 
+def is_composed(name: str) -> bool:
+    """Whether a node encoder's name has a positional encoder in it."""
+    return any(part in _MODELS for part in name.split("+"))
+
+
+class Composed(NodeEncoder):
+    """Whatever ``dataset.node_encoder_name`` composes, for a network in GraphGym's form."""
+
+    encodings, check = staticmethod(encodings), staticmethod(check)
+
+    @staticmethod
+    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
+        encoder = FeatureEncoder(node_encoder(cfg, dataset))
+        lend_batches(encoder)
+        return encoder
+
+    def forward(self, batch: Data) -> Data:
+        batch.x, _ = self.encoder(batch)
+        return batch
+
+
 def _parts(cfg: CfgNode) -> tuple[str | None, list[str]]:
     """The names of the features' encoder, if there is one, and of the positional ones."""
     if not cfg.dataset.node_encoder:
         return None, []
-    first, *rest = cfg.dataset.node_encoder_name.split("+")
+    name = cfg.dataset.node_encoder_name
+    first, *rest = name.split("+")
+    whole = registry.lookup("node_encoder", name)
+    if whole and not registry.is_upstream(whole):
+        return name, []
     if first in _MODELS and not rest:
         return None, [first]
-    if first in NODE_ENCODERS and rest in ([], ["LapPE"], ["RWSE"], ["LapPE", "RWSE"]):
+    if registry.lookup("node_encoder", first) and rest in (["LapPE"], ["RWSE"], ["LapPE", "RWSE"]):
         return first, rest
+    if whole:
+        return name, []
     raise InputError(
-        f"dataset.node_encoder_name {cfg.dataset.node_encoder_name} is not supported. Use LapPE, "
-        f"RWSE, or one of {', '.join(NODE_ENCODERS)}, alone or followed by +LapPE, +RWSE or "
+        f"dataset.node_encoder_name {name} is not supported. Use LapPE, RWSE, or one of "
+        f"{', '.join(registry.names('node_encoder'))}, alone or followed by +LapPE, +RWSE or "
         "+LapPE+RWSE."
     )
 

@@ -11,8 +11,8 @@ from yacs.config import CfgNode
 from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym import dgtat, functions
 from graphgps_dgtat.graphgym.keys import check_heads
-from graphgps_dgtat.graphgym.networks import dgtat
 from graphgps_dgtat.nn.block import BlockOptions
 from graphgps_dgtat.nn.dgtat.attention import TripleAttention
 from graphgps_dgtat.nn.dgtat.options import Sizes
@@ -126,7 +126,9 @@ def build_layers(cfg: CfgNode, *, edges: bool, num_nodes: int | None = None) -> 
     if not edges:
         require_edge_features(cfg)
     gt, plan = cfg.gt, layer_slots(cfg)
-    options = BranchOptions(gt.dim_hidden, gt.n_heads, cfg.gnn.act, gt.dropout, gt.attn_dropout)
+    options = BranchOptions(
+        gt.dim_hidden, gt.n_heads, functions.act(cfg), gt.dropout, gt.attn_dropout
+    )
     norm: Norm = "layer" if gt.layer_norm else "batch" if gt.batch_norm else "none"
     layers, depth = [], 0
     for number, (local, global_) in enumerate(plan):

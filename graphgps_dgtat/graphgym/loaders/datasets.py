@@ -116,16 +116,23 @@ def prepare(cfg: CfgNode, dataset: Dataset) -> Dataset:
 
 
 def _read(cfg: CfgNode, schema: dict[str, Any] | None) -> Dataset:
+    """What a registered loader gives, else what this package reads."""
+    found = read_registered(cfg, data_root(cfg.dataset.dir)) or read_builtin(cfg, schema)
+    if found is None:
+        raise _unknown(cfg)
+    return found
+
+
+def read_builtin(cfg: CfgNode, schema: dict[str, Any] | None = None) -> Dataset | None:
+    """The user's files, a generated graph or a public data set; None if it is none of these."""
     root = data_root(cfg.dataset.dir)
     if cfg.dataset.format in FORMATS:
         return load_own(cfg, schema)
     if generate := _generator(cfg):
         return generate()
-    if registered := read_registered(cfg, root):
-        return registered
     if benchmark := find(cfg.dataset.format, cfg.dataset.name):
         return benchmark.load(root)
-    raise _unknown(cfg)
+    return None
 
 
 def _generator(cfg: CfgNode) -> Callable[[], Dataset] | None:

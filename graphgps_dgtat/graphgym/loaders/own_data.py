@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from yacs.config import CfgNode
 
 from graphgps_dgtat.config.key import Key
+from graphgps_dgtat.config.shipped import SHIPPED
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.data.folder import data_root
 from graphgps_dgtat.data.own.options import Goal, TableOptions
@@ -97,8 +98,6 @@ def scale_outputs(model: nn.Module, dataset: Dataset) -> None:
 
 def locate(cfg: CfgNode) -> Path:
     """``dataset.name`` as it stands, else under the data folder, else the shipped example."""
-    from graphgps_dgtat.graphgym.config import SHIPPED  # which imports this module's keys
-
     name = Path(cfg.dataset.name).expanduser()
     places = list(dict.fromkeys([name, data_root(cfg.dataset.dir) / name]))
     for place in places:

@@ -12,19 +12,20 @@ from yacs.config import CfgNode
 
 from graphgps_dgtat.data.benchmarks.catalog import find
 from graphgps_dgtat.data.dataset import Dataset, Split
-from graphgps_dgtat.graphgym.loaders.own_data import GOALS
+from graphgps_dgtat.graphgym.loaders.own_data import FORMATS, GOALS
+from graphgps_dgtat.graphgym.registry import is_ours
 
 #: Where GraphGym's loaders put the split of a collection.
 _SPLIT_FIELDS = ("train_graph_index", "val_graph_index", "test_graph_index")
 
 
 def user_loaders(cfg: CfgNode) -> list[Callable[[str, str, str], Any]]:
-    """The loaders to ask. Ours serve GraphGym's own entry point, and would lead back here."""
-    skipped = {"dgtat", "dgtat_mixing"}
-    if find(cfg.dataset.format, cfg.dataset.name):
-        # GraphGPS's and GRIT's loader answers or raises for everything, and would hide the catalog.
-        skipped.add("custom_master_loader")
-    return [load for name, load in loader_dict.items() if name not in skipped]
+    """The loaders to ask before this package's own reading, to which ours would lead back."""
+    section = cfg.dataset
+    known = section.format in ("Generated", *FORMATS) or find(section.format, section.name)
+    # GraphGPS's and GRIT's loader answers or raises for everything, and would hide our data.
+    skipped = "custom_master_loader" if known else None
+    return [load for name, load in loader_dict.items() if name != skipped and not is_ours(load)]
 
 
 def read_registered(cfg: CfgNode, root: Path) -> Dataset | None:

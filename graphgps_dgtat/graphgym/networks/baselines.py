@@ -11,10 +11,12 @@ from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.encodings.laplacian import AddLaplacianVectors
 from graphgps_dgtat.encodings.paths import AddShortestPaths
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym import functions
 from graphgps_dgtat.graphgym.encoders.inputs import edge_encoder, node_encoder
 from graphgps_dgtat.graphgym.keys import check_heads
 from graphgps_dgtat.graphgym.networks import footprint
 from graphgps_dgtat.graphgym.networks.options import block_options
+from graphgps_dgtat.graphgym.parts import check_parts, named_encoders
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.gat import GAT
 from graphgps_dgtat.models.gcn import GCN
@@ -45,7 +47,7 @@ KEYS = {
 def _on_skeleton(cfg: CfgNode, dataset: Dataset) -> tuple[nn.Module, SkeletonShape]:
     """The first two arguments of every ``Skeleton``."""
     dim, options = cfg.gt.dim_hidden, block_options(cfg)
-    pooling = cfg.model.graph_pooling if dataset.level == "graph" else None
+    pooling = functions.pooling(cfg) if dataset.level == "graph" else None
     if pooling and dim < 4:
         raise InputError(f"A graph's head halves the width twice: gt.dim_hidden {dim} is under 4.")
     encoder = node_encoder(cfg, dataset, dim)
@@ -185,36 +187,51 @@ def _nagphormer_memory(cfg: CfgNode, dataset: Dataset) -> float:
     return footprint.pair_lists(step) + hop_tokens + blocks
 
 
+def _check(cfg: CfgNode) -> None:
+    block_options(cfg)
+    functions.pooling(cfg)
+    check_parts(cfg, named_encoders(cfg))
+
+
+def _check_attention(cfg: CfgNode) -> None:
+    _check(cfg)
+    check_heads(cfg)
+
+
 _spec = partial(ModelSpec, sparse_features=True)
 
 MODELS: dict[str, ModelSpec] = {
-    "dgtat_mlp": _spec(lambda cfg, data: MLP(*_on_skeleton(cfg, data)), memory=_mlp_memory),
-    "dgtat_gcn": _spec(lambda cfg, data: GCN(*_on_skeleton(cfg, data)), memory=_message_memory),
+    "dgtat_mlp": _spec(
+        lambda cfg, data: MLP(*_on_skeleton(cfg, data)), check=_check, memory=_mlp_memory
+    ),
+    "dgtat_gcn": _spec(
+        lambda cfg, data: GCN(*_on_skeleton(cfg, data)), check=_check, memory=_message_memory
+    ),
     "dgtat_sage": _spec(
-        lambda cfg, data: GraphSAGE(*_on_skeleton(cfg, data)), memory=_message_memory
+        lambda cfg, data: GraphSAGE(*_on_skeleton(cfg, data)), check=_check, memory=_message_memory
     ),
     "dgtat_gcnii": _spec(_gcnii, memory=_message_memory),
     "dgtat_gat": _spec(
-        partial(_gat, v2=False), check=check_heads, memory=partial(_message_memory, per_head=5)
+        partial(_gat, v2=False), check=_check_attention, memory=partial(_message_memory, per_head=5)
     ),
     "dgtat_gatv2": _spec(
         partial(_gat, v2=True),
-        check=check_heads,
+        check=_check_attention,
         memory=partial(_message_memory, per_head=4, wide=1),
     ),
     "dgtat_gt": _spec(
-        _gt, lambda cfg: _eigenvectors(cfg.dgtat.gt.eigenvectors), check_heads, _gt_memory
+        _gt, lambda cfg: _eigenvectors(cfg.dgtat.gt.eigenvectors), _check_attention, _gt_memory
     ),
     "dgtat_graphormer": _spec(
         _graphormer,
         lambda cfg: [AddShortestPaths(cfg.dgtat.graphormer.distances, cfg.dataset.edge_encoder)],
-        check_heads,
+        _check_attention,
         _graphormer_memory,
     ),
     "dgtat_nagphormer": _spec(
         _nagphormer,
         lambda cfg: _eigenvectors(cfg.dgtat.nagphormer.eigenvectors),
-        check_heads,
+        _check_attention,
         _nagphormer_memory,
     ),
 }

@@ -9,19 +9,19 @@ from yacs.config import CfgNode
 
 from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.data.dataset import Dataset
+from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym import functions, registry
 from graphgps_dgtat.graphgym.encoders import inputs, posenc
+from graphgps_dgtat.graphgym.heads import build_head
 from graphgps_dgtat.graphgym.networks import footprint
+from graphgps_dgtat.graphgym.parts import check_parts, encodings_of
 from graphgps_dgtat.models.frame import FeatureEncoder
-from graphgps_dgtat.nn.activations import ACTIVATIONS
-from graphgps_dgtat.nn.heads import DenseLayer, MLPHead, SANHead, dense_stack
-
-#: What each head predicts for.
-_HEADS = {"node": "node", "inductive_node": "node", "graph": "graph", "san_graph": "graph"}
+from graphgps_dgtat.nn.heads import DenseLayer, dense_stack
 
 KEYS = {
     **posenc.KEYS,
-    "gnn.act": Key("relu", "Activation function (GPS, GRIT).", choices=tuple(ACTIVATIONS)),
+    "gnn.act": Key("relu", "Activation function (GPS, GRIT)."),
     "gt.layer_norm": Key(False, "LayerNorm in the layers (GPS: per graph; GRIT: per row)."),
     "gt.batch_norm": Key(True, "BatchNorm in the layers (GPS, GRIT)."),
 }
@@ -35,10 +35,9 @@ def check(cfg: CfgNode) -> None:
             f"gt.dim_hidden {dim} and gnn.dim_inner {cfg.gnn.dim_inner} must be equal. "
             "Set both, or remove gnn.dim_inner, which then follows."
         )
-    if cfg.gnn.head not in _HEADS:
-        raise InputError(f"gnn.head {cfg.gnn.head} is not supported: use {', '.join(_HEADS)}.")
-    if cfg.gnn.head == "san_graph" and dim < 4:
-        raise InputError(f"gnn.head san_graph halves the width twice: raise gt.dim_hidden {dim}.")
+    check_parts(cfg, [("head", cfg.gnn.head, "gnn.head")])
+    functions.act(cfg)
+    functions.pooling(cfg)
     posenc.check(cfg)
     inputs.check_edge_encoder(cfg)
 
@@ -87,7 +86,7 @@ def pre_mp(cfg: CfgNode, dataset: Dataset) -> nn.Module | None:
         DenseLayer,
         norm=_batch_norm(cfg) if cfg.gnn.batchnorm else None,
         dropout=cfg.gnn.dropout,
-        act=cfg.gnn.act,
+        act=functions.act(cfg),
         unit_rows=cfg.gnn.l2norm,
     )
     widths = [encoded_width(cfg, dataset), *[dim] * (cfg.gnn.layers_pre_mp - 1)]
@@ -96,18 +95,12 @@ def pre_mp(cfg: CfgNode, dataset: Dataset) -> nn.Module | None:
 
 def head(cfg: CfgNode, dataset: Dataset) -> nn.Module:
     """The prediction head, which must suit the level of the data set's labels."""
-    name, dim, pooling = cfg.gnn.head, cfg.gnn.dim_inner, cfg.model.graph_pooling
-    if _HEADS[name] != dataset.level:
-        fitting = " or ".join(head for head, level in _HEADS.items() if level == dataset.level)
-        raise InputError(
-            f"gnn.head {name} predicts for each {_HEADS[name]}, but {dataset.name} has a label "
-            f"for each {dataset.level}. Set it to {fitting}."
-        )
-    if name == "san_graph":
-        return SANHead(dim, dataset.outputs, pooling, cfg.gnn.act)
-    return MLPHead(
-        dim, dataset.outputs, cfg.gnn.layers_post_mp, pooling if name == "graph" else None
-    )
+    return build_head(cfg, dataset, cfg.gnn.dim_inner)
+
+
+def encodings(cfg: CfgNode) -> list[Encoding]:
+    """What the node encoder and the head read."""
+    return posenc.encodings(cfg) + encodings_of(cfg, [registry.lookup("head", cfg.gnn.head)])
 
 
 def batch_shape(cfg: CfgNode, dataset: Dataset) -> footprint.Step:

@@ -6,9 +6,9 @@ from yacs.config import CfgNode
 from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
-from graphgps_dgtat.graphgym.encoders import posenc
+from graphgps_dgtat.graphgym import dgtat
 from graphgps_dgtat.graphgym.layers import mixing
-from graphgps_dgtat.graphgym.networks import dgtat, frame
+from graphgps_dgtat.graphgym.networks import frame
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.gps import GPS, GPSStack
 
@@ -28,7 +28,7 @@ def _check(cfg: CfgNode) -> None:
 
 
 def _encodings(cfg: CfgNode) -> list[Encoding]:
-    return posenc.encodings(cfg) + mixing.encodings(cfg)
+    return frame.encodings(cfg) + mixing.encodings(cfg)
 
 
 def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:

@@ -7,12 +7,12 @@ from yacs.config import CfgNode
 from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym.encoders import inputs, posenc
+from graphgps_dgtat.graphgym import functions
+from graphgps_dgtat.graphgym.encoders import inputs
 from graphgps_dgtat.graphgym.keys import check_heads
 from graphgps_dgtat.graphgym.networks import frame
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.grit import GRIT
-from graphgps_dgtat.nn.activations import ACTIVATIONS
 from graphgps_dgtat.nn.grit import GRITOptions
 
 NAME = "GritTransformer"
@@ -25,7 +25,7 @@ KEYS: dict[str, Key] = {
     "gt.bn_no_runner": Key(False, "That BatchNorm uses each batch's statistics, even in tests."),
     "gt.attn.full_attn": Key(True, "Attend to all nodes, or only to those a walk reaches (GRIT)."),
     "gt.attn.clamp": Key(5.0, "Scores are clipped to plus or minus this (GRIT).", minimum=0),
-    "gt.attn.act": Key("relu", "Activation of the pair states (GRIT).", choices=tuple(ACTIVATIONS)),
+    "gt.attn.act": Key("relu", "Activation of the pair states (GRIT)."),
     "gt.attn.use_bias": Key(False, "Give keys and values a bias (GRIT)."),
     "gt.attn.edge_enhance": Key(True, "Sum the pair states into the nodes (GRIT)."),
     "gt.attn.deg_scaler": Key(True, "Scale the attention's output by log degree (GRIT)."),
@@ -44,6 +44,7 @@ def _check(cfg: CfgNode) -> None:
     if not cfg.posenc_RRWP.enable:
         raise InputError(f"model.type {NAME} needs its walks: set posenc_RRWP.enable True.")
     frame.check(cfg)
+    functions.act(cfg, "gt.attn.act")
     check_heads(cfg)
 
 
@@ -53,8 +54,8 @@ def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
     options = GRITOptions(
         dim=gt.dim_hidden,
         heads=gt.n_heads,
-        act=cfg.gnn.act,
-        attn_act=attn.act,
+        act=functions.act(cfg),
+        attn_act=functions.act(cfg, "gt.attn.act"),
         dropout=gt.dropout,
         attn_dropout=gt.attn_dropout,
         clamp=attn.clamp,
@@ -105,5 +106,5 @@ def _most_joined_pairs(dataset: Dataset, steps: int) -> float:
 
 
 MODELS: dict[str, ModelSpec] = {
-    NAME: ModelSpec(_build, posenc.encodings, _check, _memory, sparse_features=True)
+    NAME: ModelSpec(_build, frame.encodings, _check, _memory, sparse_features=True)
 }

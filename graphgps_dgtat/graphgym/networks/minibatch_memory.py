@@ -8,8 +8,8 @@ from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.hop_features import FLOAT32_ENTRIES
-from graphgps_dgtat.graphgym import node_batches
-from graphgps_dgtat.graphgym.networks import dgtat, footprint
+from graphgps_dgtat.graphgym import dgtat, node_batches
+from graphgps_dgtat.graphgym.networks import footprint
 from graphgps_dgtat.ops.minibatch.plans import EDGES_PER_NODE, PART_EDGES
 
 

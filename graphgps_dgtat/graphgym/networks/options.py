@@ -3,6 +3,8 @@
 from yacs.config import CfgNode
 
 from graphgps_dgtat.config.key import Key
+from graphgps_dgtat.graphgym import functions
+from graphgps_dgtat.nn.activations import ACTIVATIONS
 from graphgps_dgtat.nn.block import BlockOptions, choices_of
 
 _DEFAULT, _CHOICES = BlockOptions(), choices_of(BlockOptions)
@@ -33,7 +35,7 @@ KEYS: dict[str, Key] = dict(
         _key("residual", "Add the layer's input (previous) or mix in the first embedding."),
         _key("initial_share", "GCNII's α, for the initial residual.", 1),
         _key("norm", "Normalisation of node states in each layer."),
-        _key("act", "Activation after the first embedding and in each layer."),
+        _key("act", "Activation after the first embedding and in each layer, as in `gnn.act`."),
         _key("feed_forward", "Give each layer a Transformer's feed-forward network."),
         _key("readout", "Use the last layer, the mean of all depths, or FSGNN's gates."),
         _key("diffusion", "Steps of GRAND's fixed propagation of the first embedding.", 1000),
@@ -44,4 +46,7 @@ KEYS: dict[str, Key] = dict(
 
 
 def block_options(cfg: CfgNode) -> BlockOptions:
-    return BlockOptions(dropout=cfg.gt.dropout, **cfg.dgtat.block)
+    """An activation of the user's own is also taken from ``gnn.act``, where GraphGym names it."""
+    key = "gnn.act" if cfg.gnn.act not in ACTIVATIONS else "dgtat.block.act"
+    values = {**cfg.dgtat.block, "act": functions.act(cfg, key)}
+    return BlockOptions(dropout=cfg.gt.dropout, **values)

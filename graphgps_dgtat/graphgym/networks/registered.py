@@ -1,20 +1,49 @@
-"""Networks from GraphGym's registry, such as a user's own, run like the models of this package."""
+"""What ``model.type`` names: a ``ModelSpec``, or a network in GraphGym's own form."""
 
-from copy import copy
+from collections.abc import Iterator, MutableMapping
+from contextlib import AbstractContextManager
 
-import torch
 from torch import Tensor, nn
-from torch_geometric.data import Batch, Data
-from torch_geometric.graphgym.config import cfg as global_cfg
-from torch_geometric.graphgym.register import network_dict
+from torch_geometric.data import Data
 from yacs.config import CfgNode
 
-from graphgps_dgtat.config.values import suggest
+from graphgps_dgtat.config.tree import flatten
 from graphgps_dgtat.data.dataset import Dataset
+from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym import registry
+from graphgps_dgtat.graphgym.bridge import predictions_of, whole_batch
+from graphgps_dgtat.graphgym.encoders import posenc
+from graphgps_dgtat.graphgym.global_config import publish, share
 from graphgps_dgtat.graphgym.networks.stacked import with_stacked
-from graphgps_dgtat.graphgym.schema import MODELS, flatten
+from graphgps_dgtat.graphgym.parts import check_parts, encodings_of, is_part, named_parts
 from graphgps_dgtat.graphgym.spec import ModelSpec
+
+
+class _Models(MutableMapping[str, ModelSpec]):
+    """The specs in GraphGym's ``network_dict``, by their ``model.type``. Assigning registers."""
+
+    def __getitem__(self, name: str) -> ModelSpec:
+        spec = registry.lookup("network", name)
+        if not isinstance(spec, ModelSpec) or name not in _names():
+            raise KeyError(name)
+        return spec
+
+    def __setitem__(self, name: str, spec: ModelSpec) -> None:
+        registry.table("network")[name] = spec
+
+    def __delitem__(self, name: str) -> None:
+        networks = registry.table("network")
+        del networks[name if name in networks else registry.prefixed(name)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([name for name in _names() if name in self])
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+MODELS = _Models()
 
 
 class RegisteredNetwork(nn.Module):
@@ -25,38 +54,61 @@ class RegisteredNetwork(nn.Module):
         self.model = model
 
     def forward(self, data: Data) -> Tensor:
-        batch = copy(data)  # GraphGym's layers overwrite batch.x
-        if not isinstance(batch, Batch):
-            batch.batch = data.edge_index.new_zeros(data.num_nodes)
-        batch.split = "all"
-        batch.all_mask = torch.ones_like(batch.batch, dtype=torch.bool)
-        output = self.model(batch)
-        return output if isinstance(output, Tensor) else output[0]
+        return predictions_of(self.model(whole_batch(data)))
 
 
 def model_spec(cfg: CfgNode) -> ModelSpec:
-    """What ``model.type`` names: a model of ours, else a registered network."""
+    """The spec of ``model.type``; one is made for a network in GraphGym's form."""
     name = cfg.model.type
-    if name in MODELS:
-        return MODELS[name]
-    if name in network_dict:
-        return with_stacked(ModelSpec(_build))
-    known = sorted({*MODELS, *network_dict})
-    hint = suggest(name, known) or " For a network of your own, pass --plugin."
-    raise InputError(f"model.type {name} is not supported: use {', '.join(known)}.{hint}")
+    if name not in _names():
+        raise registry.unknown("model.type", name, sorted(_names()))
+    return MODELS.get(name) or with_stacked(ModelSpec(_build, _encodings, _check))
 
 
-def publish(cfg: CfgNode) -> None:
-    """Copy ``cfg`` into GraphGym's global config, which is where registered modules look."""
-    global_cfg.update(cfg.clone())
+def _names() -> list[str]:
+    """Each value of ``model.type``. Ours for GraphGPS's names go by those, without the prefix."""
+    return list(
+        dict.fromkeys(
+            name.removeprefix(f"{registry.PREFIX}_")
+            if isinstance(entry, ModelSpec) and entry.name not in (None, name)
+            else name
+            for name, entry in registry.table("network").items()
+        )
+    )
+
+
+def _our_parts_on_offer(cfg: CfgNode) -> AbstractContextManager[None]:
+    """For a network that reads the tables itself, by the names in the config."""
+    name = cfg.dataset.node_encoder_name
+    composed = [("node_encoder", name, posenc.Composed)] if posenc.is_composed(name) else []
+    return registry.bare_names(*composed)
+
+
+def _check(cfg: CfgNode) -> None:
+    """Only GraphGym's own ``gnn`` is known to look every part up. Others may read names freely."""
+    with _our_parts_on_offer(cfg):
+        named = named_parts(cfg)
+        if cfg.model.type == "gnn":
+            keys = {"stage": "gnn.stage_type", "act": "gnn.act", "pooling": "model.graph_pooling"}
+            named += [(kind, flatten(cfg)[key], key) for kind, key in keys.items()]
+        else:
+            named = [part for part in named if is_part(registry.table(part[0]).get(part[1]))]
+        check_parts(cfg, named)
+
+
+def _encodings(cfg: CfgNode) -> list[Encoding]:
+    with _our_parts_on_offer(cfg):
+        entries = [registry.table(kind).get(name) for kind, name, _ in named_parts(cfg)]
+    return encodings_of(cfg, entries)
 
 
 def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
-    dim_in = dataset.graphs[0].x.size(1)
     publish(cfg)
-    global_cfg.share.update(dim_in=dim_in, dim_out=dataset.outputs)
+    share(dataset)
+    entry, dim_in = registry.lookup("network", cfg.model.type), dataset.graphs[0].x.size(1)
     try:
-        network = network_dict[cfg.model.type](dim_in=dim_in, dim_out=dataset.outputs)
+        with _our_parts_on_offer(cfg):
+            return RegisteredNetwork(entry(dim_in=dim_in, dim_out=dataset.outputs))
     except KeyError as error:  # GraphGym looks layers, heads and encoders up without a check
         keys = [key for key, value in flatten(cfg).items() if (value,) == error.args]
         if not keys:
@@ -65,4 +117,3 @@ def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
             f"{keys[0]} {error.args[0]} is not registered with GraphGym, where model.type "
             f"{cfg.model.type} looks for it. Change it, or pass the --plugin that registers it."
         ) from None
-    return RegisteredNetwork(network)

@@ -14,6 +14,7 @@ from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.encoders.inputs import edge_encoder, node_encoder
 from graphgps_dgtat.graphgym.keys import check_heads
 from graphgps_dgtat.graphgym.networks import footprint
+from graphgps_dgtat.graphgym.parts import check_parts, named_encoders
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.tokengt import TokenGT
 from graphgps_dgtat.nn.prenorm import TransformerShape
@@ -108,6 +109,7 @@ def _encodings(cfg: CfgNode) -> list[Encoding]:
 
 def _check(cfg: CfgNode) -> None:
     check_heads(cfg)
+    check_parts(cfg, named_encoders(cfg))
     if cfg.dgtat.tokengt.attention == "performer" and cfg.gt.attn_dropout:
         raise InputError(
             "Performer attention never forms the weights that gt.attn_dropout would drop. "

@@ -9,9 +9,9 @@ from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
 from graphgps_dgtat.nn.dgtat.state import State
 from graphgps_dgtat.nn.dgtat.virtual import VirtualUpdate
-from graphgps_dgtat.nn.heads import POOLINGS, pool
+from graphgps_dgtat.nn.heads import POOLINGS, PoolFunction, pool
 
-Pooling = Literal["virtual", "add", "mean", "max"]
+Pooling = Literal["virtual", "add", "mean", "max"] | PoolFunction
 
 
 class Stem(nn.Module):
@@ -55,7 +55,7 @@ class GraphHead(nn.Module):
         self, dim: int, dim_out: int, pooling: Pooling, sizes: Sizes, options: AttentionOptions
     ) -> None:
         super().__init__()
-        if pooling not in ("virtual", *POOLINGS):
+        if isinstance(pooling, str) and pooling not in ("virtual", *POOLINGS):
             raise InputError(f"pooling must be virtual, {', '.join(POOLINGS)}; not {pooling!r}")
         if pooling == "virtual" and not options.virtual_nodes:
             raise InputError("virtual pooling needs virtual nodes; pool by add, mean or max")

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch_geometric.nn import GATConv, GCNConv, GENConv, GINConv, GINEConv, PNAConv
 
-from graphgps_dgtat.nn.activations import ACTIVATIONS
+from graphgps_dgtat.nn.activations import Activation, activation
 from graphgps_dgtat.nn.gps.gated_gcn import GatedGCN
 from graphgps_dgtat.nn.performer import PerformerSelfAttention
 from graphgps_dgtat.ops.attention.padding import Padding
@@ -24,7 +24,7 @@ class BranchOptions(NamedTuple):
 
     dim: int
     heads: int = 1
-    act: str = "relu"
+    act: Activation = "relu"
     dropout: float = 0.0
     attn_dropout: float = 0.0
 
@@ -63,7 +63,7 @@ class SelfAttention(nn.Module):
 
 def _gin_mlp(options: BranchOptions) -> nn.Module:
     dim = options.dim
-    return nn.Sequential(nn.Linear(dim, dim), ACTIVATIONS[options.act](), nn.Linear(dim, dim))
+    return nn.Sequential(nn.Linear(dim, dim), activation(options.act), nn.Linear(dim, dim))
 
 
 def _pna(options: BranchOptions) -> nn.Module:

@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from graphgps_dgtat.nn.activations import ACTIVATIONS
+from graphgps_dgtat.nn.activations import Activation, activation
 from graphgps_dgtat.ops.dropout import dropout
 
 
@@ -17,11 +17,11 @@ class GatedGCN(nn.Module):
         x [N, dim], edge_index [2, E] (row 0 sends), e [E, dim] -> x' [N, dim], e' [E, dim]
     """
 
-    def __init__(self, dim: int, act: str = "relu", dropout: float = 0.0) -> None:
+    def __init__(self, dim: int, act: Activation = "relu", dropout: float = 0.0) -> None:
         super().__init__()
         self.A, self.B, self.C, self.D, self.E = (nn.Linear(dim, dim) for _ in range(5))
         self.bn_node_x, self.bn_edge_e = nn.BatchNorm1d(dim), nn.BatchNorm1d(dim)
-        self.act_fn_x, self.act_fn_e = ACTIVATIONS[act](), ACTIVATIONS[act]()
+        self.act_fn_x, self.act_fn_e = activation(act), activation(act)
         self.rate = dropout
         self.updates_edges = True
 

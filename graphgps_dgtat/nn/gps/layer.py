@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from torch import Tensor, nn
 from torch_geometric.nn import GATConv, GCNConv, GINConv, LayerNorm
 
-from graphgps_dgtat.nn.activations import ACTIVATIONS
+from graphgps_dgtat.nn.activations import activation
 from graphgps_dgtat.nn.gps.branches import GLOBAL_MODELS, LOCAL_MODELS, BranchOptions
 from graphgps_dgtat.nn.gps.gated_gcn import GatedGCN
 from graphgps_dgtat.ops.attention.padding import Padding
@@ -58,7 +58,7 @@ class GPSLayer(nn.Module):
         self.norm1_local = _NORMS[norm](dim).requires_grad_(local_type is not None)
         self.norm1_attn = _NORMS[norm](dim).requires_grad_(global_type is not None)
         self.ff_linear1, self.ff_linear2 = nn.Linear(dim, 2 * dim), nn.Linear(2 * dim, dim)
-        self.act_fn_ff = ACTIVATIONS[options.act]()
+        self.act_fn_ff = activation(options.act)
         self.norm2 = _NORMS[norm](dim)
 
     def freeze_unused(self, *, gets_edges: bool, edges_read_later: bool) -> None:

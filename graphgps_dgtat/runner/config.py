@@ -13,13 +13,16 @@ from torch_geometric.graphgym.config import set_cfg
 from yacs.config import CfgNode
 
 from graphgps_dgtat.config.key import Key
-from graphgps_dgtat.config.values import convert, show, suggest
+from graphgps_dgtat.config.shipped import find_config
+from graphgps_dgtat.config.values import as_text, convert, show, suggest
 from graphgps_dgtat.config.yaml_file import Entry, read_entries
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym import schema
+from graphgps_dgtat.graphgym import node_batches, schema, training_settings
+from graphgps_dgtat.graphgym.global_config import publish
 from graphgps_dgtat.graphgym.loaders import datasets
 from graphgps_dgtat.graphgym.networks.registered import model_spec
-from graphgps_dgtat.runner import machine, training
+from graphgps_dgtat.runner import machine, train_modes
+from graphgps_dgtat.training.processes import launched
 
 log = logging.getLogger(__name__)
 
@@ -28,9 +31,6 @@ _GPS_ONLY = (
     *("gt.layer_type", "dgtat.layer_types"),
     *("posenc_LapPE.enable", "posenc_RWSE.enable", "posenc_RRWP.enable"),
 )
-_PACKAGE = Path(__file__).parents[1]
-#: A wheel holds configs/ inside the package; a checkout has it beside the package.
-SHIPPED = _PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent
 
 
 def load_config(path: str | PathLike[str] | None, overrides: Sequence[Any] = ()) -> CfgNode:
@@ -81,10 +81,27 @@ def check(cfg: CfgNode) -> None:
         )
     if len(set(cfg.run_multiple_splits)) < len(cfg.run_multiple_splits):
         raise InputError(f"run_multiple_splits {cfg.run_multiple_splits} lists a split twice.")
+    publish(cfg)  # for the registered parts, which read it when they are asked
     model_spec(cfg).check(cfg)
     datasets.check(cfg)
-    training.check(cfg)
+    check_training(cfg)
     _warn_of_idle_keys(cfg)
+
+
+def check_training(cfg: CfgNode) -> None:
+    """The part of :func:`check` that concerns the loop."""
+    training_settings.check(cfg)
+    train_modes.check(cfg)
+    if not re.fullmatch(r"auto|cpu|(cuda|gpu)(:\d+)?", cfg.accelerator):
+        raise InputError(f"accelerator must be auto, cpu, cuda or cuda:N, not {cfg.accelerator}.")
+    if not cfg.dgtat.train.rendezvous.startswith(("env://", "file:///")):
+        raise InputError("dgtat.train.rendezvous must be env:// or file:///path/of/a/new/file.")
+    node_batches.check(cfg)
+    if cfg.train.batch_size < launched():
+        raise InputError(
+            f"train.batch_size {cfg.train.batch_size} cannot be shared among {launched()} "
+            "processes: it counts the graphs of all of them together. Raise it."
+        )
 
 
 def _warn_of_idle_keys(cfg: CfgNode) -> None:
@@ -118,20 +135,8 @@ def dump_config(cfg: CfgNode) -> str:
     return yaml.safe_dump(json.loads(json.dumps(schema.nest(kept))), allow_unicode=True)
 
 
-def find_config(path: Path) -> Path:
-    """``path`` if it exists, else the shipped config of that name."""
-    if path.exists():
-        return path
-    if path.parts[:1] == ("configs",) and (SHIPPED / path).is_file():
-        return SHIPPED / path
-    hint = suggest(str(path), map(str, shipped_configs()))
-    raise InputError(f"The config {path} does not exist.{hint}")
-
-
-def shipped_configs() -> list[Path]:
-    """The training configs that come with the package, as ``configs/<model>/<data>.yaml``."""
-    paths = (path.relative_to(SHIPPED) for path in SHIPPED.glob("configs/*/*.yaml"))
-    return sorted(path for path in paths if path.parent.name not in ("experiments", "search"))
+def is_key(word: str) -> bool:
+    return word in schema.KEYS
 
 
 def _registered_keys() -> dict[str, Key]:
@@ -151,13 +156,9 @@ def _pairs(overrides: Sequence[Any]) -> list[Entry]:
             f"{' '.join(map(str, overrides))}. Put quotes around a value that holds spaces."
         )
     return [
-        Entry(str(name), _as_text(value), "Override")
+        Entry(str(name), as_text(value), "Override")
         for name, value in zip(overrides[::2], overrides[1::2], strict=True)
     ]
-
-
-def _as_text(value: Any) -> Any:
-    return list(map(_as_text, value)) if isinstance(value, list | tuple) else str(value)
 
 
 def _why_unknown(entry: Entry, keys: Mapping[str, Key]) -> str:

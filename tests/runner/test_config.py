@@ -7,10 +7,11 @@ from torch_geometric.graphgym.config import set_cfg
 from yacs.config import CfgNode
 
 from graphgps_dgtat.config import yaml_file
+from graphgps_dgtat.config.shipped import shipped_configs
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import schema
-from graphgps_dgtat.graphgym.config import dump_config, load_config, read_config, shipped_configs
 from graphgps_dgtat.runner import machine, reference
+from graphgps_dgtat.runner.config import dump_config, load_config, read_config
 
 ROOT = Path(__file__).parents[2]
 TEXT = "# größe\nseed: 3\noptim:\n  base_lr: 0.05\nname_tag: é\n"

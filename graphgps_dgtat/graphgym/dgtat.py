@@ -1,0 +1,120 @@
+"""What DGTAT's registered parts share: the ``dgtat.*`` keys, and the values they stand for."""
+
+from dataclasses import replace
+
+from yacs.config import CfgNode
+
+from graphgps_dgtat.config.key import Key
+from graphgps_dgtat.encodings.base import Encoding
+from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
+from graphgps_dgtat.graphgym import functions
+from graphgps_dgtat.graphgym.parts import Part
+from graphgps_dgtat.graphgym.samplers import chosen_sampler
+from graphgps_dgtat.nn.block import choices_of
+from graphgps_dgtat.nn.dgtat.ends import Pooling
+from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
+from graphgps_dgtat.nn.heads import POOLINGS
+from graphgps_dgtat.ops.topk.samplers import BUDGET, EXACT_NODES
+
+#: Keys under ``dgtat`` that are fields of ``AttentionOptions`` by the same name.
+_SWITCHES = {
+    "structure": "Use RWSE and the structural score s.",
+    "position": "Use eigenvectors, RRWP on edges and the Jaccard score p.",
+    "sampling": "Attend to sampled non-neighbours. Needs structure or position.",
+    "virtual_nodes": "Attend to virtual nodes.",
+    "learnable": "Update the structural, positional and edge encodings from layer to layer.",
+    "coupling": "Replace α s + β p by one score of RWSE ‖ eigenvectors (‖ node states).",
+    "structure_score": "Equation 2 as published, or a learned distance.",
+    "position_update": "Equation 8 with a weight per hop, as published (small graphs), or not.",
+    "normalization": "How scores become weights; linear is softplus divided by its sum.",
+    "offset": "Where the learned offsets of sampled and virtual nodes' scores start.",
+    "edge_values": "Add a linear map of each edge's encoding ê to its message; not in the paper.",
+    "walk_roots": "Read step t of RWSE and RRWP by its t-th root; not in the paper.",
+}
+#: Keys under ``dgtat`` that override ``dgtat.k``, by the field of ``Sizes`` that they set.
+_SIZES = {
+    "eigenvectors": ("eigenvectors", "Laplacian eigenvectors appended to the features", 0),
+    "walk_length": ("walk_length", "Steps of RWSE and RRWP, counting step 0", 1),
+    "hops": ("hops", "Hop levels of the Jaccard vector, counting the node itself", 1),
+    "samples": ("num_samples", "Non-neighbours sampled for each node", 1),
+    "virtual_nodes": ("num_virtual", "Virtual nodes of each graph", 1),
+}
+_DEFAULT, _CHOICES = AttentionOptions(), choices_of(AttentionOptions)
+
+KEYS: dict[str, Key] = {
+    "dgtat.k": Key(3, "The paper's K: the default of five sizes.", minimum=1, maximum=127),
+    **{
+        f"dgtat.{key}": Key(None, f"{text}. Not set: `dgtat.k`.", None, least, 127, int)
+        for key, text, least in _SIZES.values()
+    },
+    **{
+        f"dgtat.{name}": Key(getattr(_DEFAULT, name), text, _CHOICES.get(name))
+        for name, text in _SWITCHES.items()
+    },
+    "dgtat.max_near": Key(16, "Most entries of a Jaccard vector.", minimum=1, maximum=4096),
+    "dgtat.attention_width": Key(8, "Hidden width of scores and edge encodings.", minimum=1),
+    "dgtat.sampler": Key(
+        "auto", f"The sampler; `auto` is `exact` up to {EXACT_NODES:,} nodes, then `indexed`."
+    ),
+    "dgtat.sampler_budget": Key(BUDGET, "Work per node of the indexed sampler.", minimum=1),
+    "dgtat.sign_flip": Key(False, "Give eigenvectors random signs in training."),
+    "dgtat.virtual_readout": Key(
+        True, "Predict for graphs from the virtual nodes, if on; else by `model.graph_pooling`."
+    ),
+}
+
+
+def sizes(cfg: CfgNode) -> Sizes:
+    given = {field: cfg.dgtat[key] for field, (key, _, _) in _SIZES.items()}
+    chosen = replace(Sizes.of(cfg.dgtat.k), **{f: n for f, n in given.items() if n is not None})
+    return chosen if cfg.dgtat.position else replace(chosen, eigenvectors=0)
+
+
+def attention_options(cfg: CfgNode) -> AttentionOptions:
+    return AttentionOptions(
+        heads=cfg.gt.n_heads,
+        width=cfg.dgtat.attention_width,
+        dropout=cfg.gt.attn_dropout,
+        sampler=chosen_sampler(cfg),
+        **{name: cfg.dgtat[name] for name in _SWITCHES},
+    )
+
+
+def encodings(cfg: CfgNode, size: Sizes | None = None) -> list[Encoding]:
+    size = size or sizes(cfg)
+    return [
+        AddDGTATEncodings(
+            eigenvectors=size.eigenvectors,
+            walk_length=size.walk_length,
+            hops=size.hops,
+            max_near=cfg.dgtat.max_near,
+        )
+    ]
+
+
+def pooling(cfg: CfgNode) -> Pooling:
+    """The virtual nodes, where they are on, take the place of all poolings but a user's own."""
+    virtual = cfg.dgtat.virtual_readout and cfg.dgtat.virtual_nodes
+    if virtual and cfg.model.graph_pooling in POOLINGS:
+        return "virtual"
+    return functions.pooling(cfg)
+
+
+class DGTATPart(Part):
+    """A registered module that reads DGTAT's encodings. Some of its weights must start at zero."""
+
+    keeps_weights = True
+    encodings = staticmethod(encodings)
+
+    @staticmethod
+    def check(cfg: CfgNode) -> None:
+        attention_options(cfg)
+
+
+def layer_bytes(cfg: CfgNode, nodes: float, edges: float) -> float:
+    """Roughly what one layer keeps for the backward pass."""
+    size, heads = sizes(cfg), cfg.gt.n_heads
+    pairs = edges + nodes * (1 + size.samples + 2 * size.virtual_nodes)
+    per_node = (12 if cfg.dgtat.block.feed_forward else 8) * cfg.gt.dim_hidden
+    per_node += 6 * cfg.dgtat.max_near
+    return 4 * (nodes * per_node + 4 * edges * cfg.dgtat.attention_width + pairs * (4 * heads + 14))

@@ -1,0 +1,194 @@
+"""Running a ``train.mode`` that a user registered, with the arguments that GraphGPS gives one.
+
+The loop is theirs. Our loggers write its scores and keep the weights of its best validation epoch,
+which are then scored, saved and recorded like those of our own loop.
+"""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy, deepcopy
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.utils.data import DataLoader, Subset
+from torch_geometric.data import Batch
+from torch_geometric.graphgym.config import cfg as global_cfg
+from yacs.config import CfgNode
+
+from graphgps_dgtat.data.dataset import Dataset, Split
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym import losses, node_batches, registry
+from graphgps_dgtat.graphgym.loaders.hosted import with_masks
+from graphgps_dgtat.graphgym.optim import scheduler_maker
+from graphgps_dgtat.graphgym.spec import Network
+from graphgps_dgtat.training.batches import Source
+from graphgps_dgtat.training.checkpoints import write_checkpoint
+from graphgps_dgtat.training.evaluation import device_of, evaluate
+from graphgps_dgtat.training.history import History, Listener, Row, rounded
+from graphgps_dgtat.training.loop import Outcome, fit, is_better
+from graphgps_dgtat.training.norms import single_rows_allowed
+from graphgps_dgtat.training.optimizers import make_optimizer
+from graphgps_dgtat.training.processes import launched
+from graphgps_dgtat.training.settings import Settings
+
+
+def users_mode(cfg: CfgNode) -> Callable[..., Any] | None:
+    """The function that ``train.mode`` names, unless that is our own loop."""
+    mode = registry.find("train", cfg.train.mode, "train.mode")
+    return None if registry.is_ours(mode) else mode
+
+
+def check(cfg: CfgNode) -> None:
+    if users_mode(cfg) and (node_batches.in_use(cfg) or launched() > 1):
+        raise InputError(
+            f"train.mode {cfg.train.mode} is given whole graphs in one process. Set train.sampler "
+            "full_batch and start it without torchrun, or set train.mode custom."
+        )
+
+
+class _Log:
+    """The rows of all splits, and the weights of the best validation row."""
+
+    def __init__(
+        self, model: nn.Module, settings: Settings, history: History, listeners: Sequence[Listener]
+    ) -> None:
+        self.model, self.settings, self.history = model, settings, history
+        self.listeners = listeners
+        self.parameters = sum(weight.numel() for weight in model.parameters())
+        self.best: Row = {}
+        self.best_weights: dict[str, Any] = {}
+
+    def row(self, epoch: int, values: Mapping[str, Any]) -> Row:
+        return {"epoch": epoch, "params": self.parameters, **rounded(values, self.settings.digits)}
+
+    def add(self, split: str, row: Row) -> None:
+        self.history.add({split: row})
+        for listener in self.listeners:
+            listener(split, row)
+        if split == "val" and (not self.best or is_better(row, self.best, self.settings)):
+            self.best, self.best_weights = row, deepcopy(self.model.state_dict())
+
+
+class Logger:
+    """One split's logger, with the methods of GraphGym's."""
+
+    def __init__(self, name: str, log: _Log) -> None:
+        self.name, self._log = name, log
+        self.reset()
+
+    def reset(self) -> None:
+        self._true: list[Tensor] = []
+        self._pred: list[Tensor] = []
+        self._loss = self._seconds = self._lr = 0.0
+
+    def update_stats(
+        self,
+        true: Tensor,
+        pred: Tensor,
+        loss: float,
+        lr: float,
+        time_used: float,
+        *_: Any,
+        **__: Any,
+    ) -> None:
+        """``pred`` is as GraphGym's ``compute_loss`` returns it."""
+        self._true.append(true.detach().cpu())
+        self._pred.append(pred.detach().cpu())
+        self._loss += float(loss) * len(true)
+        self._seconds, self._lr = self._seconds + time_used, float(lr)
+
+    def write_epoch(self, cur_epoch: int) -> Row:
+        objective, true = self._log.settings.objective, torch.cat(self._true)
+        output = torch.cat(self._pred).reshape(len(true), -1)
+        if objective.task in ("binary", "multilabel"):
+            output = output.logit(1e-7)
+        target = true.view_as(output) if true.is_floating_point() else true.flatten()
+        times = {"time_epoch": self._seconds, "time_iter": self._seconds / len(self._true)}
+        values = {**times, "lr": self._lr, "loss": self._loss / len(true)}
+        row = self._log.row(cur_epoch, values | objective.scores(output, target))
+        self._log.add(self.name, row)
+        self.reset()
+        return row
+
+    def close(self) -> None:
+        self._log.history.flush()
+
+
+def run(
+    mode: Callable[..., Any],
+    cfg: CfgNode,
+    dataset: Dataset,
+    split: Split,
+    model: nn.Module,
+    sources: Mapping[str, Source],
+    settings: Settings,
+    *,
+    seed: int,
+    folder: Path,
+    about: Mapping[str, Any],
+    listeners: Sequence[Listener],
+) -> Outcome:
+    """As ``fit``, by way of ``mode``. Resuming is left to it."""
+    history = History({part: _earlier_lines(cfg, folder / part) for part in sources}, folder)
+    log, start = _Log(model, settings, history, listeners), time.monotonic()
+    global_cfg.update(seed=seed, run_dir=str(folder), run_id=int(folder.name))
+    global_cfg.update(params=log.parameters, accelerator=str(device_of(model)))
+    if not losses.is_claimed(cfg):
+        global_cfg.model.loss_fun = registry.prefixed(settings.objective.loss)
+    optimizer = make_optimizer(model, settings.optim)
+    loggers, loaders = [Logger(part, log) for part in sources], _loaders(cfg, dataset, split)
+    outcomes: list[Outcome] = []
+
+    def our_loop() -> None:
+        done = fit(
+            model, sources, settings, seed=seed, folder=folder, about=about, listeners=listeners
+        )
+        outcomes.append(done)
+
+    vars(loaders[0])["dgtat_loop"] = our_loop  # for a mode that calls ``train_dict["dgtat"]``
+    with single_rows_allowed(model):
+        mode(loggers, loaders, Network(model), optimizer, scheduler_maker(cfg)(optimizer))
+    global_cfg.model.loss_fun = cfg.model.loss_fun
+    if outcomes:
+        return outcomes[-1]
+
+    epochs = max((row["epoch"] + 1 for row in history.rows()["train"]), default=settings.epochs)
+    epoch = log.best.get("epoch", epochs - 1)
+    model.load_state_dict(log.best_weights or model.state_dict())
+    seconds = time.monotonic() - start
+    best = {
+        part: log.row(epoch, {"time_epoch": seconds / epochs, **scores})
+        for part, scores in evaluate(model, sources, settings.objective).items()
+    }
+    history.add({part: row for part, row in best.items() if not history.lines[part]})
+    history.flush()
+    if settings.checkpoints.enabled:
+        content = {"model_state": model.state_dict(), "epoch": epoch, "data": dict(about)}
+        write_checkpoint(folder / "ckpt" / "best.ckpt", content)
+    return Outcome(epochs, epochs < settings.epochs, epoch, best, history.rows(), seconds)
+
+
+def _earlier_lines(cfg: CfgNode, folder: Path) -> list[str]:
+    path = folder / "stats.json"
+    resumed = cfg.train.auto_resume and path.is_file()
+    return path.read_text(encoding="utf-8").splitlines(keepends=True) if resumed else []
+
+
+def _loaders(cfg: CfgNode, dataset: Dataset, split: Split) -> list[DataLoader[Any]]:
+    """One for each part of the split that is not empty."""
+    graphs, parts = dataset.graphs, {name: ids for name, ids in split.parts.items() if len(ids)}
+    if dataset.transductive:
+        whole: Any = [with_masks(graphs[0], split)]
+        return [DataLoader(whole, batch_size=None, collate_fn=copy) for _ in parts]
+    return [
+        DataLoader(
+            Subset(graphs, ids.tolist()),  # type: ignore[arg-type]
+            cfg.train.batch_size,
+            shuffle=name == "train",
+            num_workers=cfg.num_workers,
+            collate_fn=Batch.from_data_list,
+        )
+        for name, ids in parts.items()
+    ]
