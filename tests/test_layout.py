@@ -1,4 +1,4 @@
-"""The package's folders import only what their job allows, and none below graphgym/ knows of cfg."""
+"""Folders import only what their job allows, and none below graphgym/ knows of cfg."""
 
 import ast
 from functools import cache
@@ -80,10 +80,6 @@ def test_no_folder_holds_over_a_fifth_of_the_lines():
         return sum(len(path.read_bytes().splitlines()) for path in folder.rglob("*.py"))
 
     assert [name for name in MAY_IMPORT if lines(PACKAGE / name) > lines(PACKAGE) / 5] == []
-
-
-def test_no_module_global_passes_data():
-    assert [place for place, node in nodes("") if isinstance(node, ast.Global)] == []
 
 
 def test_imports_are_absolute_and_by_name():

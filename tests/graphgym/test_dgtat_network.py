@@ -6,7 +6,6 @@ import pytest
 import torch
 
 from graphgps_dgtat import InputError, Sizes, register_sampler
-from graphgps_dgtat.graphgym import samplers
 from graphgps_dgtat.graphgym.loaders import datasets
 from graphgps_dgtat.ops.topk.samplers import Indexed
 from graphgps_dgtat.results.records import read_records
@@ -73,9 +72,8 @@ def test_the_budget_reaches_the_indexed_sampler():
     assert model.layers[0].attention.options.sampler == Indexed(budget=7)
 
 
-def test_a_users_sampler_is_chosen_by_name(monkeypatch):
-    monkeypatch.setattr(samplers, "_REGISTERED", {})
-    with pytest.raises(InputError, match=r"'first'.*auto, exact, indexed.*--plugin"):
+def test_a_users_sampler_is_chosen_by_name(registries):
+    with pytest.raises(InputError, match=r"first is not.*auto, exact, indexed.*--plugin"):
         built("dgtat.sampler", "first")
 
     @register_sampler("first")

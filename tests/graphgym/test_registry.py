@@ -19,7 +19,6 @@ from graphgps_dgtat.graphgym import registry
 from graphgps_dgtat.graphgym.schema import MODELS
 from graphgps_dgtat.nn.dgtat.attention import TripleAttention
 from graphgps_dgtat.ops.topk.samplers import exact
-from graphgps_dgtat.results.records import read_records
 from graphgps_dgtat.runner import pipeline
 from graphgps_dgtat.runner.config import load_config
 from graphgps_dgtat.runner.predict import predict
@@ -210,7 +209,7 @@ def test_dgtat_is_made_of_its_registered_parts(calls):
         registry.table(kind)[name] = watched(kind, registry.table(kind)[name])
     train("", epochs=3)
     assert [kind for kind in names if not calls[kind]] == []
-    assert read_records("results/demo-2")[0]["parameters"] == plain["parameters"]
+    assert open_run("results/demo-2").record()["parameters"] == plain["parameters"]
 
 
 def test_a_users_entry_comes_before_ours_and_a_checkouts_after(calls):

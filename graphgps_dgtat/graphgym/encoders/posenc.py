@@ -143,13 +143,13 @@ def _parts(cfg: CfgNode) -> tuple[str | None, list[str]]:
     name = cfg.dataset.node_encoder_name
     first, *rest = name.split("+")
     whole = registry.lookup("node_encoder", name)
-    if whole and not registry.is_upstream(whole):
+    if whole not in (None, Composed) and not registry.is_upstream(whole):
         return name, []
     if first in _MODELS and not rest:
         return None, [first]
     if registry.lookup("node_encoder", first) and rest in (["LapPE"], ["RWSE"], ["LapPE", "RWSE"]):
         return first, rest
-    if whole:
+    if whole not in (None, Composed):
         return name, []
     raise InputError(
         f"dataset.node_encoder_name {name} is not supported. Use LapPE, RWSE, or one of "

@@ -26,6 +26,7 @@ from graphgps_dgtat.graphgym.parts import check_parts, encodings_of, named_encod
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.dgtat import DGTAT
 from graphgps_dgtat.nn.dgtat.attention import DGTATLayer
+from graphgps_dgtat.nn.dgtat.ends import Stem
 
 
 def _part(cfg: CfgNode, kind: str) -> Any:
@@ -89,10 +90,10 @@ def _build(cfg: CfgNode, dataset: Dataset) -> DGTAT:
 
 
 def _stem(cfg: CfgNode, dataset: Dataset) -> nn.Module:
-    entry = registry.table("node_encoder")[registry.PREFIX]
+    entry, dim = registry.table("node_encoder")[registry.PREFIX], cfg.gt.dim_hidden
     if entry is DGTATNodeEncoder:
-        return entry.plain(cfg, dataset, cfg.gt.dim_hidden)
-    return borrowed("node_encoder", entry, dataset, cfg.gt.dim_hidden)
+        return entry.plain(cfg, dataset, dim)
+    return Stem(borrowed("node_encoder", entry, dataset, dim), 0, dim)
 
 
 def _layer(cfg: CfgNode, dataset: Dataset) -> Callable[..., nn.Module]:
