@@ -11,13 +11,13 @@ from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.experiments.definition import Cell, Experiment
 from graphgps_dgtat.experiments.settings import departures, resolve
 from graphgps_dgtat.graphgym import schema
-from graphgps_dgtat.graphgym.config import dump_config
 from graphgps_dgtat.graphgym.networks.registered import model_spec
 from graphgps_dgtat.results.code import Code, code_of, is_current
 from graphgps_dgtat.results.provenance import anonymous
 from graphgps_dgtat.results.records import Record
 from graphgps_dgtat.results.store import Store
 from graphgps_dgtat.runner import pipeline
+from graphgps_dgtat.runner.config import dump_config
 from graphgps_dgtat.training import loop
 
 log = logging.getLogger(__name__)

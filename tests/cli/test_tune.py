@@ -13,8 +13,8 @@ from graphgps_dgtat.experiments import study, unrecorded
 from graphgps_dgtat.experiments.space import read_search
 from graphgps_dgtat.experiments.unrecorded import Validation
 from graphgps_dgtat.graphgym.loaders import datasets
-from graphgps_dgtat.runner.training import choose_device
 from graphgps_dgtat.runner.config import load_config
+from graphgps_dgtat.runner.training import choose_device
 from graphgps_dgtat.training.interrupts import Interrupted
 
 pytest.importorskip("optuna")
