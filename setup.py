@@ -19,7 +19,7 @@ setup(
     packages=[*find_packages(include=["graphgps_dgtat*"]), "graphgps_dgtat.configs"],
     package_dir={"graphgps_dgtat.configs": "configs"},
     package_data={
-        "": ["py.typed", "*.html", "*.css", "*.js"],
+        "": ["py.typed", "*.html", "*.css", "*.js", "*.txt"],
         "graphgps_dgtat.configs": ["**/*.yaml", "**/*.csv"],
     },
     include_package_data=False,

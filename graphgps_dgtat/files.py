@@ -1,5 +1,6 @@
 """Where caches live, where files can be written, and how so that a kill leaves no half file."""
 
+import hashlib
 import os
 import uuid
 from collections.abc import Iterator
@@ -33,6 +34,15 @@ def kernel_folders() -> Iterator[Path]:
         yield Path(chosen, "graphgps_dgtat")
     yield Path(__file__).with_name("__pycache__") / "kernels"
     yield cache_root() / "kernels"
+
+
+def sha256(path: Path) -> str:
+    """The digest of a file of any size, in hexadecimal."""
+    digest = hashlib.sha256()
+    with path.open("rb") as stream:
+        while block := stream.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def obstacle_to_writing(folder: Path) -> Path | None:

@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
-from graphgps_dgtat.files import atomic_path, cache_root, write_text
+from graphgps_dgtat.files import atomic_path, cache_root, sha256, write_text
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +47,8 @@ def encode(dataset: Dataset, encodings: Sequence[Encoding]) -> Dataset:
 
 def fingerprint(dataset: Dataset) -> str:
     """SHA-256 of the graphs' edges, features and labels, not of names, splits or encodings."""
-    return _digest(dataset.graphs, ("edge_index", "edge_attr", "x", "y"))
+    pairs = ["edge_index_labeled"] if dataset.task == "link" else []
+    return _digest(dataset.graphs, ("edge_index", "edge_attr", "x", "y", *pairs))
 
 
 def _digest(graphs: Iterable[Data], names: Sequence[str], heading: str = "") -> str:
@@ -132,11 +133,6 @@ def _compute(graphs: Sequence[Data], encoding: Encoding) -> _Packed:
     return packed
 
 
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _write(path: Path, packed: _Packed) -> None:
     """The checksum comes first: an entry that a kill leaves behind is then whole or absent."""
     for leftover in path.parent.glob(f".*.{path.name}"):  # of a killed run: we hold the lock
@@ -144,7 +140,7 @@ def _write(path: Path, packed: _Packed) -> None:
     with atomic_path(path) as scratch:
         with scratch.open("wb") as file:
             torch.save(packed, file)
-        write_text(path.with_suffix(".sha256"), _checksum(scratch))
+        write_text(path.with_suffix(".sha256"), sha256(scratch))
 
 
 def _map(path: Path) -> _Packed:
@@ -154,7 +150,7 @@ def _map(path: Path) -> _Packed:
 def _read(path: Path) -> _Packed | None:
     """The entry, or None if it is missing or damaged."""
     try:
-        whole = path.with_suffix(".sha256").read_bytes() == _checksum(path).encode()
+        whole = path.with_suffix(".sha256").read_bytes() == sha256(path).encode()
     except OSError:
         return None
     return _map(path) if whole else None

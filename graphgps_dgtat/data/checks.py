@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from graphgps_dgtat.data.dataset import Dataset, Split
+from graphgps_dgtat.data.dataset import SEQUENCE_LENGTH, Dataset, Split
 from graphgps_dgtat.data.packed import PackedGraphs
 from graphgps_dgtat.errors import InputError
 
@@ -63,9 +63,18 @@ def _suspects(graphs: PackedGraphs, dataset: Dataset) -> list[int] | None:
         and _finite(graphs.x)
         and _finite(graphs.edge_attr)
         and not _label_value_fault(graphs.y, dataset)
-        and len(graphs.y) == (len(graphs.x) if graphs.node_labels else len(graphs))
+        and _labels_line_up(graphs)
     )
     return [0] if sound else None
+
+
+def _labels_line_up(graphs: PackedGraphs) -> bool:
+    if graphs.pairs is None or graphs.pair_ptr is None:
+        return len(graphs.y) == (len(graphs.x) if graphs.node_labels else len(graphs))
+    if graphs.pairs.size(1) != len(graphs.y):
+        return False
+    sizes = graphs.node_ptr.diff().repeat_interleave(graphs.pair_ptr.diff())
+    return bool(((graphs.pairs >= 0) & (graphs.pairs < sizes)).all())
 
 
 def _graph_fault(graph: Data) -> str | None:
@@ -92,7 +101,14 @@ def _graph_fault(graph: Data) -> str | None:
 
 def _label_fault(graph: Data, dataset: Dataset) -> str | None:
     y, rows = graph.y, graph.num_nodes if dataset.level == "node" else 1
-    if dataset.task in ("multiclass", "binary"):
+    if dataset.task == "link":
+        pairs = graph.get("edge_index_labeled")
+        if pairs is None or _outside(pairs, 0, graph.num_nodes) is not None:
+            return "edge_index_labeled must hold pairs of the graph's nodes, [2, pairs]."
+        expected = f"int64 {[pairs.size(1)]}"
+    elif dataset.task == "sequence":
+        expected = f"int64 {[rows, max(SEQUENCE_LENGTH, 0 if y is None else y.numel())]}"
+    elif dataset.task in ("multiclass", "binary"):
         expected = f"int64 {[rows]}"
     else:
         expected = f"float32 {[rows, dataset.outputs]}"
@@ -107,7 +123,9 @@ def _label_value_fault(y: Tensor, dataset: Dataset) -> str | None:
     if dataset.task == "multilabel":
         known = ((y == 0) | (y == 1) | y.isnan()).all()
         return None if known else "multi-label targets must be 0, 1, or NaN where missing."
-    classes = 2 if dataset.task == "binary" else dataset.outputs
+    if dataset.task == "sequence":
+        return "the ids of words cannot be negative." if (y < 0).any() else None
+    classes = dataset.outputs if dataset.task == "multiclass" else 2
     if (stray := _outside(y, -1, classes)) is not None:
         return f"label {stray} is not a class from 0 to {classes - 1}, nor -1 for no label."
     return None

@@ -7,8 +7,11 @@ from typing import Any, Literal
 from torch import Tensor
 from torch_geometric.data import Data
 
-Level = Literal["node", "graph"]
-Task = Literal["multiclass", "binary", "multilabel", "regression"]
+Level = Literal["node", "graph", "edge"]
+Task = Literal["multiclass", "binary", "multilabel", "regression", "link", "sequence"]
+
+#: The words of a sequence that a model predicts.
+SEQUENCE_LENGTH = 5
 
 
 @dataclass(frozen=True)
@@ -35,14 +38,17 @@ class Dataset:
     ``edge_index`` within range, and ``y`` with one row per node or one row for the graph:
 
     - multiclass, binary: int64 ``[rows]`` in ``0 .. C-1``, and -1 where there is no label;
-    - multilabel, regression: float32 ``[rows, outputs]``, and NaN where there is none.
+    - multilabel, regression: float32 ``[rows, outputs]``, and NaN where there is none;
+    - sequence: int64 ``[1, words]``, padded with the end mark ``outputs - 1``. Higher ids are words
+      too rare to be predicted;
+    - link: int64 ``[P]``, 1 or 0 for each pair of nodes in ``edge_index_labeled`` ``[2, P]``.
     """
 
     name: str
     graphs: Sequence[Data]
     level: Level
     task: Task
-    #: Width of a prediction; 1 for a binary task.
+    #: Width of a prediction; 1 for a binary task, and that of node embeddings for links.
     outputs: int
     splits: Sequence[Split] = ()
     #: The score that the data set is known by, if not the task's usual one.

@@ -21,21 +21,25 @@ class PackedGraphs(Sequence[Data]):
     edge_index: Tensor
     #: [E] or [E, features]
     edge_attr: Tensor | None
-    #: G rows, or N rows if ``node_labels``.
+    #: G rows; N if ``node_labels``; P if there are ``pairs``.
     y: Tensor
     #: [G + 1] each: where a graph's nodes, and its edges, start.
     node_ptr: Tensor
     edge_ptr: Tensor
     node_labels: bool = False
+    #: [2, P] and [G + 1]: ``edge_index_labeled``, and where each graph's part of it starts.
+    pairs: Tensor | None = None
+    pair_ptr: Tensor | None = None
 
     @classmethod
     def join(cls, graphs: Sequence[Data], node_labels: bool = False) -> Self:
-        """Pack the ``x``, ``edge_index``, ``edge_attr`` and ``y`` of one or more graphs."""
+        """Pack the features, edges and labels of one or more graphs."""
 
         def joined(key: str, dim: int = 0) -> Tensor:
             parts = [graph[key] for graph in graphs]
             return parts[0] if len(parts) == 1 else torch.cat(parts, dim)
 
+        links = "edge_index_labeled" in graphs[0]
         return cls(
             x=joined("x"),
             edge_index=joined("edge_index", dim=1),
@@ -44,6 +48,8 @@ class PackedGraphs(Sequence[Data]):
             node_ptr=cumsum(torch.tensor([len(graph.x) for graph in graphs])),
             edge_ptr=cumsum(torch.tensor([graph.edge_index.size(1) for graph in graphs])),
             node_labels=node_labels,
+            pairs=joined("edge_index_labeled", dim=1) if links else None,
+            pair_ptr=cumsum(torch.tensor([len(graph.y) for graph in graphs])) if links else None,
         )
 
     def per_edge(self, values: Tensor) -> Tensor:
@@ -70,10 +76,14 @@ class PackedGraphs(Sequence[Data]):
             return [self[i] for i in at]
         nodes = slice(node_starts[at], node_starts[at + 1])
         edges = slice(edge_starts[at], edge_starts[at + 1])
-        return Data(
+        graph = Data(
             x=self.x[nodes],
             edge_index=self.edge_index[:, edges],
             edge_attr=None if self.edge_attr is None else self.edge_attr[edges],
             y=self.y[nodes] if self.node_labels else self.y[at : at + 1],
             num_nodes=nodes.stop - nodes.start,
         )
+        if self.pairs is not None and self.pair_ptr is not None:
+            labelled = slice(*self.pair_ptr[at : at + 2].tolist())
+            graph.edge_index_labeled, graph.y = self.pairs[:, labelled], self.y[labelled]
+        return graph

@@ -37,6 +37,8 @@ def labelled_rows(dataset: Dataset) -> Tensor:
     def known(y: Tensor) -> Tensor:
         return ~y.isnan().all(dim=1) if y.is_floating_point() else y >= 0
 
+    if dataset.task in ("link", "sequence"):
+        return torch.arange(len(dataset.graphs))
     if dataset.level == "node" and not dataset.transductive:
         return torch.stack([known(graph.y).any() for graph in dataset.graphs]).nonzero()[:, 0]
     return known(labels(dataset)).nonzero()[:, 0]

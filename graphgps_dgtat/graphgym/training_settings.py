@@ -35,6 +35,12 @@ KEYS: dict[str, Key] = {
     "model.thresh": Key(
         0.5, "Probability above which a binary or multi-label answer is yes.", minimum=0, maximum=1
     ),
+    "model.edge_decoding": Key(
+        "dot", "How two nodes' embeddings score a link. Link prediction takes only `dot`."
+    ),
+    "dataset.resample_negative": Key(
+        False, "In link prediction, draw two new non-links for each link in every batch."
+    ),
     "optim.optimizer": Key("adam", "The optimiser."),
     "optim.base_lr": Key(0.01, "Learning rate, at the schedule's peak.", minimum=0),
     "optim.weight_decay": Key(5e-4, "Weight decay; gates have none.", minimum=0),
@@ -67,6 +73,9 @@ KEYS: dict[str, Key] = {
     ),
     "train.eval_period": Key(1, "Epochs between two evaluations.", minimum=1),
     "train.skip_train_eval": Key(False, "Log only the loss of the training part, no metrics."),
+    "train.eval_smoothing_metrics": Key(
+        False, "Log `dirichlet`, `mad` and `emb_norm` of a collection's validation and test nodes."
+    ),
     "train.enable_ckpt": Key(True, "Save the best weights, and checkpoints to resume from."),
     "train.ckpt_period": Key(100, "The most epochs between two checkpoints.", minimum=1),
     "train.ckpt_clean": Key(True, "False keeps each period's checkpoint, as `<epoch>.ckpt`."),
@@ -178,6 +187,7 @@ def loop_settings(cfg: CfgNode, dataset: Dataset) -> Settings:
         select_by=ours.select_by,
         patience=ours.patience,
         score_training=not train.skip_train_eval,
+        smoothing=train.eval_smoothing_metrics,
         digits=cfg.round,
     )
 
@@ -206,4 +216,17 @@ def _objective(cfg: CfgNode, dataset: Dataset) -> Objective:
             f"dgtat.train.confidence selects unlabelled nodes of one graph, and {dataset.name} is "
             "a collection. Remove it."
         )
-    return Objective(task, loss, metric, cfg.model.thresh, own_loss=losses.users_loss(cfg))
+    if task in ("link", "sequence") and ours.consistency:
+        raise InputError(f"dgtat.train.consistency does not fit a {task} task. Remove it.")
+    if task == "link" and cfg.model.edge_decoding != "dot":
+        raise InputError(
+            f"model.edge_decoding {cfg.model.edge_decoding} cannot rank the links of "
+            f"{dataset.name}, here or in GraphGPS. Set it to dot."
+        )
+    if cfg.train.eval_smoothing_metrics and dataset.transductive:
+        raise InputError(
+            f"train.eval_smoothing_metrics measures whole graphs of a part, and {dataset.name} is "
+            "one graph. Set it to False."
+        )
+    negatives = 2 if cfg.dataset.resample_negative else 0
+    return Objective(task, loss, metric, cfg.model.thresh, losses.users_loss(cfg), negatives)

@@ -49,7 +49,6 @@ NO_EFFECT: dict[str, dict[str, Any]] = {
         "mem.inplace": False,
     },
     "Upstream's GPS and GRIT do not depend on it either": {
-        "model.edge_decoding": "dot",
         "model.match_upper": True,
         **_group("gt", {"residual": True, "full_graph": True, "gamma": 1e-5}),
         **_group("gt.attn", {"use": True, "sparse": False, "signed_sqrt": True, "fwl": False}),
@@ -76,9 +75,9 @@ NO_EFFECT: dict[str, dict[str, Any]] = {
         **_group("gt.bigbird", {"max_position_embeddings": 128, "num_random_blocks": 3}),
         "gt.bigbird.layer_norm_eps": 1e-6,
         **_group("pretrained", {"reset_prediction_head": True, "freeze_main": False}),
-        **_group("dataset", {"slic_compactness": 10, "edge_train_mode": "all"}),
+        **_group("dataset", {"edge_train_mode": "all"}),
         **_group("dataset", {"edge_message_ratio": 0.8, "edge_negative_sampling_ratio": 1.0}),
-        **_group("dataset", {"resample_disjoint": False, "resample_negative": False}),
+        **_group("dataset", {"resample_disjoint": False}),
         **{
             name: default
             for group, defaults in _ABSENT_ENCODINGS.items()

@@ -135,6 +135,12 @@ def predict(run: SavedRun, dataset: Dataset | None = None) -> Predictions:
 
 
 def check_same_task(run: SavedRun, dataset: Dataset) -> None:
+    if dataset.task in ("link", "sequence"):
+        raise InputError(
+            f"{dataset.name} is a {dataset.task} task, for which there is no table of predictions. "
+            f"The run's scores are in {run.folder / 'record.json'}."
+        )
+
     def describe(level: str, task: str, names: Sequence[str] | None) -> str:
         return f"{level}-level {task}" + (f" ({', '.join(names[:8])})" if names else "")
 

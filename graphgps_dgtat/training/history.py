@@ -9,7 +9,8 @@ from typing import Any
 from graphgps_dgtat.files import write_text, writing
 
 Row = dict[str, Any]
-#: Is told each new row, with the name of its split.
+#: Is told each new row, with the name of its split. If it has a method ``standing``, that is told
+#: the best rows, the metric, and the epochs and seconds so far, after each evaluation.
 Listener = Callable[[str, Row], None]
 
 

@@ -194,12 +194,18 @@ class _Loop:
             rows |= self._evaluate()
             self._select(rows)
         self.schedule.observe(progress.latest_val["loss"] or 0.0)
-        self.history.add(rows)
-        for split, row in rows.items():
-            for listener in self.listeners:
-                listener(split, row)
         progress.epochs += 1
         progress.seconds += time.monotonic() - start
+        self._log(rows)
+
+    def _log(self, rows: dict[str, Row]) -> None:
+        progress, metric = self.progress, self.settings.objective.metric
+        self.history.add(rows)
+        for listener in self.listeners:
+            for split, row in rows.items():
+                listener(split, row)
+            if rows.keys() != {"train"} and hasattr(listener, "standing"):
+                listener.standing(progress.best, metric, progress.epochs, progress.seconds)
 
     def _evaluate(self) -> dict[str, Row]:
         notes: Scores = {}
@@ -209,9 +215,12 @@ class _Loop:
                 for key, value in module.diagnostics().items():  # type: ignore[operator]
                     notes[f"{name}.{key}".lstrip(".")] = float(value)
 
-        rows = {}
-        for split, done in run_splits(self.model, self.held_out, read_diagnostics).items():
-            scores = score_pass(done, self.settings.objective, self.processes)
+        rows, objective, smoothing = {}, self.settings.objective, self.settings.smoothing
+        passes = run_splits(
+            self.model, self.held_out, read_diagnostics, objective=objective, smoothing=smoothing
+        )
+        for split, done in passes.items():
+            scores = score_pass(done, objective, self.processes)
             if split == "val":
                 self._require_finite(scores, "validation")
                 if all(value is None for value in scores.values()):
@@ -223,14 +232,12 @@ class _Loop:
     def _test(self, source: Source) -> None:
         """Score the best weights. No checkpoint holds the row, so a resumed run scores its own."""
         progress = self.progress
-        done = run_splits(self.model, {"test": source})["test"]
+        done = run_splits(self.model, {"test": source}, objective=self.settings.objective)["test"]
         scores = score_pass(done, self.settings.objective, self.processes)
         row = self._row(done, {"lr": 0, **scores}) | {"epoch": progress.best["val"]["epoch"]}
         progress.best["test"] = row
         progress.seconds += done.seconds
-        self.history.add({"test": row})
-        for listener in self.listeners:
-            listener("test", row)
+        self._log({"test": row})
 
     def _row(self, done: Pass, scores: Scores) -> Row:
         times = {"time_epoch": done.seconds, "time_iter": done.seconds / len(done.outputs)}

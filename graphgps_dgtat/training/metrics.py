@@ -8,6 +8,12 @@ from collections.abc import Callable
 import numpy as np
 
 Scores = dict[str, float | None]
+#: A batch's part in scores that are means over all batches: a total, and its weight.
+Sums = dict[str, tuple[float, float]]
+
+#: The K of Hits@K.
+HITS = (1, 3, 10)
+_RANKING = ("mrr", *(f"hits@{k}" for k in HITS))
 
 #: The scores of each task; the first is the one that it is usually judged by.
 METRICS = {
@@ -15,6 +21,8 @@ METRICS = {
     "binary": ("auc", "accuracy", "precision", "recall", "f1", "ap", "accuracy-SBM"),
     "multilabel": ("ap", "accuracy", "auc"),
     "regression": ("mae", "r2", "spearmanr", "mse", "rmse"),
+    "link": tuple(name + end for end in ("", "_filt", "_filt_self") for name in _RANKING),
+    "sequence": ("f1", "precision", "recall"),
 }
 LOWER_IS_BETTER = frozenset({"loss", "mae", "mse", "rmse"})
 
@@ -26,7 +34,13 @@ def score(task: str, output: np.ndarray, target: np.ndarray, threshold: float = 
         output: [rows, outputs], logits or regressed values.
         target: [rows] class ids, or [rows, outputs] for multi-label and regression tasks.
         threshold: the probability above which a binary or multi-label answer is yes.
+
+    For sequences both hold ids of words, padded with -1. Links get the scores of a binary task
+    here; their ranks need whole graphs, and are in ``links.py``.
     """
+    if task == "sequence":
+        return _word_overlap(output, target)
+    task = "binary" if task == "link" else task
     if target.ndim == 1 and (target < 0).any():
         output, target = output[target >= 0], target[target >= 0]
     if np.isnan(target).all():
@@ -127,6 +141,20 @@ def _regression(output: np.ndarray, target: np.ndarray) -> Scores:
         "spearmanr": _by_column(_spearman, output, target),
         "mse": float(np.square(error).mean()),
         "rmse": _by_column(lambda z, y: float(np.sqrt(np.square(z - y).mean())), output, target),
+    }
+
+
+def _word_overlap(output: np.ndarray, target: np.ndarray) -> Scores:
+    """Means over the rows, of which only the sets of words count."""
+    sizes = []
+    for guess, truth in zip(output.tolist(), target.tolist(), strict=True):
+        guessed, true = set(guess) - {-1}, set(truth) - {-1}
+        sizes.append((len(guessed & true), len(guessed), len(true)))
+    found, guesses, truths = np.array(sizes).T
+    return {
+        "precision": float(np.mean(found / np.maximum(guesses, 1))),
+        "recall": float(np.mean(found / np.maximum(truths, 1))),
+        "f1": float(np.mean(2 * found / np.maximum(guesses + truths, 1))),
     }
 
 

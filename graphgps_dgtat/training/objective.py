@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch_geometric.data import Data
 
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.training.metrics import METRICS, Scores, score
+from graphgps_dgtat.training.links import rank_sums, with_negatives
+from graphgps_dgtat.training.metrics import METRICS, Scores, Sums, score
 from graphgps_dgtat.training.processes import ALONE, Processes
 
 _DISTANCES = {"mse": F.mse_loss, "l1": F.l1_loss, "smoothl1": F.smooth_l1_loss}
@@ -19,6 +21,8 @@ LOSSES = {
     "binary": ("cross_entropy", "weighted_cross_entropy"),
     "multilabel": ("cross_entropy",),
     "regression": tuple(_DISTANCES),
+    "link": ("cross_entropy", "weighted_cross_entropy"),
+    "sequence": ("cross_entropy",),
 }
 
 
@@ -27,7 +31,9 @@ class Objective:
     """A task with its loss and its deciding metric; empty names stand for the task's usual ones.
 
     Outputs are [rows, outputs]. Targets are int64 [rows], -1 where missing, for multiclass and
-    binary tasks; and float [rows, outputs], NaN where missing, for the other two.
+    binary tasks; and float [rows, outputs], NaN where missing, for multi-label ones and regression.
+    Links are a binary task on pairs of nodes. For sequences, outputs are [rows, length, words],
+    whose last two words mean "another word" and "the end".
     """
 
     task: str
@@ -37,6 +43,8 @@ class Objective:
     threshold: float = 0.5
     #: Gives the mean loss of the labelled rows, in place of the one that is named; or None.
     own_loss: Callable[[Tensor, Tensor], Tensor | None] | None = None
+    #: Non-links that are drawn anew for each link; with 0, those in the data are used.
+    negatives: int = 0
 
     def __post_init__(self) -> None:
         if self.task not in METRICS:
@@ -50,14 +58,51 @@ class Objective:
                 )
             object.__setattr__(self, kind, name)
 
+    def answers(self, output: Tensor, data: Data) -> tuple[Tensor, Tensor]:
+        """From a model's output on a batch to predictions and targets, one row for each label.
+
+        A pair of nodes gets the dot product of their outputs. Without gradients, as in evaluation,
+        its non-links are the same in every call.
+        """
+        if self.task == "sequence" and output.ndim != 3:
+            raise InputError("A sequence of words needs a model with gnn.head ogb_code_graph.")
+        if self.task != "link":
+            return output, data.y
+        pairs, target = data.edge_index_labeled, data.y
+        if self.negatives:
+            random = None if torch.is_grad_enabled() else torch.Generator().manual_seed(0)
+            pairs, target = with_negatives(data, self.negatives, random)
+        one, other = (output.index_select(0, end) for end in pairs)
+        return (one * other).sum(1, keepdim=True), target
+
+    def kept(self, output: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
+        """What ``scores`` needs of these rows. Logits of all words would not fit into memory."""
+        if self.task != "sequence":
+            return output, target
+        words, end = output.argmax(2), output.size(2) - 1
+        return words.where((words == end).cumsum(1) == 0, -1), target.where(target != end, -1)
+
+    def sums(self, output: Tensor, data: Data) -> Sums:
+        """The scores of a model's output on a batch that cannot be had from what is ``kept``."""
+        if self.task == "sequence":
+            total, weight = self.terms(output, data.y)
+            return {"loss": (float(total), weight)}
+        return rank_sums(output, data) if self.task == "link" else {}
+
     def terms(
         self, output: Tensor, target: Tensor, processes: Processes = ALONE
     ) -> tuple[Tensor, float]:
         """The summed loss of these rows, and the weight that turns it into a mean.
 
         The weight covers the rows of all processes, so their quotients add up to the mean loss.
-        ``weighted_cross_entropy`` gives class c the weight (V - n_c) / V, from the V labels.
+        ``weighted_cross_entropy`` gives class c the weight (V - n_c) / V, from the V labels. If
+        they are all of one class, which would make that 0, it is the plain loss.
         """
+        if self.task == "sequence":
+            length, words = output.shape[1:]
+            target = target[:, :length].where(target[:, :length] < words, words - 2)
+            total = F.cross_entropy(output.flatten(0, 1), target.flatten(), reduction="sum")
+            return total / length, float(processes.sum(target.new_tensor(len(target))))
         known = target >= 0 if target.ndim == 1 else ~target.isnan()
         if self.own_loss:
             rows = known if target.ndim == 1 else known.any(1)
@@ -73,7 +118,7 @@ class Objective:
         by_class = None
         if self.loss == "weighted_cross_entropy":
             counts = processes.sum(target.bincount(minlength=max(output.shape[1], 2)))
-            by_class = (weight - counts) / max(weight, 1)
+            by_class = (weight - counts) / weight if counts.max() < weight else None
         if self.task == "multiclass":
             total = F.cross_entropy(output, target, by_class, reduction="sum")
             return total, weight if by_class is None else float((by_class * counts).sum())

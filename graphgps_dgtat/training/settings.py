@@ -38,5 +38,7 @@ class Settings:
     patience: int = 0
     #: Whether training rows have metrics as well as the loss.
     score_training: bool = True
+    #: Whether validation and test rows also say how alike the nodes have become.
+    smoothing: bool = False
     #: Decimals of the logged scores, by which the best epoch is also chosen.
     digits: int = 5

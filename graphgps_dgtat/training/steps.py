@@ -102,10 +102,11 @@ class Stepper:
     def _backward(self, batch: Batch, consistency: float, done: Pass) -> list[float]:
         """Add a batch's gradients. Gives the sum and weight of both losses, over all processes."""
         data = placed(batch.data, self.device)
-        target = batch.pick(data.y)
         views = self._forward(data)
-        picked = [batch.weigh(batch.pick(view)) for view in views]
-        done.add(picked[0], target)
+        answers = [self.objective.answers(view, data) for view in views]
+        picked = [batch.weigh(batch.pick(output)) for output, _ in answers]
+        target = batch.pick(answers[0][1])
+        done.add(*self.objective.kept(picked[0], target))
 
         terms = [self.objective.terms(output, target, self.processes) for output in picked]
         totals, weight = [total for total, _ in terms], terms[0][1]

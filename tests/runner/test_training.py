@@ -7,6 +7,7 @@ from dataclasses import replace
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -168,7 +169,7 @@ def test_missing_trackers_warn_once(tmp_path, monkeypatch, caplog):
 
 def test_installed_trackers_get_every_row(tmp_path, monkeypatch):
     sent, scalars = [], []
-    run = SimpleNamespace(log=lambda values, step: sent.append((step, values)))
+    run = mock.Mock(id="abc", log=lambda values: sent.append((values["epoch"], values)))
 
     def writer(folder, purge_step):
         owner = Path(folder).parent.name

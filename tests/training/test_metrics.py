@@ -92,7 +92,7 @@ def test_regression_matches_sklearn_and_scipy(columns):
     assert score("regression", output, y) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("task", METRICS)
+@pytest.mark.parametrize("task", ["multiclass", "binary", "multilabel", "regression"])
 def test_missing_labels_are_left_out(task):
     rng = np.random.default_rng(0)
     output = rng.normal(size=(30, 1 if task == "binary" else 2))

@@ -28,6 +28,13 @@ def test_class_weights_come_from_the_batch():
     assert_close(mean_loss("binary", "weighted_cross_entropy", output[:, :1], y), expected)
 
 
+@pytest.mark.parametrize(("task", "outputs"), [("multiclass", 3), ("binary", 1)])
+def test_a_batch_of_one_class_gets_the_plain_loss(task, outputs):
+    output, y = torch.randn(2, outputs), torch.tensor([1, 1])
+    plain = mean_loss(task, "cross_entropy", output, y)
+    assert plain > 0 and mean_loss(task, "weighted_cross_entropy", output, y) == plain
+
+
 @pytest.mark.parametrize(
     ("task", "loss", "plain"),
     [

@@ -9,11 +9,13 @@ from torch_geometric.data import Data
 from torch_geometric.utils import remove_self_loops, to_undirected
 
 from graphgps_dgtat.data.benchmarks.benchmark import Benchmark, Layout
+from graphgps_dgtat.data.benchmarks.form import Form
 from graphgps_dgtat.data.benchmarks.store import Contents
 from graphgps_dgtat.data.packed import PackedGraphs
 from graphgps_dgtat.data.splits import random_split
 
-_URL = "https://github.com/leoribeiro/struc2vec/raw/master/graph"
+_COMMIT = "77b4cc63e79a37b1496f340c7772d932038417ec"
+_URL = f"https://github.com/leoribeiro/struc2vec/raw/{_COMMIT}/graph"
 _SPLITS = 10
 
 
@@ -22,7 +24,8 @@ def airports(region: str) -> Benchmark:
     stem = region.lower()
     files = [f"{stem}-airports.edgelist", f"labels-{stem}-airports.txt"]
     layout = Layout(f"Airports/{stem}/raw", files, _read)
-    return Benchmark(f"Airports-{region}", [layout], [f"{_URL}/{file}" for file in files])
+    urls = [f"{_URL}/{file}" for file in files]
+    return Benchmark(f"Airports-{region}", [layout], urls, form=Form(0, 4))
 
 
 def _read(paths: list[Path]) -> Contents:

@@ -2,14 +2,17 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+import torch
 from torch import Tensor
 
 from graphgps_dgtat.data.benchmarks.download import download
+from graphgps_dgtat.data.benchmarks.form import Form
 from graphgps_dgtat.data.benchmarks.store import Contents, cached
 from graphgps_dgtat.data.dataset import Dataset, Level, Split, Task
+from graphgps_dgtat.data.splits import consecutive_split
 from graphgps_dgtat.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -21,12 +24,13 @@ class Layout:
 
     #: Below the data folder.
     folder: str
+    #: Files, or folders of them.
     files: Sequence[str]
     #: Is given the paths of ``files``, in their order.
     read: Callable[[list[Path]], Contents]
 
     def missing(self, root: Path) -> list[str]:
-        return [file for file in self.files if not (root / self.folder / file).is_file()]
+        return [file for file in self.files if not (root / self.folder / file).exists()]
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,17 @@ class Benchmark:
     metric: str | None = None
     #: ``(y, seed) -> Split``, where the standard split is drawn anew for every seed.
     draw_split: Callable[[Tensor, int], Split] | None = None
+    form: Form = field(default_factory=Form)
+
+    def stand_in(self) -> Dataset:
+        """A few small random graphs of this data set's form, with one split. No file is read."""
+        random = torch.Generator().manual_seed(0)
+        sizes = range(12, 20) if self.collection else [64]
+        graphs = [self.form.graph(size, self.level, self.task, random) for size in sizes]
+        split = consecutive_split((4, 2, 2) if self.collection else (32, 16, 16), "made up")
+        return Dataset(
+            self.name, graphs, self.level, self.task, self.form.outputs, [split], self.metric
+        )
 
     def at_hand(self, root: Path) -> bool:
         """Whether the data folder ``root`` holds all of its files."""
@@ -73,7 +88,7 @@ class Benchmark:
         if self.task == "multiclass":
             outputs = int(y.max()) + 1
         else:
-            outputs = 1 if self.task == "binary" else y.size(1)
+            outputs = y.size(1) if y.is_floating_point() else self.form.outputs
         return Dataset(
             name=f"{self.name}-{contents.edition}" if contents.edition else self.name,
             graphs=graphs if self.collection else list(graphs),

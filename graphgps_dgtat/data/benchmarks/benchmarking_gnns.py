@@ -9,6 +9,7 @@ import torch
 from torch_geometric.data import Data
 
 from graphgps_dgtat.data.benchmarks.benchmark import Benchmark, Layout
+from graphgps_dgtat.data.benchmarks.form import Form
 from graphgps_dgtat.data.benchmarks.pickles import load_pickle, load_torch
 from graphgps_dgtat.data.benchmarks.store import Contents
 from graphgps_dgtat.data.dataset import Level, Task
@@ -23,6 +24,12 @@ _INDEX_URL = (
 )
 _CSL_URL = "https://www.dropbox.com/s/rnbkp5ubgk82ocu/CSL.zip?dl=1"
 _PYG_URL = "https://data.pyg.org/datasets/benchmarking-gnns"
+_FORMS = {
+    "MNIST": Form(3, 10, 1),
+    "CIFAR10": Form(5, 10, 1),
+    "PATTERN": Form(3),
+    "CLUSTER": Form(7, 6),
+}
 
 
 def zinc(subset: bool) -> Benchmark:
@@ -37,6 +44,7 @@ def zinc(subset: bool) -> Benchmark:
         level="graph",
         task="regression",
         metric="mae",
+        form=Form((21 if subset else 28,), 1, (4,)),
     )
 
 
@@ -44,14 +52,16 @@ def csl() -> Benchmark:
     """Circular skip link graphs (Murphy et al., 2019): no features, five stratified folds."""
     files = ["graphs_Kary_Deterministic_Graphs.pkl", "y_Kary_Deterministic_Graphs.pt"]
     layouts = _layouts("CSL", files, _read_csl)
-    return Benchmark("CSL", layouts, [_CSL_URL], collection=True, level="graph")
+    return Benchmark("CSL", layouts, [_CSL_URL], collection=True, level="graph", form=Form(0, 10))
 
 
 def presplit(name: str, level: Level, task: Task = "multiclass") -> Benchmark:
     """MNIST, CIFAR10, PATTERN or CLUSTER."""
     layouts = _layouts(name, [f"{name}_v2.pt"], partial(_read_presplit, level=level))
     urls = [f"{_PYG_URL}/{name}_v2.zip"]
-    return Benchmark(name, layouts, urls, collection=True, level=level, task=task)
+    return Benchmark(
+        name, layouts, urls, collection=True, level=level, task=task, form=_FORMS[name]
+    )
 
 
 def _layouts(name: str, files: list[str], read: Callable[[list[Path]], Contents]) -> list[Layout]:

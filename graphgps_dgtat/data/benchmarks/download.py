@@ -12,10 +12,14 @@ from urllib.request import urlopen
 
 from tqdm import tqdm
 
+from graphgps_dgtat.files import sha256
+
 log = logging.getLogger(__name__)
 
 #: Seconds that a server may stay silent.
 _TIMEOUT = 10
+#: Lines of a SHA-256 and a URL, for files whose address names a commit and so cannot change.
+_CHECKSUMS = Path(__file__).with_name("checksums.txt")
 
 
 def download(urls: Sequence[str], files: Sequence[str], folder: Path) -> None:
@@ -31,6 +35,7 @@ def download(urls: Sequence[str], files: Sequence[str], folder: Path) -> None:
             for url in urls:
                 arrived = scratch / PurePosixPath(urlsplit(url).path).name
                 _fetch(url, arrived)
+                _verify(url, arrived)
                 if arrived.suffix == ".zip":
                     _extract(arrived, files, scratch)
         except (OSError, HTTPException, zipfile.BadZipFile) as error:
@@ -51,6 +56,12 @@ def _fetch(url: str, target: Path) -> None:
             shutil.copyfileobj(body, stream)
         if stream.tell() < size:
             raise OSError(f"the connection closed after {stream.tell()} of {size} bytes")
+
+
+def _verify(url: str, file: Path) -> None:
+    known = dict(line.split()[::-1] for line in _CHECKSUMS.read_text().splitlines())
+    if url in known and sha256(file) != known[url]:
+        raise OSError("what arrived is not the published file: its SHA-256 differs")
 
 
 def _extract(archive: Path, files: Sequence[str], folder: Path) -> None:

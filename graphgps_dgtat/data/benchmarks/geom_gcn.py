@@ -8,12 +8,15 @@ import torch
 from torch_geometric.data import Data
 
 from graphgps_dgtat.data.benchmarks.benchmark import Benchmark, Layout
+from graphgps_dgtat.data.benchmarks.form import Form
 from graphgps_dgtat.data.benchmarks.store import Contents
 from graphgps_dgtat.data.packed import PackedGraphs
 from graphgps_dgtat.data.splits import splits_from_masks
 
 _URL = "https://raw.githubusercontent.com/graphdml-uiuc-jlu/geom-gcn"
 _WIKIPEDIA_COMMIT = "f1fc0d14b3b019c562737240d06ec83b07d16a8f"
+#: By graph, if not WebKB's 1,703. All have five classes.
+_FEATURES = {"film": 932, "chameleon": 2325, "squirrel": 2089}
 #: By class sizes. The first release of Cornell carried Texas's features and labels.
 _CORNELL_EDITIONS = {(33, 1, 18, 101, 30): "2021", (38, 16, 30, 82, 17): "corrected"}
 
@@ -36,7 +39,8 @@ def _benchmark(name: str, stem: str, folder: str, commit: str) -> Benchmark:
     masks = [f"{stem}_split_0.6_0.2_{index}.npz" for index in range(10)]
     urls = [f"{_URL}/{commit}/new_data/{stem}/{file}" for file in tables]
     urls += [f"{_URL}/{commit}/splits/{file}" for file in masks]
-    return Benchmark(name, [Layout(folder, tables + masks, partial(_read, stem=stem))], urls)
+    layout = Layout(folder, tables + masks, partial(_read, stem=stem))
+    return Benchmark(name, [layout], urls, form=Form(_FEATURES.get(stem, 1703), 5))
 
 
 def _read(paths: list[Path], stem: str) -> Contents:

@@ -9,6 +9,7 @@ import torch
 from torch_geometric.data import Data
 
 from graphgps_dgtat.data.benchmarks.benchmark import Benchmark, Layout
+from graphgps_dgtat.data.benchmarks.form import Form
 from graphgps_dgtat.data.benchmarks.pickles import load_pickle
 from graphgps_dgtat.data.benchmarks.store import Contents
 from graphgps_dgtat.data.packed import PackedGraphs
@@ -18,13 +19,15 @@ from graphgps_dgtat.data.splits import few_label_split
 def aminer_cs() -> Benchmark:
     files = ["aminer.adj.sp.pkl", "aminer.features.pkl", "aminer.labels.pkl"]
     draw = partial(few_label_split, train=20, val=30, per_class=True)
-    return Benchmark("AMiner-CS", [Layout("aminer", files, _read_aminer)], draw_split=draw)
+    layout = Layout("aminer", files, _read_aminer)
+    return Benchmark("AMiner-CS", [layout], draw_split=draw, form=Form(100, 18))
 
 
 def amazon2m() -> Benchmark:
     files = ["Amazon2M_adj.npz", "Amazon2M_feat.npy", "Amazon2M_labels.npy"]
     draw = partial(few_label_split, train=940, val=1410, per_class=False)
-    return Benchmark("Amazon2M", [Layout("Amazon2M", files, _read_amazon)], draw_split=draw)
+    layout = Layout("Amazon2M", files, _read_amazon)
+    return Benchmark("Amazon2M", [layout], draw_split=draw, form=Form(100, 47))
 
 
 def _read_aminer(paths: list[Path]) -> Contents:

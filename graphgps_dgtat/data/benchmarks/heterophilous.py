@@ -8,20 +8,23 @@ from torch_geometric.data import Data
 from torch_geometric.utils import to_undirected
 
 from graphgps_dgtat.data.benchmarks.benchmark import Benchmark, Layout
+from graphgps_dgtat.data.benchmarks.form import Form
 from graphgps_dgtat.data.benchmarks.store import Contents
-from graphgps_dgtat.data.dataset import Task
 from graphgps_dgtat.data.packed import PackedGraphs
 from graphgps_dgtat.data.splits import splits_from_masks
 
-_URL = "https://github.com/yandex-research/heterophilous-graphs/raw/main/data"
+_COMMIT = "a431395582e929d88271309716bea4fe24ce6318"
+_URL = f"https://github.com/yandex-research/heterophilous-graphs/raw/{_COMMIT}/data"
 
 
-def heterophilous(name: str, task: Task) -> Benchmark:
+def heterophilous(name: str, features: int, classes: int) -> Benchmark:
     """Found in ``npz/``, or where PyG's ``HeterophilousGraphDataset`` puts it."""
     stem = name.lower().replace("-", "_")
     layouts = [Layout(folder, [f"{stem}.npz"], _read) for folder in ("npz", f"{stem}/raw")]
-    metric = "auc" if task == "binary" else "accuracy"
-    return Benchmark(name, layouts, [f"{_URL}/{stem}.npz"], task=task, metric=metric)
+    urls = [f"{_URL}/{stem}.npz"]
+    if classes == 2:
+        return Benchmark(name, layouts, urls, task="binary", metric="auc", form=Form(features))
+    return Benchmark(name, layouts, urls, metric="accuracy", form=Form(features, classes))
 
 
 def _read(paths: list[Path]) -> Contents:

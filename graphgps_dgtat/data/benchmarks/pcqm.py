@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from graphgps_dgtat.data.benchmarks.benchmark import Benchmark, Layout
+from graphgps_dgtat.data.benchmarks.form import ATOMS, BONDS, Form
 from graphgps_dgtat.data.benchmarks.pickles import load_torch
 from graphgps_dgtat.data.benchmarks.smiles import featurizer, pack_molecules
 from graphgps_dgtat.data.benchmarks.store import Contents
@@ -23,28 +24,41 @@ _HELD_OUT = 150_000
 
 def pcqm4mv2(subset: bool) -> Benchmark:
     """All labelled molecules, or a tenth of the training and a third of the validation ones."""
-    files = ["raw/data.csv.gz", "split_dict.pt"]
+    return _benchmark("subset" if subset else "full")
+
+
+def pcqm4mv2_inference() -> Benchmark:
+    """The three parts are the official "valid", "test-dev" and "test-challenge"."""
+    return _benchmark("inference")
+
+
+def _benchmark(kind: str) -> Benchmark:
     return Benchmark(
-        "PCQM4Mv2-subset" if subset else "PCQM4Mv2-full",
-        [Layout("pcqm4m-v2", files, partial(_read, subset=subset))],
+        f"PCQM4Mv2-{kind}",
+        [Layout("pcqm4m-v2", ["raw/data.csv.gz", "split_dict.pt"], partial(_read, kind=kind))],
         [_URL],
         collection=True,
         level="graph",
         task="regression",
         metric="mae",
+        form=Form(ATOMS, 1, BONDS),
     )
 
 
-def _read(paths: list[Path], subset: bool) -> Contents:
+def _read(paths: list[Path], kind: str) -> Contents:
     import pandas as pd
 
     featurize = featurizer()
     official = load_torch(paths[1])
     shuffled = np.random.default_rng(_SHUFFLE_SEED).permutation(np.asarray(official["train"]))
     val, train, test = shuffled[:_HELD_OUT], shuffled[_HELD_OUT:], np.asarray(official["valid"])
-    if subset:
+    origin = "GraphGPS's, tested on 'valid'"
+    if kind == "inference":
+        train, val, test = (official[part] for part in ("valid", "test-dev", "test-challenge"))
+        origin = "valid, test-dev and test-challenge"
+    elif kind == "subset":
         train, val = train[: len(train) // 10], val[: len(val) // 3]
     table = pd.read_csv(paths[0]).iloc[np.concatenate([train, val, test])]
     y = torch.tensor(table[["homolumogap"]].to_numpy(np.float32))
-    split = consecutive_split([len(train), len(val), len(test)], "GraphGPS's, tested on 'valid'")
+    split = consecutive_split([len(train), len(val), len(test)], origin)
     return Contents(pack_molecules(list(table["smiles"]), y, featurize), [split])

@@ -7,6 +7,7 @@ import torch
 from torch_geometric.data import Data
 
 from graphgps_dgtat.data.benchmarks.benchmark import Benchmark, Layout
+from graphgps_dgtat.data.benchmarks.form import ATOMS, BONDS, Form
 from graphgps_dgtat.data.benchmarks.pickles import load_pickle, load_torch
 from graphgps_dgtat.data.benchmarks.smiles import featurizer, pack_molecules
 from graphgps_dgtat.data.benchmarks.store import Contents
@@ -35,6 +36,7 @@ def peptides_func() -> Benchmark:
         level="graph",
         task="multilabel",
         metric="ap",
+        form=Form(ATOMS, 10, BONDS),
     )
 
 
@@ -47,6 +49,7 @@ def peptides_struct() -> Benchmark:
         level="graph",
         task="regression",
         metric="mae",
+        form=Form(ATOMS, 11, BONDS),
     )
 
 

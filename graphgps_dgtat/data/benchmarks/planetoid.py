@@ -8,12 +8,15 @@ from torch_geometric.data import Data
 from torch_geometric.io.planetoid import edge_index_from_dict
 
 from graphgps_dgtat.data.benchmarks.benchmark import Benchmark, Layout
+from graphgps_dgtat.data.benchmarks.form import Form
 from graphgps_dgtat.data.benchmarks.pickles import load_pickle
 from graphgps_dgtat.data.benchmarks.store import Contents
 from graphgps_dgtat.data.dataset import Split
 from graphgps_dgtat.data.packed import PackedGraphs
 
-_URL = "https://github.com/kimiyoung/planetoid/raw/master/data"
+_COMMIT = "af6abf468a772cc055bec88c52e4d6f51b7c37e3"
+_URL = f"https://github.com/kimiyoung/planetoid/raw/{_COMMIT}/data"
+_FORMS = {"cora": Form(1433, 7), "citeseer": Form(3703, 6), "pubmed": Form(500, 3)}
 _PARTS = ("allx", "ally", "tx", "ty", "y", "graph", "test.index")
 _VALIDATION_NODES = 500
 
@@ -24,7 +27,7 @@ def planetoid(name: str) -> Benchmark:
     spellings = dict.fromkeys((name, name.capitalize(), name.lower()))
     folders = [*(f"Planetoid/{spelling}/raw" for spelling in spellings), f"{name}/{name}/raw"]
     layouts = [Layout(folder, files, _read) for folder in folders]
-    return Benchmark(name, layouts, [f"{_URL}/{file}" for file in files])
+    return Benchmark(name, layouts, [f"{_URL}/{file}" for file in files], form=_FORMS[name.lower()])
 
 
 def _read(paths: list[Path]) -> Contents:

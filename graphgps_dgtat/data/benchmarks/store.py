@@ -11,7 +11,7 @@ import torch
 
 from graphgps_dgtat.data.dataset import Split
 from graphgps_dgtat.data.packed import PackedGraphs
-from graphgps_dgtat.files import atomic_path, cache_root
+from graphgps_dgtat.files import atomic_path, cache_root, sha256
 
 log = logging.getLogger(__name__)
 
@@ -33,8 +33,9 @@ def cached(name: str, sources: Sequence[Path], read: Callable[[], Contents]) -> 
     """The result of ``read``, which is called unless a sound copy is stored for these files."""
     digest = hashlib.sha256()
     for source in sources:
-        with source.open("rb") as stream:
-            digest.update(hashlib.file_digest(stream, "sha256").digest())
+        for file in sorted(source.rglob("*")) if source.is_dir() else [source]:
+            if file.is_file():
+                digest.update(bytes.fromhex(sha256(file)))
     path = cache_root() / "datasets" / f"{name}-v{_VERSION}-{digest.hexdigest()[:24]}.pt"
     if path.is_file():
         try:

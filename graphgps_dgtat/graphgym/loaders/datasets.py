@@ -12,27 +12,28 @@ from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.config.values import suggest
 from graphgps_dgtat.data import generated, generated_large, preprocess
 from graphgps_dgtat.data.benchmarks.benchmark import Benchmark
-from graphgps_dgtat.data.benchmarks.catalog import CATALOG, find
+from graphgps_dgtat.data.benchmarks.catalog import CATALOG
 from graphgps_dgtat.data.checks import check_dataset
 from graphgps_dgtat.data.dataset import Dataset, Task
 from graphgps_dgtat.data.folder import data_root
 from graphgps_dgtat.data.subset import subset
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.loaders.own_data import FORMATS, load_own
-from graphgps_dgtat.graphgym.loaders.splitting import check_mode, choose_split
+from graphgps_dgtat.graphgym.loaders.splitting import benchmark_of, check_mode, choose_split
 from graphgps_dgtat.graphgym.loaders.user_loaders import read_registered, user_loaders
 
-__all__ = ["KEYS", "at_hand", "check", "choose_split", "load_dataset", "prepare"]
+__all__ = ["KEYS", "at_hand", "check", "choose_split", "load_dataset", "prepare", "stand_in"]
 
 log = logging.getLogger(__name__)
 
 #: The tasks that each value of ``dataset.task_type`` stands for.
 _TASK_TYPES: dict[str, tuple[Task, ...]] = {
-    "classification": ("multiclass", "binary"),
-    "classification_binary": ("binary",),
+    "classification": ("multiclass", "binary", "link"),
+    "classification_binary": ("binary", "link"),
     "classification_multi": ("multiclass",),
     "classification_multilabel": ("multilabel",),
     "regression": ("regression",),
+    "subtoken_prediction": ("sequence",),
 }
 _SMALL_GRAPHS: dict[str, Callable[[], Dataset]] = {
     "demo": generated.demo,
@@ -57,6 +58,7 @@ KEYS: dict[str, Key] = {
     ),
     "dataset.split_index": Key(0, "Which of several splits or folds is used.", minimum=0),
     "dataset.split_dir": Key("./splits", "No effect: folds are always the same, and not stored."),
+    "dataset.slic_compactness": Key(10, "Which superpixels of VOC and COCO are read.", (10, 30)),
     "dgtat.rotate_splits": Key(False, "Each repeat also takes the next split."),
     "dgtat.undirected": Key(False, "Symmetrise the edges; drop self-loops and repeated edges."),
     "dgtat.normalize_features": Key(False, "Scale each node's features to an absolute sum of 1."),
@@ -71,7 +73,7 @@ KEYS: dict[str, Key] = {
 def check(cfg: CfgNode) -> None:
     """Refuse an unknown data set, or settings that do not fit it, without reading any data."""
     check_mode(cfg)
-    if benchmark := find(cfg.dataset.format, cfg.dataset.name):
+    if benchmark := benchmark_of(cfg):
         _check_task(cfg, benchmark)
     elif not (cfg.dataset.format in FORMATS or _generator(cfg) or user_loaders(cfg)):
         raise _unknown(cfg)
@@ -79,7 +81,7 @@ def check(cfg: CfgNode) -> None:
 
 def at_hand(cfg: CfgNode) -> bool:
     """False for a public data set whose files are not in the data folder."""
-    benchmark = find(cfg.dataset.format, cfg.dataset.name)
+    benchmark = benchmark_of(cfg)
     return benchmark is None or benchmark.at_hand(data_root(cfg.dataset.dir))
 
 
@@ -88,18 +90,18 @@ def load_dataset(cfg: CfgNode, schema: dict[str, Any] | None = None) -> Dataset:
     return prepare(cfg, _read(cfg, schema))
 
 
+def stand_in(cfg: CfgNode) -> Dataset | None:
+    """A few made-up graphs in the form of the public data set that is named, if one is."""
+    benchmark = benchmark_of(cfg)
+    return _changed(cfg, benchmark.stand_in()) if benchmark else None
+
+
 def prepare(cfg: CfgNode, dataset: Dataset) -> Dataset:
     """Check a data set from any source, and make the changes that the config asks for."""
     check_dataset(dataset)
     if cfg.dgtat.subset:
         dataset = subset(dataset, cfg.dgtat.subset)
-    if cfg.dgtat.undirected:
-        dataset = preprocess.undirected(dataset)
-    if cfg.dgtat.normalize_features:
-        dataset = preprocess.normalize_features(dataset)
-    # As in GraphGPS, these two encodings take the whole width where there are no features.
-    if not any(cfg.get(group, {}).get("enable") for group in ("posenc_LapPE", "posenc_RWSE")):
-        dataset = preprocess.pad_featureless(dataset)
+    dataset = _changed(cfg, dataset)
     graphs = dataset.graphs
     size = f"{graphs[0].num_nodes:,} nodes" if len(graphs) == 1 else f"{len(graphs):,} graphs"
     log.info(
@@ -112,6 +114,17 @@ def prepare(cfg: CfgNode, dataset: Dataset) -> Dataset:
         dataset.task,
         dataset.outputs,
     )
+    return dataset
+
+
+def _changed(cfg: CfgNode, dataset: Dataset) -> Dataset:
+    if cfg.dgtat.undirected:
+        dataset = preprocess.undirected(dataset)
+    if cfg.dgtat.normalize_features:
+        dataset = preprocess.normalize_features(dataset)
+    # As in GraphGPS, these two encodings take the whole width where there are no features.
+    if not any(cfg.get(group, {}).get("enable") for group in ("posenc_LapPE", "posenc_RWSE")):
+        dataset = preprocess.pad_featureless(dataset)
     return dataset
 
 
@@ -130,7 +143,7 @@ def read_builtin(cfg: CfgNode, schema: dict[str, Any] | None = None) -> Dataset 
         return load_own(cfg, schema)
     if generate := _generator(cfg):
         return generate()
-    if benchmark := find(cfg.dataset.format, cfg.dataset.name):
+    if benchmark := benchmark_of(cfg):
         return benchmark.load(root)
     return None
 

@@ -8,12 +8,18 @@ from torch import Tensor
 from yacs.config import CfgNode
 
 from graphgps_dgtat.data import splits
+from graphgps_dgtat.data.benchmarks.benchmark import Benchmark
 from graphgps_dgtat.data.benchmarks.catalog import find
 from graphgps_dgtat.data.checks import check_split
 from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.errors import InputError
 
 _FOLDS = re.compile(r"cv-(?P<stratified>stratified)?kfold-(?P<count>[0-9]+)")
+
+
+def benchmark_of(cfg: CfgNode) -> Benchmark | None:
+    """The public data set that the config names, if it names one."""
+    return find(cfg.dataset.format, cfg.dataset.name, cfg.dataset.slic_compactness)
 
 
 def check_mode(cfg: CfgNode) -> None:
@@ -78,7 +84,7 @@ def _choices(cfg: CfgNode, dataset: Dataset, rows: Tensor, seed: int) -> Sequenc
     if mode == "standard":
         if dataset.splits:
             return dataset.splits
-        benchmark = find(cfg.dataset.format, cfg.dataset.name)
+        benchmark = benchmark_of(cfg)
         if benchmark and benchmark.draw_split:
             return [benchmark.draw_split(dataset.graphs[0].y, seed)]
     return [splits.random_split(rows, sizes, seed)]

@@ -122,7 +122,7 @@ def _graphormer(cfg: CfgNode, dataset: Dataset) -> nn.Module:
         node_encoder(cfg, dataset, cfg.gt.dim_hidden),
         dataset.outputs,
         _transformer(cfg, expansion=1, activation_dropout=cfg.gt.dropout),
-        level=dataset.level,
+        level="graph" if dataset.level == "graph" else "node",
         distances=cfg.dgtat.graphormer.distances,
         degrees=cfg.dgtat.graphormer.degrees,
         edge_encoder=edge_encoder(cfg, dataset, cfg.gt.n_heads),

@@ -72,7 +72,7 @@ def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
         node_encoder(cfg, dataset, dim),
         dataset.outputs,
         shape,
-        level=dataset.level,
+        level="graph" if dataset.level == "graph" else "node",
         identifiers=identifiers,
         edge_encoder=edge_encoder(cfg, dataset, dim),
         attention=own.attention,

@@ -10,8 +10,9 @@ import pytest
 import torch
 
 from graphgps_dgtat.data.benchmarks import store
-from graphgps_dgtat.data.benchmarks.catalog import find
-from graphgps_dgtat.data.benchmarks.download import download
+from graphgps_dgtat.data.benchmarks.catalog import CATALOG, find
+from graphgps_dgtat.data.benchmarks.download import _CHECKSUMS, download
+from graphgps_dgtat.data.checks import check_dataset
 from graphgps_dgtat.errors import InputError
 
 TEXAS = find("PyG-WebKB", "texas")
@@ -129,6 +130,25 @@ def test_a_failed_download_names_the_path_and_leaves_nothing(tmp_path, write_web
         TEXAS.load(tmp_path / "new")
     assert str(tmp_path / "new/WebKB/texas/raw") in str(error.value)
     assert snapshot(tmp_path) == before
+
+
+def test_a_download_with_another_checksum_is_refused(tmp_path, server):
+    server.files = {"minesweeper.npz": b"other bytes"}
+    with pytest.raises(InputError, match="SHA-256 differs"):
+        find("Heterophilous", "minesweeper").load(tmp_path)
+    assert not snapshot(tmp_path)
+
+
+def test_every_checksum_is_of_an_address_in_the_catalog():
+    urls = {url for rows in CATALOG.values() for row in rows.values() for url in row.urls}
+    assert set(_CHECKSUMS.read_text().split()[1::2]) <= urls
+
+
+def test_every_data_set_has_a_sound_stand_in():
+    for rows in CATALOG.values():
+        for benchmark in rows.values():
+            check_dataset(made_up := benchmark.stand_in())
+            assert made_up.transductive != benchmark.collection
 
 
 def test_an_incomplete_ogb_folder_is_named_and_left_alone(tmp_path, server, monkeypatch):

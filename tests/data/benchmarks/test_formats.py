@@ -3,6 +3,7 @@
 import gzip
 import pickle
 import sys
+import tarfile
 from collections import defaultdict
 
 import numpy as np
@@ -10,7 +11,7 @@ import pytest
 import scipy.sparse
 import torch
 
-from graphgps_dgtat.data.benchmarks import pcqm, peptides
+from graphgps_dgtat.data.benchmarks import code2, pcqm, peptides
 from graphgps_dgtat.data.benchmarks.catalog import CATALOG, find
 from graphgps_dgtat.data.checks import check_dataset
 from graphgps_dgtat.errors import InputError
@@ -173,6 +174,7 @@ def pcqm_root(tmp_path, monkeypatch):
     monkeypatch.setattr(pcqm, "_HELD_OUT", 6)
     rows = "".join(f"{i},{'C' * (i + 1)},{i if i < 29 else ''}\n" for i in range(30))
     split = {"train": np.arange(26), "valid": np.arange(26, 29), "test-dev": np.array([29])}
+    split["test-challenge"] = np.array([29])
     files = {"raw/data.csv.gz": f"idx,smiles,homolumogap\n{rows}", "split_dict.pt": split}
     write(tmp_path / "pcqm4m-v2", files)
     return tmp_path
@@ -186,6 +188,13 @@ def test_pcqm4mv2_is_divided_as_in_graphgps(pcqm_root, monkeypatch, name, train,
     targets = [[dataset.graphs[i].y.item() for i in ids] for ids in parts(dataset)]
     assert targets == [order[6 : 6 + train], order[:val], [26, 27, 28]]
     assert all(graph.num_nodes == graph.y.item() + 1 for graph in dataset.graphs)
+
+
+def test_pcqm4mv2_for_inference_has_the_official_parts(pcqm_root, monkeypatch):
+    monkeypatch.setattr(pcqm, "featurizer", lambda: lone_atoms)
+    dataset = load(pcqm_root, "OGB", "PCQM4Mv2-inference")
+    assert parts(dataset) == [[0, 1, 2], [3], [4]]
+    assert dataset.graphs.y[:, 0].nan_to_num(-1).tolist() == [26, 27, 28, -1, -1]
 
 
 def test_without_rdkit_the_cure_is_named_and_no_version_is_checked(pcqm_root, cache, monkeypatch):
@@ -249,7 +258,14 @@ def test_ogb_node_sets(tmp_path, name, folder, split, labels, width, edges):
     assert dataset.outputs == 3 and dataset.transductive
 
 
-@pytest.mark.parametrize("name", [n for n in CATALOG["OGB"] if "ogb" in n and "structure" not in n])
+@pytest.mark.parametrize(
+    "name",
+    [
+        n
+        for n in CATALOG["OGB"]
+        if n[:8] in ("ogbg-mol", "ogbg-ppa", "ogbn-pro") or n == "ogbn-arxiv"
+    ],
+)
 def test_scores_equal_those_of_ogbs_evaluator(ogb, name):
     evaluator = (ogb.graphproppred if "ogbg" in name else ogb.nodeproppred).Evaluator(name)
     benchmark, shape = find("OGB", name), (60, evaluator.num_tasks)
@@ -267,6 +283,97 @@ def test_scores_equal_those_of_ogbs_evaluator(ogb, name):
     ours = Objective(benchmark.task, metric=benchmark.metric).scores(output, target)
     assert ours[benchmark.metric] == pytest.approx(theirs, abs=1e-6)
     assert (evaluator.num_tasks > 1) == (benchmark.task == "multilabel")
+    assert benchmark.task == "multiclass" or benchmark.form.outputs == evaluator.num_tasks
+
+
+def test_ppa_has_one_kind_of_node_and_real_edge_features(tmp_path):
+    tables = {**MOLECULES, "edge-feat": "0.5,1\n" * 3, "graph-label": "36\n0\n1\n"}
+    write_ogb(tmp_path / "ogbg_ppa", "species", tables)
+    dataset = load(tmp_path, "OGB", "ogbg-ppa")
+    assert dataset.graphs[0].x.tolist() == [[0], [0]] and not dataset.graphs.x.is_floating_point()
+    assert dataset.graphs[0].edge_attr.tolist() == [[0.5, 1]] * 2 and dataset.outputs == 37
+
+
+def test_code2_gets_token_edges_and_a_vocabulary_from_training_names(tmp_path, monkeypatch):
+    monkeypatch.setattr(code2, "_WORDS", 2)
+    monkeypatch.setattr(code2, "_MAX_NODES", 3)
+    tables = {
+        "edge": "0,1\n0,2\n2,3\n",
+        "num-node-list": "4\n1\n1\n",
+        "num-edge-list": "3\n0\n0\n",
+        "node-feat": "7,8\n" * 6,
+        "node_depth": "0\n1\n1\n2\n0\n0\n",
+        "node_is_attributed": "0\n1\n1\n1\n0\n1\n",
+        "graph-label": "get x null x\nnan\nx a a a a get\n",
+    }
+    write_ogb(tmp_path / "ogbg_code2", "project", tables)
+    dataset = code2.code2().load(tmp_path)
+    check_dataset(dataset)
+    tree = dataset.graphs[0]
+    assert tree.x.tolist() == [[7, 8, 0], [7, 8, 1], [7, 8, 1]]
+    assert tree.edge_index.tolist() == [[0, 0, 1, 2, 1, 2], [1, 2, 0, 0, 2, 1]]
+    assert tree.edge_attr.T.tolist() == [[0, 0, 0, 0, 1, 1], [0, 0, 1, 1, 0, 1]]
+    assert dataset.outputs == 4  # x, get, any other word, the end
+    assert dataset.graphs.y.tolist() == [[1, 0, 4, 0, 3, 3], [5, 3, 3, 3, 3, 3], [0, 6, 6, 6, 6, 1]]
+
+
+def test_contacts_stay_with_their_molecule_and_within_it(tmp_path):
+    def molecule(pairs):
+        x, bonds, edges = torch.ones(3, 9).long(), torch.ones(1, 3).long(), torch.tensor([[0], [1]])
+        return x, bonds, edges, torch.tensor(pairs).T, torch.ones(len(pairs)).int()
+
+    raw, pairs = tmp_path / "LRGBDataset/pcqm-contact/raw", [[[0, 2], [2, 0]], [[1, 2]], [[2, 1]]]
+    write(raw, {f"{part}.pt": [molecule(own)] for part, own in zip(PARTS, pairs, strict=True)})
+    for _ in range(2):  # read, then cached
+        graphs = load(tmp_path, "OGB", "PCQM4Mv2Contact-shuffle").graphs
+        assert [graph.edge_index_labeled.T.tolist() for graph in graphs] == pairs
+        assert [graph.y.tolist() for graph in graphs] == [[1, 1], [1], [1]]
+    write(raw, {"test.pt": [molecule([[0, 3]])]})
+    with pytest.raises(InputError, match="graph 2: edge_index_labeled"):
+        load(tmp_path, "OGB", "PCQM4Mv2Contact-shuffle")
+
+
+@pytest.mark.parametrize(
+    ("source", "folder", "compactness", "labels", "outputs"),
+    [
+        ("VOC", "VOCSuperpixels/slic_compactness_10/edge_wt_region_boundary", 10, [12, 20], 21),
+        ("COCO", "LRGBDataset/coco-sp", 30, [13, 90], 81),
+    ],
+)
+def test_superpixels(tmp_path, source, folder, compactness, labels, outputs):
+    picture = torch.ones(2, 14).double(), torch.ones(1, 2), torch.tensor([[0], [1]]), labels
+    write(tmp_path / folder / "raw", {f"{part}.pickle": [picture] for part in PARTS})
+    names = f"PyG-{source}Superpixels", "edge_wt_region_boundary"
+    check_dataset(dataset := find(*names, compactness).load(tmp_path))
+    assert dataset.graphs[2].y.tolist() == [12, outputs - 1] and dataset.outputs == outputs
+    assert not find(*names, 40 - compactness).at_hand(tmp_path)
+
+
+def test_tu_graphs_without_labels_get_ones_and_the_last_may_lack_edges(tmp_path):
+    tables = {"A": "1, 2\n2, 1\n", "graph_indicator": "1\n1\n2\n", "graph_labels": "1\n-1\n"}
+    write(
+        tmp_path / "TUDataset/IMDB-BINARY/raw", {f"IMDB-BINARY_{k}.txt": tables[k] for k in tables}
+    )
+    first, last = load(tmp_path, "PyG-TUDataset", "IMDB-BINARY").graphs
+    assert (first.x.tolist(), first.num_edges, first.y.item()) == ([[1], [1]], 2, 1)
+    assert (last.x.tolist(), last.num_edges, last.y.item()) == ([[1]], 0, 0)
+
+
+def test_malnet_is_read_from_its_folder_or_its_archive(tmp_path):
+    raw, names = tmp_path / "MalNetTiny/raw", ["trojan/a/X", "adware/b/Y", "benign/benign/Z"]
+    text = "#\n" * 5 + "0\t3\n1\t1\n3\t4\n"  # nodes 1 and 2 have no neighbour
+    for part, name in zip(PARTS, names, strict=True):
+        write(raw, {f"split_info_tiny/type/{part}.txt": f"{name}\n"})
+        write(raw, {f"malnet-graphs-tiny/{name}.edgelist": text})
+    unpacked = load(tmp_path, "PyG-MalNetTiny", "LocalDegreeProfile")
+    assert unpacked.graphs.y.tolist() == [4, 1, 2] and parts(unpacked) == [[0], [1], [2]]
+    assert unpacked.graphs[2].edge_index.tolist() == [[0, 1], [1, 2]]
+    assert unpacked.graphs[2].x[:, :2].tolist() == [[1, 1], [1, 0], [0, 0]]
+    write(raw, {"malnet-graphs-tiny/trojan/a/X.edgelist": text + "4\t5\n"})
+    assert load(tmp_path, "PyG-MalNetTiny", "LocalDegreeProfile").graphs[0].num_nodes == 4
+    with tarfile.open(raw / "malnet-graphs-tiny.tar.gz", "w:gz") as archive:
+        archive.add((raw / "malnet-graphs-tiny").rename(tmp_path / "moved"), "malnet-graphs-tiny")
+    assert load(tmp_path, "PyG-MalNetTiny", "Constant").graphs[0].x.tolist() == [[1]] * 4
 
 
 def large_graph(nodes):

@@ -1,5 +1,6 @@
 """The readers on the published files, against known sizes and against PyG's and ogb's readers."""
 
+import shutil
 import sys
 
 import pytest
@@ -11,12 +12,19 @@ from graphgps_dgtat.data.checks import check_dataset
 from graphgps_dgtat.data.preprocess import count_edges, undirected
 
 
+def form(dataset):
+    graph = dataset.graphs[0]
+    return [(graph[key].dtype, graph[key].shape[1:]) for key in ("x", "edge_attr") if key in graph]
+
+
 @pytest.fixture
 def load(real_data):
     def load(format, name):
         if not (benchmark := find(format, name)).at_hand(real_data):
             pytest.skip(f"{benchmark.name} is not in DGTAT_DATA")
         check_dataset(dataset := benchmark.load(real_data))
+        made_up = benchmark.stand_in()
+        assert made_up.outputs == dataset.outputs and form(made_up) == form(dataset)
         return dataset
 
     return load
@@ -66,6 +74,21 @@ def test_published_sizes(load, format, name, sizes, outputs):
     split = dataset.splits[0]
     assert [len(split.train), len(split.val), len(split.test)] == sizes
     assert dataset.outputs == outputs
+
+
+@pytest.mark.parametrize("name", ["MUTAG", "ENZYMES"])
+def test_tu_collections_equal_pygs(load, real_data, tmp_path, name):
+    dataset = load("PyG-TUDataset", name)
+    shutil.copytree(real_data / "TUDataset" / name / "raw", tmp_path / name / "raw")
+    for ours, theirs in zip(dataset.graphs, datasets.TUDataset(str(tmp_path), name), strict=True):
+        assert all(ours[key].equal(value) for key, value in theirs)
+
+
+def test_the_published_files_pass_their_checksums(real_data, tmp_path, server):
+    if not (raw := real_data / "Airports/brazil/raw").is_dir():
+        pytest.skip("Airports-Brazil is not in DGTAT_DATA")
+    server.files = {path.name: path.read_bytes() for path in raw.iterdir()}
+    assert find("PyG-Airports", "brazil").load(tmp_path).graphs[0].num_nodes == 131
 
 
 def test_molecules_equal_ogbs_on_the_first_load_and_the_second(load, real_data, monkeypatch):

@@ -43,9 +43,9 @@ def choose(dataset, seed=0, index=0, **values):
 @pytest.mark.parametrize(
     ("values", "message"),
     [
-        ({"format": "PyG-MalNetTiny"}, "dataset.format PyG-MalNetTiny is not supported"),
+        ({"format": "PyG-Reddit"}, "dataset.format PyG-Reddit is not supported"),
         ({"format": "csv"}, "Did you mean CSV"),
-        ({"format": "OGB", "name": "ogbg-code2"}, "dataset.name ogbg-code2 is not supported"),
+        ({"format": "OGB", "name": "ogbl-collab"}, "dataset.name ogbl-collab is not supported"),
         ({"format": "PyG-WebKB", "name": "texsa"}, "Did you mean Texas"),
         ({"format": "Generated", "name": "hubs-many"}, "use demo, .*hubs-<nodes>"),
         ({"format": "PyG-Actor"}, "use none"),

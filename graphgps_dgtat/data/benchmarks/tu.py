@@ -1,0 +1,51 @@
+"""Collections of TUDataset (Morris et al., 2020), with the features that GraphGPS gives them.
+
+Node and edge labels become one-hot columns, and real-valued attributes are left out. Nodes without
+labels get a one.
+"""
+
+from functools import partial
+from pathlib import Path
+
+import torch
+from torch_geometric.io import read_tu_data
+
+from graphgps_dgtat.data.benchmarks.benchmark import Benchmark, Layout
+from graphgps_dgtat.data.benchmarks.form import Form
+from graphgps_dgtat.data.benchmarks.store import Contents
+from graphgps_dgtat.data.packed import PackedGraphs
+
+_URL = "https://www.chrsmrrs.com/graphkerneldatasets"
+
+
+def tu(name: str, classes: int, node_labels: int = 0, edge_labels: int = 0) -> Benchmark:
+    """The numbers are those of different labels. No split is published."""
+    tables = ["A", "graph_indicator", "graph_labels"]
+    tables += ["node_labels"] * bool(node_labels) + ["edge_labels"] * bool(edge_labels)
+    files = [f"{name}_{table}.txt" for table in tables]
+    return Benchmark(
+        name,
+        [Layout(f"TUDataset/{name}/raw", files, partial(_read, name=name))],
+        [f"{_URL}/{name}.zip"],
+        collection=True,
+        level="graph",
+        task="binary" if classes == 2 else "multiclass",
+        metric="accuracy",
+        form=Form(node_labels or 1, 1 if classes == 2 else classes, edge_labels or None),
+    )
+
+
+def _read(paths: list[Path], name: str) -> Contents:
+    data, starts, widths = read_tu_data(str(paths[0].parent), name)
+    indicator = torch.tensor(list(map(int, paths[1].read_text().split())))
+    node_ptr = indicator.bincount().cumsum(0)  # graphs count from 1
+    # PyG's list of starts ends with the last graph that has an edge.
+    edge_ptr = starts["edge_index"][
+        torch.arange(len(node_ptr)).clamp(max=len(starts["edge_index"]) - 1)
+    ]
+    x, edge_attr = torch.ones(len(indicator), 1), None
+    if width := widths["num_node_labels"]:
+        x = data.x[:, -width:].contiguous()
+    if width := widths["num_edge_labels"]:
+        edge_attr = data.edge_attr[:, -width:].contiguous()
+    return Contents(PackedGraphs(x, data.edge_index, edge_attr, data.y, node_ptr, edge_ptr))

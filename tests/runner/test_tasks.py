@@ -1,0 +1,57 @@
+import pytest
+import torch
+from graphgps_dgtat.graphgym.config import load_config
+from torch_geometric.data import Data
+
+from graphgps_dgtat.data.dataset import Dataset, Split
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym.loaders.datasets import stand_in
+from graphgps_dgtat.results.records import read_records
+from graphgps_dgtat.runner import pipeline
+from graphgps_dgtat.runner.predict import predict
+from graphgps_dgtat.runner.saved import open_run
+
+
+def config(out_dir, keys):
+    words = f"dataset.task graph num_threads 1 optim.scheduler none {keys}".split()
+    return load_config(None, [*words, "out_dir", str(out_dir)])
+
+
+CONTACT = (
+    "dataset.format OGB dataset.name PCQM4Mv2Contact-shuffle dataset.task_type classification "
+    "dataset.node_encoder True dataset.edge_encoder True "
+    "dataset.resample_negative True optim.max_epoch 2"
+)
+
+
+def test_dgtat_predicts_links_and_a_table_of_them_is_refused(tmp_path):
+    cfg = config(tmp_path, f"{CONTACT} metric_best mrr_filt")
+    folder = pipeline.train(cfg, dataset := stand_in(cfg), name="links")
+    (record,) = read_records(folder)
+    test = record["scores"]["test"]
+    assert record["metric"] == "mrr_filt"
+    assert 0 < test["mrr"] <= test["mrr_filt"] <= test["mrr_filt_self"] <= 1
+    with pytest.raises(InputError, match="link task, for which there is no table"):
+        predict(open_run(folder), dataset)
+
+
+@pytest.mark.parametrize("wrong", ["model.edge_decoding concat", "dgtat.train.consistency 1.0"])
+def test_what_does_not_fit_links_is_refused_by_key(tmp_path, wrong):
+    with pytest.raises(InputError, match=wrong.split()[0]):
+        cfg = config(tmp_path, f"{CONTACT} {wrong}")
+        pipeline.train(cfg, stand_in(cfg), name="links")
+
+
+def test_the_weighted_loss_learns_from_one_graph_at_a_time(tmp_path):
+    y, edges = (torch.arange(100) % 10 == 0).long(), torch.tensor([[0, 1], [1, 0]])
+    graphs = [Data(torch.randn(2, 3) / 4 + label, edges, y=label[None]) for label in y]
+    split = Split(*torch.arange(100).split([60, 20, 20]))
+    keys = "model.loss_fun weighted_cross_entropy train.batch_size 1 optim.max_epoch 2"
+    cfg = config(
+        tmp_path, f"{keys} model.type dgtat_mlp dataset.format Generated dataset.name demo"
+    )
+    folder = pipeline.train(
+        cfg, Dataset("easy", graphs, "graph", "binary", 1, [split]), name="easy"
+    )
+    scores = read_records(folder)[0]["scores"]
+    assert scores["train"]["loss"] > 0 and scores["test"]["auc"] == 1
