@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self, overload
+from typing import overload
 
 import torch
 from torch import Tensor
@@ -32,7 +32,7 @@ class PackedGraphs(Sequence[Data]):
     pair_ptr: Tensor | None = None
 
     @classmethod
-    def join(cls, graphs: Sequence[Data], node_labels: bool = False) -> Self:
+    def join(cls, graphs: Sequence[Data], node_labels: bool = False) -> "PackedGraphs":
         """Pack the features, edges and labels of one or more graphs."""
 
         def joined(key: str, dim: int = 0) -> Tensor:

@@ -42,7 +42,7 @@ def weighted_sum(weights, values):
 def encodings(data):
     """Equation 1, and the Jaccard vectors of appendix D."""
     adjacency = np.zeros((N, N))
-    adjacency[*data.edge_index] = 1
+    adjacency[tuple(data.edge_index)] = 1
     adjacency = np.maximum(adjacency, adjacency.T)
     step = adjacency / adjacency.sum(1, keepdims=True).clip(min=1)
     walks = torch.tensor(np.stack([np.linalg.matrix_power(step, t) for t in range(K)], axis=2))

@@ -195,4 +195,4 @@ def _value(value: str | float) -> Child:
 
 
 def _figures(values: Iterable[float]) -> list[str]:
-    return [f"{value:z.2f}".replace("-", "−") for value in values]
+    return [f"{value:.2f}".replace("-0.00", "0.00").replace("-", "−") for value in values]

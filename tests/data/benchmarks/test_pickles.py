@@ -1,6 +1,7 @@
 import pickle
 from collections import defaultdict
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import pytest
@@ -36,9 +37,12 @@ def test_anything_else_is_refused_by_name(tmp_path, value):
         load_pickle(tmp_path / "p")
 
 
-def test_torch_files_may_hold_arrays_but_no_other_objects(tmp_path):
-    torch.save({"ids": np.arange(3)}, tmp_path / "good")
-    assert load_torch(tmp_path / "good")["ids"].tolist() == [0, 1, 2]
-    torch.save(Fraction(1, 2), tmp_path / "bad")
+@pytest.mark.parametrize("zipped", [True, False])
+def test_torch_files_may_hold_arrays_but_no_other_objects(tmp_path, zipped):
+    save, grid = partial(torch.save, _use_new_zipfile_serialization=zipped), torch.randn(3, 4)
+    stored = {"ids": np.arange(3), "tensors": [grid.T, grid[1:], grid > 0, torch.zeros(0, 2)]}
+    save(stored, tmp_path / "good")
+    torch.testing.assert_close(load_torch(tmp_path / "good"), stored, rtol=0, atol=0)
+    save(Fraction(1, 2), tmp_path / "bad")
     with pytest.raises(pickle.UnpicklingError, match="bad is not a file of plain tensors"):
         load_torch(tmp_path / "bad")
