@@ -16,8 +16,10 @@ if TYPE_CHECKING:
     from graphgps_dgtat.graphgym.samplers import register_sampler
     from graphgps_dgtat.models.dgtat import DGTAT
     from graphgps_dgtat.nn.block import BlockOptions
-    from graphgps_dgtat.nn.dgtat.attention import DGTATLayer
+    from graphgps_dgtat.nn.dgtat.conv import DGTATConv
+    from graphgps_dgtat.nn.dgtat.layer import DGTATLayer
     from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
+    from graphgps_dgtat.nn.dgtat.terms import ScoreTerm
 
 __version__ = "0.2.0"
 
@@ -26,8 +28,10 @@ __all__ = [
     "AddDGTATEncodings",
     "AttentionOptions",
     "BlockOptions",
+    "DGTATConv",
     "DGTATLayer",
     "InputError",
+    "ScoreTerm",
     "Sizes",
     "register_sampler",
 ]
@@ -37,7 +41,9 @@ _HOMES = {
     "AddDGTATEncodings": "encodings.dgtat",
     "AttentionOptions": "nn.dgtat.options",
     "BlockOptions": "nn.block",
-    "DGTATLayer": "nn.dgtat.attention",
+    "DGTATConv": "nn.dgtat.conv",
+    "DGTATLayer": "nn.dgtat.layer",
+    "ScoreTerm": "nn.dgtat.terms",
     "Sizes": "nn.dgtat.options",
     "register_sampler": "graphgym.samplers",
 }

@@ -11,7 +11,7 @@ from torch_geometric.data import Batch, Data
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.ops.graph.adjacency import simple_adjacency
-from graphgps_dgtat.ops.graph.hops import nearest_nodes
+from graphgps_dgtat.ops.graph.hops import nearest_nodes, rarest_nodes
 from graphgps_dgtat.ops.graph.spectrum import laplacian_eigenpairs
 from graphgps_dgtat.ops.graph.walks import walk_probabilities
 
@@ -32,6 +32,7 @@ class AddDGTATEncodings(Encoding):
     - ``dgtat_rrwp`` [E, walk_length]: T^t[i, j] for the edge j -> i.
     - ``dgtat_near``, ``dgtat_hops`` [N, max_near]: the Jaccard vector exp(-hops²/2), as each
       member's id minus the node's own, and its hop count (-1 in padding), nearest first.
+    - ``dgtat_id`` [N]: the node's own id, by which a subgraph still reads ``dgtat_near``.
 
     Args:
         k: the default of the next three sizes.
@@ -39,6 +40,7 @@ class AddDGTATEncodings(Encoding):
         walk_length: the number of steps, counting step 0.
         hops: the Jaccard vector covers 0 … hops - 1 hops.
         max_near: the most members that it keeps, counting the node itself.
+        rare_first: where not all fit, keep the members of lowest degree, whatever their ids.
     """
 
     k: int = 3
@@ -47,6 +49,7 @@ class AddDGTATEncodings(Encoding):
     walk_length: int | None = None
     hops: int | None = None
     max_near: int = 16
+    rare_first: bool = False
 
     def __post_init__(self) -> None:
         for name in "k", "eigenvectors", "walk_length", "hops", "max_near":
@@ -68,9 +71,11 @@ class AddDGTATEncodings(Encoding):
                 len(graph.indices) // 2,
             )
         _, lap = laplacian_eigenpairs(graph, self._size(self.eigenvectors))
-        near, hops = nearest_nodes(graph, self._size(self.hops), self.max_near)
+        nearest = rarest_nodes if self.rare_first else nearest_nodes
+        near, hops = nearest(graph, self._size(self.hops), self.max_near)
         rwse, rrwp = walk_probabilities(graph, edge_index, self._size(self.walk_length))
         fields = {"lap": lap, "rwse": rwse, "rrwp": rrwp, "near": near, "hops": hops}
+        fields["id"] = torch.arange(num_nodes, dtype=torch.int32)
         return {f"dgtat_{name}": field.to(edge_index.device) for name, field in fields.items()}
 
     def _size(self, chosen: int | None) -> int:

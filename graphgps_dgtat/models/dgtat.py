@@ -8,8 +8,8 @@ from torch_geometric.data import Data
 
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.nn.block import BlockOptions
-from graphgps_dgtat.nn.dgtat.attention import DGTATLayer
 from graphgps_dgtat.nn.dgtat.ends import GraphHead, Pooling, Stem
+from graphgps_dgtat.nn.dgtat.layer import DGTATLayer
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
 from graphgps_dgtat.nn.dgtat.state import State
 from graphgps_dgtat.nn.diffusion import Diffusion

@@ -23,6 +23,10 @@ class Pairs(NamedTuple):
     source: Tensor
     target: Tensor
 
+    def between(self, start: int, stop: int | None = None) -> "Pairs":
+        """The pairs at the places ``start:stop``."""
+        return Pairs(self.source[start:stop], self.target[start:stop])
+
 
 def join(*lists: Pairs) -> Pairs:
     """Concatenate lists of pairs."""

@@ -12,7 +12,7 @@ from graphgps_dgtat.data.benchmarks.catalog import find
 from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
 from graphgps_dgtat.errors import InputError
 
-NODE_FIELDS = ["dgtat_lap", "dgtat_rwse", "dgtat_near", "dgtat_hops"]
+NODE_FIELDS = ["dgtat_lap", "dgtat_rwse", "dgtat_near", "dgtat_hops", "dgtat_id"]
 FIELDS = [*NODE_FIELDS, "dgtat_rrwp"]
 
 
@@ -42,6 +42,7 @@ def test_shapes_and_types_follow_the_settings_and_not_x():
         "dgtat_rrwp": (torch.float32, 5, 4),
         "dgtat_near": (torch.int32, 5, 6),
         "dgtat_hops": (torch.int8, 5, 6),
+        "dgtat_id": (torch.int32, 5),
     }
     assert encoded.dgtat_rwse[0].tolist() == [1, 0, 0.5, 0]
     assert encoded.dgtat_hops[0].tolist() == [0, 1, 1, -1, -1, -1]

@@ -250,7 +250,7 @@ def test_the_callers_graph_is_left_as_it_was():
         (lambda data: Data(data.x, data.edge_index), "apply AddDGTATEncodings"),
         (AddDGTATEncodings(4), r"dgtat_rwse has shape \[30, 4\]"),
         (AddDGTATEncodings(3, hops=4), "reach further"),
-        (lambda data: data.subgraph(torch.arange(10)), "encode it again"),
+        (lambda data: data.update({"dgtat_near": data.dgtat_near - N}), "encode it again"),
         (lambda data: data.update({"edge_index": data.edge_index + N}), "an edge names node"),
         (lambda data: data.update({"x": data.x[:, :2]}), "takes 5 features"),
     ],

@@ -13,7 +13,9 @@ from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
 from graphgps_dgtat.models.dgtat import DGTAT
 from graphgps_dgtat.nn.block import BlockOptions
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions
+from graphgps_dgtat.nn.dgtat.terms import ScoreTerm
 from graphgps_dgtat.ops.pairs import plain_torch
+from graphgps_dgtat.ops.topk.samplers import auto
 
 N, K, DIM, HEADS, WIDTH = 9, 3, 6, 2, 4
 
@@ -50,9 +52,27 @@ def encodings(data):
     return walks, hops, torch.where(hops < K, (-(hops**2) / 2).exp(), 0)
 
 
+def top_with_ties(affinity):
+    """The nodes that fewer than K others beat, unless they and their equals pass 2K."""
+    scores = torch.tensor(list(affinity.values()), dtype=torch.float64)
+    ranks = {j: ((scores > a).sum(), (scores >= a).sum()) for j, a in affinity.items()}
+    return [j for j, (above, through) in ranks.items() if above < K and through <= 2 * K]
+
+
+class Product(ScoreTerm):
+    def __init__(self, dim, heads):
+        super().__init__(dim, heads)
+        self.weight = torch.nn.Parameter(torch.ones(heads))
+
+    def per_pair(self, nodes, pairs):
+        return self.weight * (nodes[pairs.source] * nodes[pairs.target]).sum(1, keepdim=True).tanh()
+
+
 def reference_layer(m, x, s, p, e, z, hops):
     """One ``TripleAttention`` m. The dict e holds an encoding for each edge j -> i, by (i, j)."""
     options, alpha, beta = m.options, softplus(m.affinity.raw_alpha), softplus(m.affinity.raw_beta)
+
+    by_id = options.sampler is auto
 
     def structural(i, j):  # (2)
         score = m.affinity.structure
@@ -61,7 +81,7 @@ def reference_layer(m, x, s, p, e, z, hops):
         return score.weight @ leaky_relu(of_pair(score.hidden, s[i], s[j]), 0.2)
 
     def prior(i, j):  # with (3)
-        jaccard = torch.minimum(p[i], p[j]).sum() / torch.maximum(p[i], p[j]).sum()
+        jaccard = torch.minimum(p[i], p[j]).sum() / torch.maximum(p[i], p[j]).sum().clamp(min=1e-12)
         return alpha * structural(i, j) + beta * jaccard
 
     def attribute(first, second):
@@ -87,14 +107,25 @@ def reference_layer(m, x, s, p, e, z, hops):
             new_e[i, j] = (rho(product) + shift).relu()  # (4)
             scores[j] = prior(i, j) + linear(m.edge.score, new_e[i, j])  # (5)
         others = [j % N for j in range(i + 1, i + N) if hops[i, j % N] > 1]
-        for j in sorted(others, key=lambda j: -round(prior(i, j).item(), 12))[:K]:
+        near, affinity = len(scores), {j: round(prior(i, j).item(), 12) for j in others}
+        for j in (
+            sorted(others, key=lambda j: -affinity[j])[:K] if by_id else top_with_ties(affinity)
+        ):
             scores[j] = prior(i, j) + attribute(x[i], x[j]) + m.sampled_offset  # (6)
+        for term in m.terms:
+            scores = {j: a + term.weight * (x[i] @ x[j]).tanh() for j, a in scores.items()}
         links = linear(m.link, s[i]).view(K, HEADS) + m.virtual_offset
         a = torch.stack(
             [*scores.values(), *(attribute(x[i], virtual[v]) + links[v] for v in range(K))]
         )
-        a = a.softmax(0) if options.normalization == "softmax" else softplus(a) / softplus(a).sum(0)
+        mass = a.exp() if options.normalization == "softmax" else softplus(a)
         values = [linear(m.value, sender) for sender in [*(x[j] for j in scores), *virtual]]
+        a = mass / mass.sum(0)
+        if options.gated:  # an offset cancels within its kind
+            gates = 1, m.sampled_offset.sigmoid(), m.virtual_offset.sigmoid()
+            kinds = mass.tensor_split([near, len(scores)])
+            a = torch.cat([g * kind / kind.sum(0) for g, kind in zip(gates, kinds, strict=True)])
+            values[near:-K] = [linear(m.sampled_value, x[j]) for j in list(scores)[near:]]
         out.append(weighted_sum(a, values))  # (7)
         if options.edge_values:
             edges = [new_e[i, j] for j in scores if (i, j) in e]
@@ -131,6 +162,9 @@ def reference(model, data):
     "options",
     [
         {},
+        {"sampler": auto},
+        {"channels": "gated"},
+        {"terms": (Product,)},
         {"normalization": "linear", "structure_score": "distance"},
         {"position_update": "full"},
         {"edge_values": True},

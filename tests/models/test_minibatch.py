@@ -25,14 +25,14 @@ from graphgps_dgtat.models.minibatch.dgtat import MiniBatchDGTAT
 from graphgps_dgtat.models.mlp import MLP
 from graphgps_dgtat.models.nagphormer import NAGphormer
 from graphgps_dgtat.nn.block import BlockOptions
-from graphgps_dgtat.nn.dgtat import parts as dgtat_parts
+from graphgps_dgtat.nn.dgtat.attention import TripleAttention
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions
 from graphgps_dgtat.nn.encoders import ConstantEncoder
 from graphgps_dgtat.nn.features import FeatureLinear
 from graphgps_dgtat.nn.prenorm import TransformerShape
 from graphgps_dgtat.nn.skeleton import SkeletonShape
 from graphgps_dgtat.ops.minibatch import plans
-from graphgps_dgtat.ops.topk.samplers import Indexed, brute_force
+from graphgps_dgtat.ops.topk.samplers import Indexed, auto, brute_force
 
 N, ALL = 80, [-1, -1, -1]
 SEEDS = torch.tensor([41, 3, 79, 17])
@@ -41,7 +41,6 @@ SEEDS = torch.tensor([41, 3, 79, 17])
 @pytest.fixture(autouse=True)
 def many_parts(monkeypatch):
     monkeypatch.setattr(plans, "PART_EDGES", 700)
-    monkeypatch.setattr(dgtat_parts, "POOLED_ROWS", 30)
 
 
 @pytest.fixture
@@ -83,6 +82,8 @@ VARIANTS = [
     {"attention": {"virtual_nodes": False, "coupling": "se_pe"}},
     {"attention": {"sampler": brute_force}, "edge_features": 4, "edge_encoder": ConstantEncoder(4)},
     {"attention": {"sampler": Indexed(8)}, "block": {"norm": "layer", "feed_forward": True}},
+    {"attention": {"channels": "gated", "sampler": auto}, "block": {"scaling": "symmetric"}},
+    {"attention": {"channels": "gated", "normalization": "linear"}},
     {
         "attention": {"edge_values": True, "walk_roots": True},
         "block": {"scaling": "symmetric", "residual": "initial", "readout": "gated"},
@@ -105,6 +106,16 @@ def test_full_fan_out_gives_full_batch_outputs_and_gradients(data, variant):
     got, wanted = ask(MiniBatchDGTAT(model, witnesses=N), data, SEEDS), model(data)[SEEDS]
     assert_close(got, wanted, atol=1e-4, rtol=1e-4)
     assert_close(gradients(model, got), gradients(model, wanted), atol=2e-3, rtol=2e-3)
+
+
+def test_a_change_to_the_attentions_forward_reaches_batches_of_nodes(data, monkeypatch):
+    model, forward = network({"position_update": "none"}).eval(), TripleAttention.forward
+    before = model(data)
+    monkeypatch.setattr(TripleAttention, "forward", lambda self, x, state: forward(self, -x, state))
+    after, close = model(data), {"atol": 1e-4, "rtol": 1e-4}
+    assert not torch.allclose(before, after, **close)
+    assert_close(MiniBatchDGTAT(model).eval()(data), after, **close)
+    assert_close(ask(MiniBatchDGTAT(model, witnesses=N), data, SEEDS), after[SEEDS], **close)
 
 
 @pytest.mark.parametrize("block", [{"diffusion": 1}, {"input_norm": True}], ids=str)

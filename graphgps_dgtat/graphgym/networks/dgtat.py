@@ -25,7 +25,7 @@ from graphgps_dgtat.graphgym.networks.options import block_options
 from graphgps_dgtat.graphgym.parts import check_parts, encodings_of, named_encoders
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.dgtat import DGTAT
-from graphgps_dgtat.nn.dgtat.attention import DGTATLayer
+from graphgps_dgtat.nn.dgtat.layer import DGTATLayer
 from graphgps_dgtat.nn.dgtat.ends import Stem
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -14,11 +15,12 @@ from torch_geometric.data import Data
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.models.dgtat import DGTAT
 from graphgps_dgtat.models.minibatch.batch import LargeGraph, NodeBatch, NodeBatchModel, check_block
-from graphgps_dgtat.nn.dgtat.attention import DGTATLayer, TripleAttention
+from graphgps_dgtat.models.minibatch.senders import PlannedSenders
+from graphgps_dgtat.nn.dgtat.attention import TripleAttention
+from graphgps_dgtat.nn.dgtat.layer import DGTATLayer
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions
-from graphgps_dgtat.nn.dgtat.parts import Senders, Streams, pool_all
-from graphgps_dgtat.nn.dgtat.state import jaccard_vectors, read_walks
-from graphgps_dgtat.ops.attention.affinity import Position
+from graphgps_dgtat.nn.dgtat.senders import Pool, virtual_links
+from graphgps_dgtat.nn.dgtat.state import State, jaccard_vectors, read_walks
 from graphgps_dgtat.ops.minibatch.plans import Part, Plan, sampled_plan, whole_plan
 from graphgps_dgtat.ops.pairs import Pairs, join
 from graphgps_dgtat.ops.topk.ranking import Ranking, ranking
@@ -108,76 +110,64 @@ class MiniBatchDGTAT(NodeBatchModel):
         return [cast(DGTATLayer, layer).attention for layer in self.model.layers]
 
     def _run(self, batch: NodeBatch, plan: Plan) -> Tensor:
-        model, streams = self.model, self._streams(batch.graph, plan.nodes, self.device)
+        model, state = (
+            self.model,
+            self._start(batch.graph, plan, self.device, batch.fan_out is None),
+        )
+        laplacian = state.graph.laplacian
 
         def embed(rows: slice) -> Tensor:
             x = batch.features(plan.nodes[rows]).to(self.device)
-            return model.act(model.stem(x, streams.laplacian[rows]))
+            return model.act(model.stem(x, laplacian[rows]))
 
         states = [self.by_rows(embed, len(plan.nodes))]
-        for depth in range(len(model.layers)):
-            x, streams = self._layer(batch, plan, depth, states, streams)
+        for layer in model.layers:
+            x, state = layer(states[-1], state, states[0])
             states.append(x)
         return self.by_rows(
             lambda rows: model.head(model.readout([x[rows] for x in states])), len(states[-1])
         )
 
-    def _layer(
-        self, batch: NodeBatch, plan: Plan, depth: int, states: list[Tensor], streams: Streams
-    ) -> tuple[Tensor, Streams]:
-        layer, whole = cast(DGTATLayer, self.model.layers[depth]), batch.fan_out is None
-        x, own = states[-1], layer.block.dropout(states[-1])
-        virtual = self._virtual(depth, own, streams, slice(None) if whole else plan.witnesses)
-        senders, rank = Senders(layer.attention, own, virtual, streams), None
-        if whole and self.options.sampling:
-            sampler, topology = self.options.sampler, batch.graph.topology
-            rank = ranking(sampler, senders.affinity, topology, self.sizes.samples)
-        out, p = torch.empty_like(x), torch.empty_like(streams.position.weights)
-        for part in plan.parts(depth):
-            rows = part.receivers
-            part, encodings = self._with_loops(batch.graph, plan.nodes, part)
-            if rank:
-                part = part._replace(picks=rank(plan.nodes[rows]))
-            message, p[rows] = senders.send(part, encodings)
-            out[rows] = layer.block(message, x=x[rows], own=own[rows], initial=states[0][rows])
-        return out[: rows.stop], senders.next_streams(p[: rows.stop])
-
-    def _virtual(
-        self, depth: int, x: Tensor, streams: Streams, rows: Tensor | slice | None
-    ) -> Tensor | None:
-        """Equation 9, on all nodes (a slice), on witnesses, or on the running mean alone (None)."""
-        update = self._attentions[depth].virtual
-        if update is None:
-            return None
-        z = update.start if streams.virtual is None else update.start + streams.virtual
-        if rows is None:
-            return update.updated(z, self.pooled[depth])
-        pooled = pool_all(update, z, x[rows], streams.structure[rows])
-        if isinstance(rows, Tensor):
-            mean = self.pooled[depth].lerp(pooled.detach(), max(_MOMENTUM, 1 / int(self.passes)))
-            self.pooled[depth] = mean
-            pooled = mean + (pooled - pooled.detach())
-        return update.updated(z, pooled)
-
-    def _streams(self, graph: LargeGraph, nodes: Tensor, device: torch.device) -> Streams:
-        """The encodings of some nodes, as the first layer reads them."""
-        dtype, ids, incoming = self.pooled.dtype, nodes.numpy(), graph.incoming
+    def _start(self, graph: LargeGraph, plan: Plan, device: torch.device, whole: bool) -> State:
+        """The first layer's state, for the plan's nodes."""
+        dtype, ids, incoming = self.pooled.dtype, plan.nodes.numpy(), graph.incoming
         near, hops, structure, laplacian = (
-            graph.rows(f"dgtat_{name}", nodes).to(device)
+            graph.rows(f"dgtat_{name}", plan.nodes).to(device)
             for name in ("near", "hops", "rwse", "lap")
         )
         degree = incoming.degree(ids)
         if self._attentions[0].block_options.self_loops:
             degree = degree + (incoming.loops[ids] == 0)
-        nodes = nodes.to(device)
-        return Streams(
-            nodes=nodes,
-            root_degree=torch.from_numpy(degree).clamp(min=1).to(device, dtype).sqrt(),
-            laplacian=laplacian.to(dtype),
+        encoded = graph.rows("dgtat_id", plan.nodes) if "dgtat_id" in graph.data else plan.nodes
+        encoded = encoded.to(device, torch.int64)
+        members, position = jaccard_vectors(near, hops, encoded, dtype)
+        senders = PlannedSenders(
+            ids=encoded,
+            members=members,
             hops=hops,
-            structure=read_walks(structure.to(dtype), self.options),
-            position=Position(*jaccard_vectors(near, hops, nodes, dtype)),
+            laplacian=laplacian.to(dtype),
+            root_degree=torch.from_numpy(degree).clamp(min=1).to(device, dtype).sqrt(),
+            plan=plan,
+            topology=lambda: graph.topology,
+            encoded=partial(self._with_loops, graph, plan.nodes),
+            read=partial(self._read, len(ids) if whole else plan.witnesses),
         )
+        structure = read_walks(structure.to(dtype), self.options)
+        return State(senders, structure, position, structure[:0])
+
+    def _read(self, nodes: int | Tensor | None, depth: int, pool: Pool) -> Tensor:
+        """Equation 9 on all ``nodes`` (their number), on witnesses, or on the running mean."""
+        if nodes is None:
+            return self.pooled[depth]
+        count = nodes if isinstance(nodes, int) else len(nodes)
+        one_graph = torch.zeros(count, dtype=torch.int64, device=self.device)
+        links = virtual_links(one_graph, self.sizes.virtual_nodes)
+        if isinstance(nodes, int):
+            return pool(links, None)
+        pooled = pool(links, nodes)
+        mean = self.pooled[depth].lerp(pooled.detach(), max(_MOMENTUM, 1 / int(self.passes)))
+        self.pooled[depth] = mean
+        return mean + (pooled - pooled.detach())
 
     def _with_loops(self, graph: LargeGraph, nodes: Tensor, part: Part) -> tuple[Part, Tensor]:
         """The part with the self-loops that the model adds, and e for each of its edges."""
@@ -211,11 +201,11 @@ class MiniBatchDGTAT(NodeBatchModel):
         self._index = index = None
         attentions = [deepcopy(attention).cpu() for attention in self._attentions]
         vector_to_parameters(weights, _ranking_parameters(attentions))
-        streams = self._streams(graph, torch.arange(graph.data.num_nodes), weights.device)
-        structure, rankings = streams.structure, []
+        state = self._start(graph, whole_plan(graph.incoming), weights.device, whole=True)
+        structure, rankings = state.structure, []
         for attention in attentions:
             x = structure[:, :0]  # no ranking reads the nodes' states
-            affinity = attention.affinity.of(x, structure, streams.position, streams.laplacian)
+            affinity = attention.affinity(x, replace(state, structure=structure))
             sampler, count = self.options.sampler, self.sizes.samples
             rankings.append(ranking(sampler, affinity, graph.topology, count))
             structure = attention.next_structure(structure)

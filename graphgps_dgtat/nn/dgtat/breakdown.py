@@ -20,7 +20,7 @@ class Breakdown:
     target: Tensor
     kind: Tensor
     #: The structural, positional and attribute parts and the offset, [P, heads, 4].
-    #: Their sum is the score that was normalised.
+    #: Their sum is the score that was normalised. Gated channels have no offset in their scores.
     parts: Tensor
     #: [P, heads]
     weights: Tensor
@@ -51,9 +51,9 @@ def _break_down(layer: TripleAttention, state: State) -> Breakdown:
     attribute[:] = trace.attribute
     if layer.link is not None:
         structural[real:] = layer.link(state.structure)
-    if layer.sampled_offset is not None:
+    if layer.sampled_offset is not None and not layer.options.gated:
         offset[edges:real] = layer.sampled_offset
-    if layer.virtual_offset is not None:
+    if layer.virtual_offset is not None and not layer.options.gated:
         offset[real:] = layer.virtual_offset
     kind = torch.where(source == target, SELF, NEIGHBOUR)
     kind[edges:real], kind[real:] = SAMPLED, VIRTUAL

@@ -1,12 +1,13 @@
 """What comes before DGTAT's first layer, and after its last."""
 
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, cast
 
 import torch
 from torch import Tensor, nn
 
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
+from graphgps_dgtat.nn.dgtat.senders import Graph
 from graphgps_dgtat.nn.dgtat.state import State
 from graphgps_dgtat.nn.dgtat.virtual import VirtualUpdate
 from graphgps_dgtat.nn.heads import POOLINGS, PoolFunction, pool
@@ -66,7 +67,7 @@ class GraphHead(nn.Module):
         self.mlp = nn.Sequential(nn.Linear(dim, dim), nn.ReLU(), nn.Linear(dim, dim_out))
 
     def forward(self, x: Tensor, state: State) -> Tensor:
-        topology = state.graph.topology
+        topology = cast(Graph, state.graph).topology
         graphs = len(topology.ptr) - 1
         if self.virtual is None:
             return self.mlp(pool(x, topology.batch, graphs, self.pooling))

@@ -1,12 +1,15 @@
 """The settings of DGTAT's attention."""
 
+from collections.abc import Callable
 from dataclasses import astuple, dataclass
 from typing import Literal
 
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.nn.block import check_choices
+from graphgps_dgtat.nn.dgtat.terms import ScoreTerm
 from graphgps_dgtat.ops.attention.aggregate import Normalization
-from graphgps_dgtat.ops.topk.samplers import Sampler, auto
+from graphgps_dgtat.ops.topk.samplers import Sampler
+from graphgps_dgtat.ops.topk.ties import TiesTogether
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,11 @@ class AttentionOptions:
     edge_values: bool = False
     #: Whether step t of RWSE and RRWP is read by its t-th root: see ``read_walks``.
     walk_roots: bool = False
-    sampler: Sampler = auto
+    #: ``gated`` normalises each kind of node apart, and gives sampled nodes their own value map.
+    channels: Literal["joint", "gated"] = "joint"
+    sampler: Sampler = TiesTogether()  # noqa: RUF009  (it is frozen)
+    #: Subclasses of ``ScoreTerm``: further terms of the score.
+    terms: tuple[Callable[[int, int], ScoreTerm], ...] = ()
 
     def __post_init__(self) -> None:
         check_choices(self)
@@ -71,6 +78,10 @@ class AttentionOptions:
             raise InputError("sampling ranks by structure and position: turn one on, or it off")
         if self.coupling != "none" and not (self.structure and self.position):
             raise InputError(f"coupling {self.coupling} needs both structure and position on")
+
+    @property
+    def gated(self) -> bool:
+        return self.channels == "gated"
 
     @property
     def jaccard(self) -> bool:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.nn.dgtat.state import State
+from graphgps_dgtat.nn.dgtat.senders import Inbox, Senders
 from graphgps_dgtat.ops.attention.jaccard import slots_of
 from graphgps_dgtat.ops.attention.root import signed_root
 from graphgps_dgtat.ops.pairs import Pairs, join
@@ -20,12 +20,17 @@ class SharedPositionUpdate(nn.Module):
         super().__init__()
         self.weight = nn.Parameter(torch.zeros(hops))
 
-    def forward(self, state: State, sampled: Pairs, attention: Tensor) -> Tensor:
-        """``attention`` holds one weight for each edge, and then for each sampled pair."""
-        graph = state.graph
-        slots = torch.cat([graph.edge_slots, slots_of(graph.members, sampled)])
-        rows = torch.cat([graph.topology.edges.target, sampled.target])
-        return self.updated(state.position, graph.hops, rows, slots, attention)
+    def forward(self, position: Tensor, graph: Senders, inbox: Inbox, attention: Tensor) -> Tensor:
+        """The receivers' next p. ``attention`` weighs each edge, then each sampled pair."""
+        rows, (source, target) = inbox.receivers, inbox.sampled
+        slots = slots_of(graph.members, Pairs(graph.ids[source], target))
+        slots, target = (
+            torch.cat([inbox.edge_slots, slots]),
+            torch.cat([inbox.edges.target, target]),
+        )
+        return self.updated(
+            position, graph.hops[rows].long(), target - rows.start, slots, attention
+        )
 
     def updated(
         self, position: Tensor, hops: Tensor, rows: Tensor, slots: Tensor, attention: Tensor
@@ -50,10 +55,9 @@ class FullPositionUpdate(nn.Module):
             )
         self.weight = nn.Parameter(torch.zeros(nodes, nodes))
 
-    def forward(self, state: State, sampled: Pairs, attention: Tensor) -> Tensor:
-        position, topology = state.position, state.graph.topology
-        if position.shape != self.weight.shape or len(topology.ptr) > 2:
+    def forward(self, position: Tensor, graph: Senders, inbox: Inbox, attention: Tensor) -> Tensor:
+        if position.shape != self.weight.shape or graph.num_graphs > 1:
             raise InputError(f"position_update full is tied to a graph of {len(self.weight)} nodes")
-        source, target = join(topology.edges, sampled)
+        source, target = join(inbox.edges, inbox.sampled)
         matrix = torch.zeros_like(position).index_put((target, source), attention, accumulate=True)
         return (position + signed_root(matrix @ self.weight.T)).relu()

@@ -1,7 +1,6 @@
 """What passes from one DGTAT layer to the next, beside the node states."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -9,50 +8,26 @@ from torch_geometric.data import Data
 
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
-from graphgps_dgtat.ops.attention.jaccard import slots_of
+from graphgps_dgtat.nn.dgtat.senders import Graph, Senders, virtual_links
 from graphgps_dgtat.ops.pairs import Pairs, join
 from graphgps_dgtat.ops.topk.topology import Topology
-
-
-@dataclass(frozen=True)
-class Graph:
-    """What stays the same in all layers."""
-
-    #: Its edges carry the messages: the caller's, and then any self-loops that were added.
-    topology: Topology
-    #: The ids and hop counts of each Jaccard vector's entries, [N, M], with -1 as padding.
-    members: Tensor
-    hops: Tensor
-    #: Laplacian eigenvectors, [N, eigenvectors].
-    laplacian: Tensor
-    #: From each node to each virtual node of its graph; graph g has the rows gV .. gV + V - 1.
-    links: Pairs
-
-    @cached_property
-    def root_degree(self) -> Tensor:
-        """The square root of each node's number of incoming edges, at least 1; [N, 1]."""
-        degree = self.topology.edges.target.bincount(minlength=len(self.members))
-        return degree.clamp(min=1).to(self.laplacian.dtype).sqrt()[:, None]
-
-    @cached_property
-    def edge_slots(self) -> Tensor:
-        """Where each edge's target lists its source among ``members``, or -1."""
-        return slots_of(self.members, self.topology.edges)
 
 
 @dataclass(frozen=True)
 class State:
     """The streams that DGTAT keeps apart from the node states."""
 
-    graph: Graph
+    graph: Senders
     #: s, [N, walk_length].
     structure: Tensor
     #: p, [N, M]: the values at ``graph.members``.
     position: Tensor
-    #: e, one row for each edge of ``graph.topology``.
+    #: e, one row for each edge of a whole graph.
     edge: Tensor
     #: The virtual nodes, [graphs × V, dim]; None until a layer has made them.
     virtual: Tensor | None = None
+    #: Whether it comes from a layer that was built as the last, and so left s and p as they were.
+    after_last: bool = False
 
 
 def edge_width(edge_features: int, sizes: Sizes, options: AttentionOptions) -> int:
@@ -91,19 +66,20 @@ def start_state(
         columns.insert(0, torch.nn.functional.pad(edge_features.to(dtype), (0, 0, 0, added)))
     edge = torch.cat(columns, dim=1) if columns else walks.new_ones(len(edges.source), 1)
 
-    members, position = jaccard_vectors(data.dgtat_near, hops, nodes, dtype)
-    if members.max() >= len(nodes) or ((members < 0) & (hops >= 0)).any():
+    topology = Topology(edges, _pointers(data, nodes))
+    ids = _ids(data, topology, nodes)
+    members, position = jaccard_vectors(data.dgtat_near, hops, ids, dtype)
+    if ((members < 0) & (hops >= 0)).any():
         raise InputError("the encodings name nodes that are not in this graph: encode it again")
     if options.position_update == "full":  # W_P reaches every node, so p is dense
+        if members.max() >= len(nodes) or not torch.equal(ids, nodes):
+            raise InputError("position_update full needs the graph as it was encoded")
         dense = position.new_zeros(len(nodes), len(nodes))
         position = dense.scatter_add(1, members.long().clamp(min=0), position)
         members = nodes.int().repeat(len(nodes), 1)
 
-    topology = Topology(edges, data.ptr if "ptr" in data else _pointers(data.batch, nodes))
-    count = sizes.virtual_nodes if options.virtual_nodes else 0
-    virtual = topology.batch[:, None] * count + torch.arange(count, device=nodes.device)
-    links = Pairs(nodes[:, None].expand_as(virtual).flatten(), virtual.flatten())
-    graph = Graph(topology, members, hops, data.dgtat_lap.to(dtype), links)
+    links = virtual_links(topology.batch, sizes.virtual_nodes if options.virtual_nodes else 0)
+    graph = Graph(topology, members, hops, data.dgtat_lap.to(dtype), links, ids)
     return State(graph, walks, position, edge)
 
 
@@ -127,7 +103,22 @@ def jaccard_vectors(
     return members, (hops.to(dtype).square() / -2).exp() * (hops >= 0)
 
 
-def _pointers(batch: Tensor | None, nodes: Tensor) -> Tensor:
+def _ids(data: Data, topology: Topology, nodes: Tensor) -> Tensor:
+    """Each node's id when it was encoded, which a subgraph keeps. Each graph gets its own range."""
+    if "dgtat_id" not in data:
+        return nodes
+    ids, graphs = data.dgtat_id.long(), len(topology.ptr) - 1
+    if graphs == 1:
+        return ids
+    reach = ids + data.dgtat_near.amax(1) + 1
+    sizes = ids.new_zeros(graphs).scatter_reduce_(0, topology.batch, reach, "amax")
+    return ids + (sizes.cumsum(0) - sizes)[topology.batch]
+
+
+def _pointers(data: Data, nodes: Tensor) -> Tensor:
+    batch = data.batch
+    if "ptr" in data and data.ptr[-1] == len(nodes):  # a batch's subgraph keeps the batch's
+        return data.ptr
     if batch is None:
         return nodes.new_tensor([0, len(nodes)])
     if len(batch) != len(nodes) or (batch.diff() < 0).any():

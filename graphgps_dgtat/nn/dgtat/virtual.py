@@ -1,12 +1,13 @@
 """Virtual nodes: equation 9."""
 
 import math
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import torch
 from torch import Tensor, nn
 
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
+from graphgps_dgtat.nn.dgtat.senders import Graph
 from graphgps_dgtat.nn.dgtat.state import State
 from graphgps_dgtat.ops.attention.aggregate import aggregate, normalize
 from graphgps_dgtat.ops.attention.root import signed_root
@@ -60,13 +61,19 @@ class VirtualUpdate(nn.Module):
             nn.init.zeros_(self.out.weight)
 
     def forward(self, x: Tensor, state: State) -> Tensor:
-        links, sizes = state.graph.links, state.graph.topology.ptr.diff()
-        z = self.start.repeat(len(sizes), 1)
+        graph = state.graph
+        z = self.start.repeat(graph.num_graphs, 1)
         if state.virtual is not None:
             z = z + state.virtual
-        scores = self.scores(z, x, state.structure, links)
-        pooled = aggregate(normalize(scores, links.target, len(z), "softmax"), x, links, len(z))
+
+        def pool(links: Pairs, rows: Tensor | None) -> Tensor:
+            read, s = (x, state.structure) if rows is None else (x[rows], state.structure[rows])
+            weights = normalize(self.scores(z, read, s, links), links.target, len(z), "softmax")
+            return aggregate(weights, read, links, len(z))
+
+        pooled = graph.pooled(pool)
         if self.readout:
+            sizes = cast(Graph, graph).topology.ptr.diff()
             pooled = pooled * sizes.repeat_interleave(len(self.start))[:, None]
         return self.updated(z, pooled)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.ops.attention.jaccard import jaccard
 from graphgps_dgtat.ops.attention.scores import additive_score
 from graphgps_dgtat.ops.pairs import Pairs
@@ -43,8 +44,14 @@ class Affinity:
     alpha: Tensor
     beta: Tensor
 
-    def parts(self, pairs: Pairs) -> tuple[Tensor, Tensor]:
-        """s_ij and p_ij for each pair j -> i, as vectors [P]; zeros for a part that is off."""
+    def parts(self, pairs: Pairs, *, trusted: bool = False) -> tuple[Tensor, Tensor]:
+        """s_ij and p_ij for each pair j -> i, as vectors [P]; zeros for a part that is off.
+
+        A pair with the id -1, a sampler's padding, has s = -inf and p = 0. ``trusted`` pairs have
+        no such id, and are not checked.
+        """
+        if not trusted:
+            return self._checked_parts(pairs)
         s, p = (
             self.alpha.new_zeros(len(pairs.source)) if part is None else part.between(pairs)
             for part in (self.structure, self.position)
@@ -52,9 +59,18 @@ class Affinity:
         return s, p
 
     def between(self, pairs: Pairs) -> Tensor:
-        """α s_ij + β p_ij for each pair."""
+        """α s_ij + β p_ij for each pair; -inf for a pair with the id -1."""
         s, p = self.parts(pairs)
         return self.alpha * s + self.beta * p
+
+    def _checked_parts(self, pairs: Pairs) -> tuple[Tensor, Tensor]:
+        ids, part = torch.stack(pairs).long(), self.structure or self.position
+        # Only the CPU's kernels read whatever an id points at; torch's own indexing checks it.
+        if part and ids.is_cpu and ids.numel() and ids.max() >= len(part[0]):
+            raise InputError(f"a pair names node {int(ids.max())}, but there are {len(part[0])}")
+        padding = ids.amin(0) < 0
+        s, p = self.parts(Pairs(*ids.clamp(min=0)), trusted=True)
+        return s.masked_fill(padding, -torch.inf), p.masked_fill(padding, 0)
 
     def on_cpu(self) -> "Affinity":
         """The same scores where the kernels can read them: on the CPU, in 32 bits or more."""

@@ -14,13 +14,18 @@ from graphgps_dgtat.ops.pairs import Pairs, arrays, fusable
 Normalization = Literal["softmax", "linear"]
 
 
-def normalize(scores: Tensor, target: Tensor, rows: int, how: Normalization) -> Tensor:
+def normalize(
+    scores: Tensor, target: Tensor, rows: int, how: Normalization, scale: Tensor | None = None
+) -> Tensor:
     """Turn scores [P, H] into weights that sum to 1 over the pairs of each target.
 
-    ``softmax`` divides exp(a) by its sum, and ``linear`` divides softplus(a) by its sum.
+    ``softmax`` divides exp(a) by its sum, and ``linear`` divides softplus(a) by its sum. With
+    ``scale`` [P], each pair counts as so many.
     """
     if how == "linear":  # softplus can underflow to 0
         scores = (torch.nn.functional.softplus(scores) + 1e-12).log()
+    if scale is not None:
+        scores = scores + scale.log()[:, None]
     if fusable(scores):
         return _Softmax.apply(scores, target, rows)
     top = scores.new_full((rows, scores.size(1)), -torch.inf)

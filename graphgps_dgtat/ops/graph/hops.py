@@ -10,6 +10,7 @@ from graphgps_dgtat.ops.kernels.threads import kernel
 
 #: Hop counts are stored as int8. The weight exp(-hops²/2) is zero in float64 from 39 hops on.
 _MOST_LEVELS = 128
+_ROUNDS = 3
 
 
 def nearest_nodes(graph: Adjacency, hops: int, size: int) -> tuple[Tensor, Tensor]:
@@ -24,13 +25,46 @@ def nearest_nodes(graph: Adjacency, hops: int, size: int) -> tuple[Tensor, Tenso
         offsets: int32 [N, size], member id - own id, nearest first; 0 in padding.
         distances: int8 [N, size], hop counts; -1 in padding, which comes last.
     """
-    n = graph.num_nodes
-    order = np.argsort(graph.degree, kind="stable")
+    offsets, distances = _nearest(graph, np.argsort(graph.degree, kind="stable"), hops, size, True)
+    return torch.from_numpy(offsets), torch.from_numpy(distances)
+
+
+def rarest_nodes(graph: Adjacency, hops: int, size: int) -> tuple[Tensor, Tensor]:
+    """The same tables, under a tie rule that renumbering keeps.
+
+    Among equally distant nodes, those of lowest degree come first, and then the order of their
+    Weisfeiler-Leman colours. All rows thus prefer the same nodes, so that two hubs' rows still
+    overlap if their neighbourhoods do. Nodes of one colour are taken together or not at all.
+    """
+    colours = _colours(graph)
+    order = np.lexsort((colours, graph.degree))
+    offsets, distances = _nearest(graph, order, hops, size + 1, False)
+    colour = colours[offsets + np.arange(graph.num_nodes, dtype=np.int32)[:, None]]
+    split = (distances == distances[:, -1:]) & (colour == colour[:, -1:])
+    offsets[split], distances[split] = 0, -1
+    return torch.from_numpy(offsets[:, :-1].copy()), torch.from_numpy(distances[:, :-1].copy())
+
+
+def _colours(graph: Adjacency) -> np.ndarray:
+    """A hash of each node's surroundings, from some rounds of colour refinement."""
+    colours, linked = graph.degree.astype(np.uint64), graph.degree > 0
+    for _ in range(_ROUNDS):
+        sent = (colours + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+        sent ^= sent >> np.uint64(29)
+        colours = sent * np.uint64(0xBF58476D1CE4E5B9)
+        colours[linked] += np.add.reduceat(sent[graph.indices], graph.indptr[:-1][linked])
+    return colours
+
+
+def _nearest(
+    graph: Adjacency, order: np.ndarray, hops: int, size: int, from_own: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    n, levels = graph.num_nodes, min(hops, size, _MOST_LEVELS)
     offsets = np.zeros((n, size), np.int32)
     distances = np.full((n, size), -1, np.int8)
-    arguments = *graph.renumbered(order), order, min(hops, size, _MOST_LEVELS), offsets, distances
+    arguments = *graph.renumbered(order), order, levels, from_own, offsets, distances
     over_rows_with_bar("Nearest nodes", _search, n, *arguments, work=4 * n * size**2)
-    return torch.from_numpy(offsets), torch.from_numpy(distances)
+    return offsets, distances
 
 
 @kernel
@@ -41,6 +75,7 @@ def _search(
     indices: np.ndarray,
     order: np.ndarray,
     hops: int,
+    from_own: bool,
     offsets: np.ndarray,
     distances: np.ndarray,
 ) -> None:
@@ -50,14 +85,15 @@ def _search(
     seen_by = np.full(len(order), -1, np.int32)
     for i in range(start, stop):
         members[0], seen_by[i], distances[order[i], 0] = i, i, 0
+        pivot = i if from_own else -1  # ties go down the line from here, and then up
         frontier, level, count = 0, 1, 1  # members[frontier:level] are one hop nearer than the rest
         for hop in range(1, hops):
             for parent in members[frontier:level]:
                 first, end = indptr[parent], indptr[parent + 1]
-                middle = first_at_least(indices, first, end, i)
+                middle = first_at_least(indices, first, end, pivot)
                 for step in range(min(end - first, size)):  # in the order of the tie rule
                     j = indices[middle - 1 - step if step < middle - first else first + step]
-                    key = i - j if j <= i else j
+                    key = pivot - j if j <= pivot else j
                     if seen_by[j] == i:
                         continue
                     if count == size and key > keys[size - 1]:

@@ -8,6 +8,7 @@ from torch import Tensor
 from graphgps_dgtat.ops.attention.affinity import Affinity
 from graphgps_dgtat.ops.topk.samplers import Indexed, Sampler, as_pairs, exact
 from graphgps_dgtat.ops.topk.search import Search
+from graphgps_dgtat.ops.topk.ties import TiesTogether, whole_ties
 from graphgps_dgtat.ops.topk.topology import Topology
 
 #: From node ids to their rows of the sampler's table, on the CPU.
@@ -17,6 +18,9 @@ Ranking = Callable[[Tensor], Tensor]
 def ranking(sampler: Sampler, affinity: Affinity, topology: Topology, count: int) -> Ranking:
     """The built-in samplers search for a node when it is first asked for; any other, for all."""
     affinity, budget = affinity.on_cpu(), None
+    if isinstance(sampler, TiesTogether):
+        best = ranking(sampler.sampler, affinity, topology, 2 * count + 1)
+        return lambda nodes: whole_ties(best(nodes), nodes, affinity)
     if isinstance(sampler, Indexed):
         budget = sampler.budget if len(topology.batch) > sampler.exact_nodes else None
     elif sampler is not exact:

@@ -7,6 +7,7 @@ from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
 from graphgps_dgtat.models.dgtat import DGTAT
 from graphgps_dgtat.nn.dgtat.breakdown import SAMPLED, SELF, VIRTUAL, record_breakdowns
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions
+from graphgps_dgtat.ops.topk.samplers import auto
 
 
 @pytest.mark.parametrize(
@@ -25,7 +26,7 @@ from graphgps_dgtat.nn.dgtat.options import AttentionOptions
 )
 def test_the_parts_reproduce_the_weights(options):
     graph = Data(x=torch.randn(20, 5), edge_index=torch.randint(20, (2, 50)))
-    attention = AttentionOptions(heads=2, **options)
+    attention = AttentionOptions(heads=2, sampler=auto, **options)
     model = DGTAT(5, 8, 2, 3, attention=attention).eval()
     for weight in model.parameters():  # many start at zero, where a lost part would not show
         torch.nn.init.normal_(weight, std=0.5)

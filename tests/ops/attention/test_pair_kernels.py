@@ -45,16 +45,19 @@ def thread_count(request, monkeypatch):
     monkeypatch.setattr(torch, "get_num_threads", lambda: request.param)
 
 
+def uses_a_kernel(step):
+    """Whether any step of this backward pass is written by hand, as only the fused forms are."""
+    earlier = (uses_a_kernel(other) for other, _ in step.next_functions if other is not None)
+    return isinstance(step, torch.autograd.function.BackwardCFunction) or any(earlier)
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_fused_form_equals_plain_form(name, thread_count):
     function, inputs = CASES[name](Pairs(*torch.randint(N - 1, (2, P))))
     fused = function(*inputs)
     with plain_torch():
         plain = function(*inputs)
-    assert type(fused.grad_fn) is not type(plain.grad_fn) or name in (
-        "aggregate",
-        "edge",
-    )
+    assert uses_a_kernel(fused.grad_fn) and not uses_a_kernel(plain.grad_fn)
     torch.testing.assert_close(fused, plain)
     direction = torch.randn_like(plain)
     torch.testing.assert_close(

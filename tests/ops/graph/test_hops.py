@@ -4,7 +4,7 @@ import torch
 from scipy.sparse.csgraph import shortest_path
 
 from graphgps_dgtat.ops.graph.adjacency import simple_adjacency
-from graphgps_dgtat.ops.graph.hops import nearest_nodes
+from graphgps_dgtat.ops.graph.hops import nearest_nodes, rarest_nodes
 
 
 def by_sorting(graph, hops, size):
@@ -46,3 +46,24 @@ def test_hop_counts_stop_before_int8_overflows():
     chain = torch.stack([torch.arange(299), torch.arange(1, 300)])
     distances = nearest_nodes(simple_adjacency(chain, 300), 200, 200)[1]
     assert distances[0].tolist() == list(range(128)) + [-1] * 72
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_rarest_nodes_are_the_nearest_of_lowest_degree_under_any_numbering(seed):
+    random = np.random.default_rng(seed)
+    n, size = int(random.integers(2, 60)), int(random.integers(1, 20))
+    edges, new = (n * random.random((2, 2 * n)) ** 2).astype(np.int64), random.permutation(n)
+
+    def rows(graph):
+        offsets, hops = (table.numpy() for table in rarest_nodes(graph, 4, size))
+        return [(i + offsets[i])[hops[i] >= 0] for i in range(n)]
+
+    graph = simple_adjacency(torch.from_numpy(edges), n)
+    moved = rows(simple_adjacency(torch.from_numpy(new[edges]), n))
+    distance = shortest_path(graph.to_scipy().toarray(), unweighted=True)
+    for i, members in enumerate(rows(graph)):
+        assert set(new[members]) == set(moved[new[i]])
+        wanted = sorted((d, graph.degree[j]) for j, d in enumerate(distance[i]) if d < 4)
+        kept = len(members)
+        assert [(distance[i, j], graph.degree[j]) for j in members] == wanted[:kept]
+        assert kept == min(size, len(wanted)) or wanted[kept] == wanted[size]

@@ -1,0 +1,59 @@
+"""The triple attention with its residual, norm and activation."""
+
+from torch import Tensor, nn
+from torch_geometric.data import Data
+
+from graphgps_dgtat.nn.block import Block, BlockOptions
+from graphgps_dgtat.nn.dgtat.attention import TripleAttention, rows_of
+from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
+from graphgps_dgtat.nn.dgtat.state import State
+
+
+class DGTATLayer(nn.Module):
+    """``TripleAttention`` inside a ``Block``; it takes the same arguments.
+
+    Example::
+
+        first, second = DGTATLayer(64), DGTATLayer(64)
+        x, state = first(x, first.start(data))
+        x, state = second(x, state)
+    """
+
+    def __init__(
+        self,
+        dim: int,
+        k: int | Sizes = 3,
+        *,
+        attention: AttentionOptions | None = None,
+        block: BlockOptions | None = None,
+        depth: int | None = None,
+        last: bool | None = None,
+        edge_features: int = 0,
+        num_nodes: int | None = None,
+    ) -> None:
+        super().__init__()
+        self.attention = TripleAttention(
+            dim,
+            k,
+            attention=attention,
+            block=block,
+            depth=depth,
+            last=last,
+            edge_features=edge_features,
+            num_nodes=num_nodes,
+        )
+        self.block = Block(dim, self.attention.block_options, self.attention.depth)
+
+    def start(self, data: Data, edge_features: Tensor | None = None) -> State:
+        """The state to give to the first layer."""
+        return self.attention.start(data, edge_features)
+
+    def forward(
+        self, x: Tensor, state: State, initial: Tensor | None = None
+    ) -> tuple[Tensor, State]:
+        """``initial`` is the network's first embedding, for ``residual="initial"``."""
+        own = self.block.dropout(x)
+        message, state = self.attention(own, state)
+        first = x if initial is None else initial
+        x, own, first = (rows_of(table, slice(0, len(message))) for table in (x, own, first))
+        return self.block(message, x=x, own=own, initial=first), state
