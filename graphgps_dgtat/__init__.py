@@ -14,6 +14,7 @@ from graphgps_dgtat.moved import keep_old_paths
 if TYPE_CHECKING:
     from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
     from graphgps_dgtat.graphgym.samplers import register_sampler
+    from graphgps_dgtat.graphgym.score_terms import register_score_term
     from graphgps_dgtat.models.dgtat import DGTAT
     from graphgps_dgtat.nn.block import BlockOptions
     from graphgps_dgtat.nn.dgtat.conv import DGTATConv
@@ -34,6 +35,7 @@ __all__ = [
     "ScoreTerm",
     "Sizes",
     "register_sampler",
+    "register_score_term",
 ]
 
 _HOMES = {
@@ -46,6 +48,7 @@ _HOMES = {
     "ScoreTerm": "nn.dgtat.terms",
     "Sizes": "nn.dgtat.options",
     "register_sampler": "graphgym.samplers",
+    "register_score_term": "graphgym.score_terms",
 }
 _FOLDERS = ("data", "encodings", "graphgym", "models", "nn", "ops", "results", "training")
 

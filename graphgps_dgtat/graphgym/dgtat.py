@@ -10,11 +10,13 @@ from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
 from graphgps_dgtat.graphgym import functions
 from graphgps_dgtat.graphgym.parts import Part
 from graphgps_dgtat.graphgym.samplers import chosen_sampler
+from graphgps_dgtat.graphgym.score_terms import chosen_terms
 from graphgps_dgtat.nn.block import choices_of
 from graphgps_dgtat.nn.dgtat.ends import Pooling
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
 from graphgps_dgtat.nn.heads import POOLINGS
 from graphgps_dgtat.ops.topk.samplers import BUDGET, EXACT_NODES
+from graphgps_dgtat.ops.topk.ties import TiesTogether
 
 #: Keys under ``dgtat`` that are fields of ``AttentionOptions`` by the same name.
 _SWITCHES = {
@@ -30,6 +32,7 @@ _SWITCHES = {
     "offset": "Where the learned offsets of sampled and virtual nodes' scores start.",
     "edge_values": "Add a linear map of each edge's encoding ê to its message; not in the paper.",
     "walk_roots": "Read step t of RWSE and RRWP by its t-th root; not in the paper.",
+    "channels": "One normalisation for all senders, or a gated one for each kind of them.",
 }
 #: Keys under ``dgtat`` that override ``dgtat.k``, by the field of ``Sizes`` that they set.
 _SIZES = {
@@ -52,6 +55,11 @@ KEYS: dict[str, Key] = {
         for name, text in _SWITCHES.items()
     },
     "dgtat.max_near": Key(16, "Most entries of a Jaccard vector.", minimum=1, maximum=4096),
+    "dgtat.rare_first": Key(False, "A full Jaccard vector keeps the nodes of lowest degree."),
+    "dgtat.ties": Key(
+        "id", "Break ties in the top K by node id, or take tied nodes together.", ("id", "together")
+    ),
+    "dgtat.score_terms": Key([], "Registered terms that are added to the scores.", kind=str),
     "dgtat.attention_width": Key(8, "Hidden width of scores and edge encodings.", minimum=1),
     "dgtat.sampler": Key(
         "auto", f"The sampler; `auto` is `exact` up to {EXACT_NODES:,} nodes, then `indexed`."
@@ -71,11 +79,13 @@ def sizes(cfg: CfgNode) -> Sizes:
 
 
 def attention_options(cfg: CfgNode) -> AttentionOptions:
+    sampler = chosen_sampler(cfg)
     return AttentionOptions(
         heads=cfg.gt.n_heads,
         width=cfg.dgtat.attention_width,
         dropout=cfg.gt.attn_dropout,
-        sampler=chosen_sampler(cfg),
+        sampler=TiesTogether(sampler) if cfg.dgtat.ties == "together" else sampler,
+        terms=chosen_terms(cfg),
         **{name: cfg.dgtat[name] for name in _SWITCHES},
     )
 
@@ -88,6 +98,7 @@ def encodings(cfg: CfgNode, size: Sizes | None = None) -> list[Encoding]:
             walk_length=size.walk_length,
             hops=size.hops,
             max_near=cfg.dgtat.max_near,
+            rare_first=cfg.dgtat.rare_first,
         )
     ]
 
@@ -111,10 +122,15 @@ class DGTATPart(Part):
         attention_options(cfg)
 
 
+def most_picks(cfg: CfgNode) -> int:
+    """The most nodes that the sampler gives to one node."""
+    return sizes(cfg).samples * (2 if cfg.dgtat.ties == "together" else 1)
+
+
 def layer_bytes(cfg: CfgNode, nodes: float, edges: float) -> float:
     """Roughly what one layer keeps for the backward pass."""
     size, heads = sizes(cfg), cfg.gt.n_heads
-    pairs = edges + nodes * (1 + size.samples + 2 * size.virtual_nodes)
+    pairs = edges + nodes * (1 + most_picks(cfg) + 2 * size.virtual_nodes)
     per_node = (12 if cfg.dgtat.block.feed_forward else 8) * cfg.gt.dim_hidden
     per_node += 6 * cfg.dgtat.max_near
     return 4 * (nodes * per_node + 4 * edges * cfg.dgtat.attention_width + pairs * (4 * heads + 14))

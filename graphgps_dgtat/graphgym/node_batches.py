@@ -81,8 +81,14 @@ def check(cfg: CfgNode) -> None:
             f"train.neighbor_sizes has {len(cfg.train.neighbor_sizes)} sizes, and gt.layers is "
             f"{cfg.gt.layers}. Give a size for each layer."
         )
-    if cfg.dgtat.stack.encodings:
-        raise InputError("dgtat.stack.encodings needs train.sampler full_batch. Change either.")
+    stack = cfg.dgtat.stack
+    if "rrwp" in stack.encodings:
+        raise InputError("rrwp in dgtat.stack.encodings needs train.sampler full_batch.")
+    if model == "dgtat_nagphormer" and (stack.encodings or stack.profile or stack.labels):
+        raise InputError(
+            "In mini-batches NAGphormer's tokens are computed once, from the features alone. "
+            "Turn off the dgtat.stack keys, or set train.sampler full_batch."
+        )
 
 
 def sources(

@@ -52,7 +52,7 @@ REFUSED = upstream.REFUSED.keys() - IMPLEMENTED.keys()
 registry.register_ours(
     "network",
     {
-        name: replace(minibatch.with_minibatches(stacked.with_stacked(spec)), name=name)
+        name: replace(stacked.with_stacked(minibatch.with_minibatches(spec)), name=name)
         for family in _FAMILIES
         for name, spec in family.MODELS.items()
     },

@@ -1,34 +1,69 @@
-"""Any network, with encodings appended to its node and edge features (the paper's Table 9)."""
+"""Any network, with encodings appended to its node and edge features (as in Table 9)."""
 
 from copy import copy
+from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
 from torch_geometric.data import Data
 
+from graphgps_dgtat.errors import InputError
+
 
 class Stacked(nn.Module):
-    """Hands ``network`` x ‖ ``stacked_nodes`` and edge_attr ‖ ``stacked_edges``.
+    """Gives ``network`` x ‖ ``stacked_nodes`` ‖ profile ‖ labels and edge_attr ‖ ``stacked_edges``.
 
     Args:
         nodes, edges: turn the data's own features into numbers [rows, width] first, as category
             ids need. None appends nothing on that side.
+        profile: the width of ``structure_profile``, or 0. It is standardised as in training.
+        classes: the width of ``known_labels`` as one-hot rows, or 0.
+        hidden_share: of those labels, in training; as in dropout, the rest make up for them.
     """
 
     def __init__(
-        self, network: nn.Module, nodes: nn.Module | None, edges: nn.Module | None
+        self,
+        network: nn.Module,
+        nodes: nn.Module | None,
+        edges: nn.Module | None,
+        *,
+        profile: int = 0,
+        classes: int = 0,
+        hidden_share: float = 0.0,
     ) -> None:
         super().__init__()
         self.network, self.nodes, self.edges = network, nodes, edges
+        self.classes, self.hidden_share = classes, hidden_share
+        # The large epsilon keeps a column that hardly varies from being blown up.
+        self.profile = nn.BatchNorm1d(profile, 1e-2, None, affine=False) if profile else None
 
     def forward(self, data: Data) -> Tensor:
-        data = copy(data)
-        if self.nodes is not None:
-            data.x = append_columns(self.nodes(data.x), data.stacked_nodes)
+        data, batch = copy(data), data.get("node_batch")
+        if batch is not None:  # a mini-batch fetches its own rows of x
+            whole, known = batch.graph.data, data.get("known_labels")
+            data.node_batch = replace(batch, widen=lambda x, ids: self._widen(x, whole, known, ids))
+        elif self.nodes is not None:
+            data.x = self._widen(data.x, data, data.get("known_labels"), slice(None))
         if self.edges is not None:
             own = data.stacked_edges[:, :0] if data.edge_attr is None else data.edge_attr
             data.edge_attr = append_columns(self.edges(own), data.stacked_edges.float())
         return self.network(data)
+
+    def _widen(self, x: Tensor, graph: Data, known: Tensor | None, ids: Tensor | slice) -> Tensor:
+        assert self.nodes is not None
+        device = next(self.parameters()).device
+        columns = [graph.stacked_nodes[ids].to(device)] if "stacked_nodes" in graph else []
+        if self.profile is not None:
+            columns.append(self.profile(graph.structure_profile[ids].to(device)))
+        if self.classes:
+            if known is None:
+                raise InputError(
+                    "This model reads labels: set data.known_labels to each node's class, or to -1."
+                )
+            one_hot = known[ids].to(device)[:, None] == torch.arange(self.classes, device=device)
+            columns.append(one_hot / (1 - self.hidden_share if self.training else 1.0))
+        x = self.nodes(x.to(device))
+        return append_columns(x, torch.cat(columns, dim=1)) if columns else x
 
 
 class FirstColumns(nn.Module):

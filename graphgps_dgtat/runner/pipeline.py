@@ -19,6 +19,7 @@ from graphgps_dgtat.files import obstacle_to_writing
 from graphgps_dgtat.graphgym.global_config import publish
 from graphgps_dgtat.graphgym.loaders import datasets
 from graphgps_dgtat.graphgym.networks.registered import model_spec
+from graphgps_dgtat.graphgym.networks.stacked import label_columns
 from graphgps_dgtat.runner import training
 from graphgps_dgtat.runner.config import dump_config, load_config
 from graphgps_dgtat.runner.memory import check_memory
@@ -48,6 +49,10 @@ def train(cfg: CfgNode, dataset: Dataset, *, name: str, repeat: int = 1) -> Path
     Args:
         name: of the folder under ``cfg.out_dir``; ``cfg.name_tag`` is appended to it.
     """
+    if cfg.dgtat.stack.labels and not label_columns(cfg, dataset):
+        log.info("No labels are input: dgtat.stack.labels is for the classes of one graph's nodes.")
+        cfg = cfg.clone()
+        cfg.dgtat.stack.labels = False  # so that the saved config says what the model reads
     activate(cfg)
     _check_out_dir(cfg)
     training.check_task(cfg, dataset)
@@ -82,13 +87,15 @@ def plan_runs(cfg: CfgNode, dataset: Dataset, repeat: int) -> list[training.Run]
 
 def plan_run(cfg: CfgNode, dataset: Dataset, number: int) -> training.Run:
     """The run in the sub-folder ``number``: a seed, or an item of ``run_multiple_splits``."""
-    if cfg.run_multiple_splits:
-        seed, index = cfg.seed, number
-    else:
-        seed, index = number, cfg.dataset.split_index
-        if cfg.dgtat.rotate_splits:
-            index += seed - cfg.seed
+    seed, index = seed_and_split(cfg, number)
     return training.Run(str(number), seed, datasets.choose_split(cfg, dataset, seed, index))
+
+
+def seed_and_split(cfg: CfgNode, number: int) -> tuple[int, int]:
+    """The seed, and the index of the split, of the run in the sub-folder ``number``."""
+    if cfg.run_multiple_splits:
+        return cfg.seed, number
+    return number, cfg.dataset.split_index + (number - cfg.seed if cfg.dgtat.rotate_splits else 0)
 
 
 def build_model(cfg: CfgNode, dataset: Dataset) -> nn.Module:

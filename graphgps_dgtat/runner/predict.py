@@ -119,10 +119,9 @@ def predict(run: SavedRun, dataset: Dataset | None = None) -> Predictions:
         test, others = torch.cat([test, others]), _NO_ROWS
     numbered = _numbered(pipeline.model_inputs(run.cfg, dataset))
     output = torch.full((len(labels(dataset)), dataset.outputs), torch.nan)
+    device, known = choose_device(run.cfg), run.known_labels(dataset)
     for scored in (Split(_NO_ROWS, val, test), Split(_NO_ROWS, _NO_ROWS, others)):
-        sources = make_sources(
-            run.cfg, numbered, scored, run.cfg.seed, device=choose_device(run.cfg)
-        )
+        sources = make_sources(run.cfg, numbered, scored, run.cfg.seed, device=device, known=known)
         for done in run_splits(model, sources).values():
             output[torch.cat(done.targets).cpu()] = torch.cat(done.outputs).float().cpu()
 

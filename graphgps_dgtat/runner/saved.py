@@ -7,17 +7,19 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from torch import nn
+from torch import Tensor, nn
 from yacs.config import CfgNode
 
 from graphgps_dgtat.data.cache import fingerprint
 from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.loaders import datasets
+from graphgps_dgtat.graphgym.networks.stacked import label_columns
 from graphgps_dgtat.results.records import RECORD, read_records
 from graphgps_dgtat.runner import pipeline, training
 from graphgps_dgtat.runner.config import load_config
 from graphgps_dgtat.training.checkpoints import load_weights, read_checkpoint
+from graphgps_dgtat.training.known_labels import labels_of
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +62,22 @@ class SavedRun:
                 "Restore the data's split, and leave the config's split settings as they were."
             )
         return split
+
+    def known_labels(self, dataset: Dataset) -> Tensor | None:
+        """What a model that reads labels is shown: each node's class, or -1.
+
+        They are those of the run's training part. New data shows the training part of its own
+        split, or all its labels if it has none.
+        """
+        if not label_columns(self.cfg, dataset):
+            return None
+        y = dataset.graphs[0].y
+        if self.trained_on(dataset):
+            return labels_of(y, self.split(dataset).train)
+        if not dataset.splits:
+            return y
+        _, index = pipeline.seed_and_split(self.cfg, int(self.folder.name))
+        return labels_of(y, dataset.splits[index % len(dataset.splits)].train)
 
     def model(self, dataset: Dataset) -> nn.Module:
         """The model with its best weights, in evaluation mode on the configured device.

@@ -14,13 +14,14 @@ from typing import Any
 
 import torch
 import yaml
-from torch import nn
+from torch import Tensor, nn
 from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.files import write_text
 from graphgps_dgtat.graphgym import node_batches
+from graphgps_dgtat.graphgym.networks.stacked import label_columns
 from graphgps_dgtat.graphgym.training_settings import KEYS, loop_settings
 from graphgps_dgtat.results import provenance, records, summary
 from graphgps_dgtat.results.aggregate import write_aggregates
@@ -28,6 +29,7 @@ from graphgps_dgtat.results.folders import Plan, claimed_folder
 from graphgps_dgtat.runner import tracking, train_modes
 from graphgps_dgtat.runner.identity import Identity, without
 from graphgps_dgtat.training.batches import Source, graph_batches, whole_graph
+from graphgps_dgtat.training.known_labels import labels_of, with_known_labels
 from graphgps_dgtat.training.loop import Outcome, fit
 from graphgps_dgtat.training.processes import ALONE, Processes, joined, launched
 from graphgps_dgtat.training.seeding import seed_everything
@@ -95,11 +97,30 @@ def make_sources(
     *,
     device: torch.device | None = None,
     processes: Processes = ALONE,
+    known: Tensor | None = None,
 ) -> dict[str, Source]:
     """Batches for each part of ``split`` that is not empty. A single graph goes to ``device`` once.
 
     On a single graph, ``dgtat_rows`` tells models which rows will be read, unless all will.
+
+    Args:
+        known: for a model that reads labels, each node's class or -1; by default, the split's.
     """
+    sources = _plain_sources(cfg, dataset, split, seed, device, processes)
+    if not label_columns(cfg, dataset):
+        return sources
+    known = labels_of(dataset.graphs[0].y, split.train) if known is None else known
+    return with_known_labels(sources, known, cfg.dgtat.stack.hidden_labels, seed)
+
+
+def _plain_sources(
+    cfg: CfgNode,
+    dataset: Dataset,
+    split: Split,
+    seed: int,
+    device: torch.device | None,
+    processes: Processes,
+) -> dict[str, Source]:
     parts = {name: ids for name, ids in split.parts.items() if len(ids)}
     if node_batches.in_use(cfg):
         return node_batches.sources(cfg, dataset.graphs[0], parts, seed, processes)

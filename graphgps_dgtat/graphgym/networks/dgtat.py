@@ -25,8 +25,8 @@ from graphgps_dgtat.graphgym.networks.options import block_options
 from graphgps_dgtat.graphgym.parts import check_parts, encodings_of, named_encoders
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.dgtat import DGTAT
-from graphgps_dgtat.nn.dgtat.layer import DGTATLayer
 from graphgps_dgtat.nn.dgtat.ends import Stem
+from graphgps_dgtat.nn.dgtat.layer import DGTATLayer
 
 
 def _part(cfg: CfgNode, kind: str) -> Any:

@@ -1,4 +1,4 @@
-"""The ``dgtat.stack`` keys: Table 9's encodings, appended to the features of any model."""
+"""The ``dgtat.stack`` keys: encodings and known labels, appended to the features of any model."""
 
 from collections.abc import Sequence
 from copy import copy
@@ -13,6 +13,7 @@ from yacs.config import CfgNode
 from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
+from graphgps_dgtat.encodings.profile import PROFILE_COLUMNS, AddStructureProfile
 from graphgps_dgtat.encodings.stacked import AddStackedEncodings
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.encoders import inputs
@@ -31,6 +32,11 @@ KEYS = {
     "dgtat.stack.size": Key(
         None, "Columns of each stacked encoding. Not set: `dgtat.k`.", minimum=1, kind=int
     ),
+    "dgtat.stack.profile": Key(False, "Append the logarithms of degrees and return probabilities."),
+    "dgtat.stack.labels": Key(False, "Append the training labels, to classify one graph's nodes."),
+    "dgtat.stack.hidden_labels": Key(
+        0.5, "Their share that each step hides, and learns from.", minimum=0.01, maximum=0.99
+    ),
 }
 
 _EDGE_MODELS = (
@@ -48,8 +54,10 @@ def with_stacked(spec: ModelSpec) -> ModelSpec:
         return _build(spec, cfg, dataset) if _chosen(cfg) else spec.build(cfg, dataset)
 
     def encodings(cfg: CfgNode) -> list[Encoding]:
-        stacked = [AddStackedEncodings(_size(cfg), **dict.fromkeys(_chosen(cfg), True))]
-        return spec.encodings(_inner(cfg)) + (stacked if _chosen(cfg) else [])
+        found, stack = list(spec.encodings(_inner(cfg))), cfg.dgtat.stack
+        if stack.encodings:
+            found.append(AddStackedEncodings(_size(cfg), **dict.fromkeys(stack.encodings, True)))
+        return [*found, AddStructureProfile()] if stack.profile else found
 
     def check(cfg: CfgNode) -> None:
         if "rrwp" in _chosen(cfg):
@@ -63,8 +71,15 @@ def with_stacked(spec: ModelSpec) -> ModelSpec:
     return replace(spec, build=build, encodings=encodings, check=check, memory=memory)
 
 
+def label_columns(cfg: CfgNode, dataset: Dataset) -> int:
+    """The number of classes, if the model reads known labels; else 0."""
+    applies = dataset.transductive and dataset.task in ("multiclass", "binary")
+    return max(2, dataset.outputs) if cfg.dgtat.stack.labels and applies else 0
+
+
 def _chosen(cfg: CfgNode) -> set[str]:
-    return set(cfg.dgtat.stack.encodings)
+    stack = cfg.dgtat.stack
+    return {*stack.encodings, *(name for name in ("profile", "labels") if stack[name])}
 
 
 def _size(cfg: CfgNode) -> int:
@@ -102,14 +117,19 @@ def _inner(cfg: CfgNode) -> CfgNode:
 def _build(spec: ModelSpec, cfg: CfgNode, dataset: Dataset) -> nn.Module:
     nodes = edges = None
     widths = {}
-    if count := len(_chosen(cfg) - {"rrwp"}):
+    stack, classes = cfg.dgtat.stack, label_columns(cfg, dataset)
+    profile = PROFILE_COLUMNS if stack.profile else 0
+    if _chosen(cfg) - {"rrwp"}:
         nodes, width = _own_nodes(cfg, dataset)
-        widths["x"] = width + count * _size(cfg)
+        widths["x"] = width + len({*stack.encodings} - {"rrwp"}) * _size(cfg) + profile + classes
     if "rrwp" in _chosen(cfg):
         edges, width = _own_edges(cfg, dataset)
         widths["edge_attr"] = width + _size(cfg)
     widened = replace(dataset, graphs=_Widened(dataset.graphs, widths))
-    return Stacked(spec.build(_inner(cfg), widened), nodes, edges)
+    network = spec.build(_inner(cfg), widened)
+    return Stacked(
+        network, nodes, edges, profile=profile, classes=classes, hidden_share=stack.hidden_labels
+    )
 
 
 def _own_nodes(cfg: CfgNode, dataset: Dataset) -> tuple[nn.Module, int]:

@@ -60,10 +60,13 @@ class NodeBatch:
     plan: Plan | None = None
     #: Hides the features of random nodes.
     hide: Callable[[Tensor], Tensor] | None = None
+    #: Appends columns to the features of the nodes with the given ids.
+    widen: Callable[[Tensor, Tensor], Tensor] | None = None
 
     def features(self, ids: Tensor) -> Tensor:
         x = self.graph.rows("x", ids)
-        return self.hide(x) if self.hide else x
+        x = self.hide(x) if self.hide else x
+        return self.widen(x, ids) if self.widen else x
 
 
 def check_block(options: BlockOptions) -> None:

@@ -1,5 +1,6 @@
 """The triple attention with its residual, norm and activation."""
 
+import torch
 from torch import Tensor, nn
 from torch_geometric.data import Data
 
@@ -7,6 +8,8 @@ from graphgps_dgtat.nn.block import Block, BlockOptions
 from graphgps_dgtat.nn.dgtat.attention import TripleAttention, rows_of
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
 from graphgps_dgtat.nn.dgtat.state import State
+
+_ROWS = 1 << 16
 
 
 class DGTATLayer(nn.Module):
@@ -55,5 +58,14 @@ class DGTATLayer(nn.Module):
         own = self.block.dropout(x)
         message, state = self.attention(own, state)
         first = x if initial is None else initial
-        x, own, first = (rows_of(table, slice(0, len(message))) for table in (x, own, first))
-        return self.block(message, x=x, own=own, initial=first), state
+
+        def block(rows: slice) -> Tensor:
+            m, old, dropped, start = (rows_of(table, rows) for table in (message, x, own, first))
+            return self.block(m, x=old, own=dropped, initial=start)
+
+        if self.training or torch.is_grad_enabled() or len(message) <= _ROWS:
+            return block(slice(0, len(message))), state
+        for at in range(0, len(message), _ROWS):  # in place: a large graph has no room for more
+            rows = slice(at, min(at + _ROWS, len(message)))
+            message[rows] = block(rows)
+        return message, state

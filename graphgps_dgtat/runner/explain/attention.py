@@ -16,7 +16,7 @@ from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.loaders import own_data
 from graphgps_dgtat.graphgym.networks.registered import model_spec
-from graphgps_dgtat.models.dgtat import DGTAT
+from graphgps_dgtat.models.minibatch.dgtat import MiniBatchDGTAT
 from graphgps_dgtat.nn.dgtat.attention import TripleAttention
 from graphgps_dgtat.nn.dgtat.breakdown import record_breakdowns
 from graphgps_dgtat.results.aggregate import read_stats
@@ -58,7 +58,7 @@ def explain(
     _check_size(cfg, subject.dataset)
 
     breakdowns = record_breakdowns(model)
-    output = _pass(cfg, model, subject.dataset)
+    output = _pass(cfg, model, subject, run.known_labels(dataset))
     objective = loop_settings(run.cfg, dataset).objective
     return Explanation(
         run=f"{run.folder.parent.name}/{run.folder.name}",
@@ -83,9 +83,9 @@ def _whole_graph_model(run: SavedRun, dataset: Dataset) -> nn.Module:
             f"The {run.cfg.model.type} in {run.folder} has no DGTAT layer, so there is no triple "
             "attention to explain. Train model.type dgtat, or GPSModel with DGTAT in gt.layer_type."
         )
-    if run.cfg.train.sampler != "full_batch":  # mini-batches wrap the network and keep no trace
-        model = next(module for module in model.modules() if isinstance(module, DGTAT))
-        own_data.scale_outputs(model, dataset)
+    for module in model.modules():
+        if isinstance(module, MiniBatchDGTAT):  # which would pass the graph through in parts
+            module.forward = module.model.forward  # type: ignore[method-assign]
     return model
 
 
@@ -106,17 +106,18 @@ def _check_size(cfg: CfgNode, dataset: Dataset) -> None:
         )
 
 
-def _pass(cfg: CfgNode, model: nn.Module, dataset: Dataset) -> Tensor:
-    rows = torch.arange(len(dataset.graphs[0].y))
-    inputs, split = pipeline.model_inputs(cfg, dataset), Split(rows[:0], rows[:0], rows)
-    sources = make_sources(cfg, inputs, split, cfg.seed, device=choose_device(cfg))
-    return run_splits(model, sources)["test"].outputs[0].float().cpu()
+def _pass(cfg: CfgNode, model: nn.Module, subject: Subject, known: Tensor | None) -> Tensor:
+    """The prediction for the subject, [1, outputs]. A model that reads labels is denied its own."""
+    rows = torch.tensor([subject.node if subject.dataset.transductive else 0])
+    inputs, split = pipeline.model_inputs(cfg, subject.dataset), Split(rows[:0], rows[:0], rows)
+    sources = make_sources(cfg, inputs, split, cfg.seed, device=choose_device(cfg), known=known)
+    return torch.cat(run_splits(model, sources)["test"].outputs).float().cpu()
 
 
 def _prediction(subject: Subject, objective: Objective, output: Tensor) -> dict[str, Any]:
     rows = [subject.node if subject.dataset.level == "node" else 0]
     alone = replace(subject.dataset, graphs=[Data(y=subject.dataset.graphs[0].y[rows])])
-    header, cells = Predictions(alone, objective, output[rows], {}).table()
+    header, cells = Predictions(alone, objective, output, {}).table()
     return {str(name): cell for name, cell in zip(header, cells, strict=True) if name != "id"}
 
 

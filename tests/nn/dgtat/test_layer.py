@@ -56,6 +56,14 @@ def test_layers_that_are_numbered_wrongly_say_so():
         run([DGTATLayer(8, depth=1), DGTATLayer(8, depth=2)], graph())
 
 
+@torch.no_grad()
+def test_the_block_gives_the_same_a_few_rows_at_a_time(monkeypatch):
+    data, layers = graph(), [shaken(DGTATLayer(8)).eval()]
+    whole = run(layers, data)
+    monkeypatch.setattr("graphgps_dgtat.nn.dgtat.layer._ROWS", 7)
+    assert_close(run(layers, data), whole)
+
+
 def test_a_subgraph_keeps_the_whole_graphs_structural_and_positional_scores():
     data, attention, kept = graph(), shaken(DGTATLayer(8)).attention, torch.randperm(N)[:12]
     pairs = torch.cartesian_prod(torch.arange(12), torch.arange(12)).T
