@@ -68,7 +68,7 @@ class Affinity:
         # Only the CPU's kernels read whatever an id points at; torch's own indexing checks it.
         if part and ids.is_cpu and ids.numel() and ids.max() >= len(part[0]):
             raise InputError(f"a pair names node {int(ids.max())}, but there are {len(part[0])}")
-        padding = ids.amin(0) < 0
+        padding = torch.minimum(*ids) < 0
         s, p = self.parts(Pairs(*ids.clamp(min=0)), trusted=True)
         return s.masked_fill(padding, -torch.inf), p.masked_fill(padding, 0)
 
