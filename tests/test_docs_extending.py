@@ -12,12 +12,14 @@ from graphgps_dgtat import DGTAT, AddDGTATEncodings, AttentionOptions, InputErro
 from graphgps_dgtat.data.own.pyg import from_pyg
 from graphgps_dgtat.files import cache_root
 from graphgps_dgtat.graphgym import schema
+from graphgps_dgtat.graphgym.loaders import datasets
 from graphgps_dgtat.graphgym.networks.stacked import with_stacked
 from graphgps_dgtat.results.records import read_records
 from graphgps_dgtat.runner import pipeline
 from graphgps_dgtat.runner.config import load_config
 from graphgps_dgtat.runner.predict import predict
 from graphgps_dgtat.runner.saved import open_run
+from graphgps_dgtat.runner.training import make_sources
 
 pytestmark = pytest.mark.usefixtures("example_modules")
 
@@ -87,3 +89,33 @@ def test_the_model_inside_the_package(monkeypatch, pytestconfig):
     assert pipeline.model_inputs(run.cfg, run.dataset()).graphs[0].pagerank.unique().tolist() == [1]
     with pytest.raises(InputError, match=r"at most 0\.99"):
         load_config(DEMO, [*settings, 1])
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "",
+        "train.sampler neighbor",
+        "model.type GPSModel gt.layer_type GCN+DGTAT gnn.layers_pre_mp 1",
+        "model.type GPSModel gt.layer_type DGTAT+None gnn.layers_pre_mp 1",
+        "model.type gnn gnn.layer_type dgtat",
+    ],
+)
+def test_the_score_term_changes_the_outputs_of_every_path(path):
+    kind = import_module("dot_product").DotProduct
+    cfg = load_config(DEMO, ["dgtat.score_terms", "dot_product", *path.split()])
+    dataset = datasets.load_dataset(cfg)
+    model, split = pipeline.build_model(cfg, dataset).eval(), dataset.splits[0]
+    (batch, *_) = make_sources(cfg, pipeline.model_inputs(cfg, dataset), split, 0)["val"](0)
+    terms = [module for module in model.modules() if isinstance(module, kind)]
+    with_term = model(batch.data)
+    with_term.square().sum().backward()
+    assert terms and all(term.query_and_key.weight.grad.any() for term in terms)
+    for term in terms:
+        term.per_pair = lambda nodes, pairs: torch.zeros(len(pairs.source))
+    assert not torch.allclose(model(batch.data), with_term, atol=1e-6)
+
+
+def test_a_term_that_is_not_registered_is_refused():
+    with pytest.raises(InputError, match="names dot_product, which is not registered"):
+        load_config(DEMO, ["dgtat.score_terms", "dot_product"])

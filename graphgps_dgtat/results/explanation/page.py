@@ -35,7 +35,8 @@ _SCORES = (
     "A sender's score is the sum of four parts: structural (from the shape of the graph around "
     "each node), positional (how much their surroundings overlap), attribute (from their features "
     "and their edge), and a learned offset for sampled and for virtual nodes. The scores of a "
-    "node's senders become weights that add up to 100%. Figures are means over the heads."
+    "node's senders become weights that add up to 100%. With gated channels each kind adds up to "
+    "its own gate, which takes the offset's place. Figures are means over the heads."
 )
 _DRAWING = (
     "Coloured lines are as wide as their weight. Grey lines are other edges of the graph; short "
