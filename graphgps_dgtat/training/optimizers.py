@@ -48,7 +48,15 @@ class OptimSettings:
 def named_optimizer(params: Iterable[nn.Parameter], settings: OptimSettings) -> optim.Optimizer:
     """The optimiser ``settings.name``, with one group."""
     group = {"params": list(params), "lr": settings.lr, "weight_decay": settings.weight_decay}
-    return OPTIMIZERS[settings.name]([group], settings)
+    optimizer = OPTIMIZERS[settings.name]([group], settings)
+    optimizer.register_load_state_dict_post_hook(_keep_own_kernel)
+    return optimizer
+
+
+def _keep_own_kernel(optimizer: optim.Optimizer) -> None:
+    """A checkpoint says whether its torch could fuse the step, which this one may not."""
+    for group in optimizer.param_groups if "fused" in optimizer.defaults else ():
+        group["fused"] = optimizer.defaults["fused"]
 
 
 def make_optimizer(model: nn.Module, settings: OptimSettings) -> optim.Optimizer:

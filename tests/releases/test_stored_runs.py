@@ -11,6 +11,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import torch
 
 from graphgps_dgtat.cli.main import main
 from graphgps_dgtat.results.records import read_records
@@ -57,6 +58,9 @@ def test_an_unfinished_run_resumes_in_its_own_folder(config):
     assert main(["--cfg", config, "out_dir", "runs"]) == 0
     after = stats.read_text().splitlines()
     assert (len(before), len(after), after[:2]) == (2, 6, before)
+    torch.manual_seed(0)
+    if torch.dropout(torch.ones(12), 0.5, True).tolist() != [2] * 10 + [0, 2]:
+        pytest.skip("it resumes, but this build of torch draws other masks than the stored run's")
     assert_predicts_as_then("unfinished", 1e-3)
 
 

@@ -31,7 +31,8 @@ class Adjacency(NamedTuple):
     def to_scipy(self) -> sparse.csr_array:
         """A as a float64 matrix."""
         entries = np.ones(len(self.indices)), self.indices, self.indptr
-        return sparse.csr_array(entries, shape=(self.num_nodes, self.num_nodes))
+        # A csr_matrix narrows its indices to the 32 bits that older SciPy's graph searches need.
+        return sparse.csr_array(sparse.csr_matrix(entries, shape=(self.num_nodes, self.num_nodes)))
 
     def renumbered(self, order: np.ndarray) -> "Adjacency":
         """The same graph, in which node ``order[i]`` has become node i."""
