@@ -14,9 +14,11 @@ from graphgps_dgtat.errors import InputError, is_out_of_memory
 #: Each name is a module of this folder with ``main(argv) -> int``, imported when it is asked for.
 COMMANDS = {
     "train": "train from a config; the default, so the word can be left out",
+    "check": "find out whether configs would run, without their data",
     "predict": "write a table of predictions from a saved run",
     "explain": "show where a saved run's attention goes, as a page and as data",
     "compare": "put saved runs side by side in a table and a plot",
+    "export": "copy a saved run into a folder that GraphGPS can fine-tune",
     "bench": "measure the time, memory and sampler recall of the models",
     "tune": "search for a config's best settings, on validation scores",
     "reproduce": "run the experiment behind one of the paper's tables or figures",

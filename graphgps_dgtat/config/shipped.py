@@ -8,6 +8,8 @@ from graphgps_dgtat.errors import InputError
 _PACKAGE = Path(__file__).parents[1]
 #: A wheel holds configs/ inside the package; a checkout has it beside the package.
 SHIPPED = _PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent
+#: Its folders whose files describe many runs, and are not configs of one.
+NOT_FOR_TRAINING = ("experiments", "search")
 
 
 def find_config(path: Path) -> Path:
@@ -23,4 +25,4 @@ def find_config(path: Path) -> Path:
 def shipped_configs() -> list[Path]:
     """The training configs that come with the package, as ``configs/<model>/<data>.yaml``."""
     paths = (path.relative_to(SHIPPED) for path in SHIPPED.glob("configs/*/*.yaml"))
-    return sorted(path for path in paths if path.parent.name not in ("experiments", "search"))
+    return sorted(path for path in paths if path.parent.name not in NOT_FOR_TRAINING)

@@ -32,6 +32,12 @@ KEYS: dict[str, Key] = {
     "gnn.batchnorm": Key(True, "BatchNorm in the layers of `gnn.layers_pre_mp`."),
     "gnn.dropout": Key(0.0, "Dropout in the layers of `gnn.layers_pre_mp`.", minimum=0, maximum=1),
     "gnn.l2norm": Key(True, "Unit-length rows in the layers of `gnn.layers_pre_mp`."),
+    "pretrained.dir": Key("", "A results folder, ours or GraphGPS's, whose weights start the run."),
+    "pretrained.reset_prediction_head": Key(
+        True, "Start with a new head in place of the trained one."
+    ),
+    "pretrained.freeze_main": Key(False, "Train only the head; the rest runs as in evaluation."),
+    "dgtat.pretrained_config": Key(True, "Take the model's settings from that folder's config."),
     "bn.eps": Key(1e-5, "Epsilon of BatchNorm outside the main layers (GPS, GRIT).", minimum=0),
     "bn.mom": Key(0.1, "Momentum of the same BatchNorm.", minimum=0, maximum=1),
 }

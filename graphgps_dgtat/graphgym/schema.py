@@ -23,7 +23,7 @@ from graphgps_dgtat.graphgym.networks import (
 )
 from graphgps_dgtat.graphgym.networks.registered import MODELS
 
-__all__ = ["IMPLEMENTED", "KEYS", "MODELS", "REFUSED", "defaults", "flatten", "nest"]
+__all__ = ["IMPLEMENTED", "KEYS", "MODELS", "MODEL_KEYS", "REFUSED", "defaults", "flatten", "nest"]
 
 _FAMILIES = (dgtat, gps, grit, tokengt, baselines, scalable, grandplus)
 _SHARED = (
@@ -48,6 +48,16 @@ IMPLEMENTED: dict[str, Key] = {
 KEYS = registry.KEYS
 KEYS.update(upstream.KEYS | IMPLEMENTED)
 REFUSED = upstream.REFUSED.keys() - IMPLEMENTED.keys()
+
+_OF_THE_RUN = {*datasets.KEYS, *own_data.KEYS, *training_settings.KEYS, *node_batches.KEYS}
+_OF_A_MODEL = ("gt.", "gnn.", "bn.", "posenc_", "graphormer.", "dgtat.", "model.graph_pooling")
+#: The keys that describe a model, and not its data or its training.
+MODEL_KEYS = [
+    name
+    for name in KEYS
+    if (name.startswith(_OF_A_MODEL) or name in inputs.KEYS)
+    and name not in (*_OF_THE_RUN, "dgtat.pretrained_config")
+]
 
 registry.register_ours(
     "network",

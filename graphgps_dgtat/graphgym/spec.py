@@ -31,6 +31,8 @@ class ModelSpec:
     memory: Callable[[CfgNode, Dataset], float] = lambda cfg, dataset: 0.0
     #: Whether ``x`` may arrive as a sparse CSR tensor, as bag-of-words features then do.
     sparse_features: bool = False
+    #: Keys that it looks at, but that change nothing in this config. Unread keys need no listing.
+    ignores: Callable[[CfgNode], list[str]] = lambda cfg: []
     #: For a model of this package, the ``model.type`` that means it.
     name: str | None = None
 

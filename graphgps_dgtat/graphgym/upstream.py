@@ -57,6 +57,9 @@ NO_EFFECT: dict[str, dict[str, Any]] = {
         **_group("dataset", {"encoder": True, "encoder_name": "db", "encoder_bn": True}),
         **_group("dataset", {"cache_save": False, "cache_load": False}),
     },
+    "Written into upstream's saved configs, and read by none of its models": {
+        **{"run_dir": "", "example_arg": "example", "example_group.example_arg": "example"},
+    },
     "Follows from the data": {
         **_group("share", {"dim_in": 1, "dim_out": 1, "num_splits": 1}),
         "dataset.transductive": True,
@@ -74,7 +77,6 @@ NO_EFFECT: dict[str, dict[str, Any]] = {
         **_group("gt.bigbird", {"use_bias": False, "hidden_act": "relu", "block_size": 3}),
         **_group("gt.bigbird", {"max_position_embeddings": 128, "num_random_blocks": 3}),
         "gt.bigbird.layer_norm_eps": 1e-6,
-        **_group("pretrained", {"reset_prediction_head": True, "freeze_main": False}),
         **_group("dataset", {"edge_train_mode": "all"}),
         **_group("dataset", {"edge_message_ratio": 0.8, "edge_negative_sampling_ratio": 1.0}),
         **_group("dataset", {"resample_disjoint": False}),
@@ -93,7 +95,6 @@ REFUSED: dict[str, Any] = {
     **{f"{group}.enable": False for group in _ABSENT_ENCODINGS},
     "posenc_RRWP.spd": False,
     "gt.rezero": False,
-    "pretrained.dir": "",
     "model.size_average": "mean",
     **_group("optim", {"early_stop_by_lr": False, "early_stop_by_perf": False}),
     **_group("dataset", {"shuffle_split": True, "transform": "none", "remove_feature": False}),

@@ -19,18 +19,14 @@ from graphgps_dgtat.config.yaml_file import Entry, read_entries
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import node_batches, schema, training_settings
 from graphgps_dgtat.graphgym.global_config import publish
+from graphgps_dgtat.graphgym.layers import mixing
 from graphgps_dgtat.graphgym.loaders import datasets
+from graphgps_dgtat.graphgym.networks import gps
 from graphgps_dgtat.graphgym.networks.registered import model_spec
-from graphgps_dgtat.runner import machine, train_modes
+from graphgps_dgtat.runner import machine, pretrained, train_modes
 from graphgps_dgtat.training.processes import launched
 
 log = logging.getLogger(__name__)
-
-#: Keys that choose parts of a GPS or GRIT model, and stay behind when model.type is changed.
-_GPS_ONLY = (
-    *("gt.layer_type", "dgtat.layer_types"),
-    *("posenc_LapPE.enable", "posenc_RWSE.enable", "posenc_RRWP.enable"),
-)
 
 
 def load_config(path: str | PathLike[str] | None, overrides: Sequence[Any] = ()) -> CfgNode:
@@ -50,7 +46,8 @@ def read_config(path: str | PathLike[str] | None, overrides: Sequence[Any] = ())
     entries = read_entries(find_config(Path(path))) if path is not None else []
     keys = _registered_keys() | schema.KEYS
     values = {name: key.default for name, key in keys.items()}
-    for name, entry in {entry.name: entry for entry in [*entries, *_pairs(overrides)]}.items():
+    pairs = _pairs(overrides)
+    for name, entry in {entry.name: entry for entry in [*entries, *pairs]}.items():
         if name not in keys:
             raise InputError(f"{entry.place}: {_why_unknown(entry, keys)}")
         values[name] = convert(entry, keys[name])
@@ -59,9 +56,17 @@ def read_config(path: str | PathLike[str] | None, overrides: Sequence[Any] = ())
                 f"{entry.place}: {name} {show(values[name])} is not supported. "
                 f"Remove it, or set it to {show(keys[name].default)}."
             )
-    cfg = schema.nest(values)
+    in_file, overridden = ({entry.name: entry for entry in given} for given in (entries, pairs))
+    if "gnn.dim_inner" not in overridden and _equal_widths(in_file):
+        values["gnn.dim_inner"] = None  # so that it follows an override of the other
+    cfg = schema.nest(values | pretrained.inherited(values, in_file, overridden))
     _resolve(cfg)
     return cfg
+
+
+def _equal_widths(entries: Mapping[str, Entry]) -> bool:
+    widths = [entries[name].text for name in ("gt.dim_hidden", "gnn.dim_inner") if name in entries]
+    return len(widths) == 2 and widths[0] == widths[1]
 
 
 def _resolve(cfg: CfgNode) -> None:
@@ -75,17 +80,28 @@ def _resolve(cfg: CfgNode) -> None:
 
 def check(cfg: CfgNode) -> None:
     """Refuse whatever can be seen not to work without loading any data."""
+    if cfg.dgtat.pretrained_config:  # a saved run opens without that folder
+        pretrained.require_folder(cfg)
+    check_model(cfg)
+    check_all_but_model(cfg)
+
+
+def check_model(cfg: CfgNode) -> None:
+    publish(cfg)  # for the registered parts, which read it when they are asked
+    model_spec(cfg).check(cfg)
+
+
+def check_all_but_model(cfg: CfgNode) -> None:
     if re.search(r"[/\\\0]", cfg.name_tag):
         raise InputError(
             f"name_tag {cfg.name_tag} becomes part of a folder name: remove the slash."
         )
     if len(set(cfg.run_multiple_splits)) < len(cfg.run_multiple_splits):
         raise InputError(f"run_multiple_splits {cfg.run_multiple_splits} lists a split twice.")
-    publish(cfg)  # for the registered parts, which read it when they are asked
-    model_spec(cfg).check(cfg)
     datasets.check(cfg)
     check_training(cfg)
-    _warn_of_idle_keys(cfg)
+    if cfg.dataset.pe_transform_on_the_fly:
+        log.warning("dataset.pe_transform_on_the_fly has no effect: encodings are cached on disk.")
 
 
 def check_training(cfg: CfgNode) -> None:
@@ -104,19 +120,6 @@ def check_training(cfg: CfgNode) -> None:
         )
 
 
-def _warn_of_idle_keys(cfg: CfgNode) -> None:
-    if cfg.dataset.pe_transform_on_the_fly:
-        log.warning("dataset.pe_transform_on_the_fly has no effect: encodings are cached on disk.")
-    if cfg.model.type.startswith("dgtat"):
-        values = schema.flatten(cfg)
-        if unread := [name for name in _GPS_ONLY if values[name] != schema.KEYS[name].default]:
-            log.warning(
-                "model.type %s does not read %s: only GPSModel and GritTransformer do.",
-                cfg.model.type,
-                ", ".join(unread),
-            )
-
-
 def dump_config(cfg: CfgNode) -> str:
     """YAML that :func:`load_config` reads back to an equal config.
 
@@ -130,8 +133,8 @@ def dump_config(cfg: CfgNode) -> str:
         for name, value in schema.flatten(cfg).items()
         if name not in inert or value != inert[name]
     }
-    if cfg.gnn.dim_inner == cfg.gt.dim_hidden:
-        kept["gnn.dim_inner"] = None  # so that it goes on following, if the width is overridden
+    if cfg.model.type == gps.NAME and not cfg.dgtat.layer_types:  # GraphGPS has another default
+        kept["gt.layer_type"] = cfg.gt.layer_type or mixing.DEFAULT
     return yaml.safe_dump(json.loads(json.dumps(schema.nest(kept))), allow_unicode=True)
 
 

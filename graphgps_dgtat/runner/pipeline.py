@@ -1,34 +1,39 @@
 """From a config to trained models, in stages that other commands can call one at a time."""
 
 import logging
-import warnings
 from collections.abc import Sequence
-from copy import copy
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch import nn
 from yacs.config import CfgNode
 
-from graphgps_dgtat.data.cache import encode, fingerprint
+from graphgps_dgtat.data.cache import fingerprint
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.files import obstacle_to_writing
 from graphgps_dgtat.graphgym.global_config import publish
 from graphgps_dgtat.graphgym.loaders import datasets
-from graphgps_dgtat.graphgym.networks.registered import model_spec
 from graphgps_dgtat.graphgym.networks.stacked import label_columns
-from graphgps_dgtat.runner import training
+from graphgps_dgtat.runner import pretrained, training
+from graphgps_dgtat.runner.building import build_model, checked_model, model_inputs
 from graphgps_dgtat.runner.config import dump_config, load_config
-from graphgps_dgtat.runner.memory import check_memory
+from graphgps_dgtat.runner.rehearsal import rehearse, stand_in
+
+__all__ = [
+    "activate",
+    "build_model",
+    "load_dataset",
+    "model_inputs",
+    "plan_run",
+    "plan_runs",
+    "seed_and_split",
+    "train",
+    "train_from_file",
+]
 
 log = logging.getLogger(__name__)
 
-#: Features count as a bag of words from this width on, and up to this share of non-zero entries.
-_SPARSE_WIDTH = 128
-_SPARSE_DENSITY = 0.15
 _MAX_REPEAT = 10_000
 
 
@@ -37,8 +42,16 @@ def train_from_file(path: str | Path, overrides: Sequence[Any] = (), *, repeat: 
     cfg = load_config(path, overrides)
     _check_repeat(cfg, repeat)
     _check_out_dir(cfg)
+    pretrained.require_folder(cfg)
     activate(cfg)
-    return train(cfg, datasets.load_dataset(cfg), name=_name_of(Path(path), cfg), repeat=repeat)
+    if made_up := stand_in(cfg):
+        rehearse(cfg, made_up)
+    return train(cfg, load_dataset(cfg), name=_name_of(Path(path), cfg), repeat=repeat)
+
+
+def load_dataset(cfg: CfgNode) -> Dataset:
+    """The config's data; own files are read into the columns of a pretrained head that is kept."""
+    return datasets.load_dataset(cfg, pretrained.columns(cfg))
 
 
 def train(cfg: CfgNode, dataset: Dataset, *, name: str, repeat: int = 1) -> Path:
@@ -57,9 +70,10 @@ def train(cfg: CfgNode, dataset: Dataset, *, name: str, repeat: int = 1) -> Path
     _check_out_dir(cfg)
     training.check_task(cfg, dataset)
     runs = plan_runs(cfg, dataset, repeat)
-    check_memory(cfg, dataset)
-    parameters = sum(weight.numel() for weight in build_model(cfg, dataset).parameters())
-    check_memory(cfg, dataset, parameters)
+    model = checked_model(cfg, dataset, warn=True)
+    pretrained.start_from(cfg, model, runs[0].name)
+    parameters = sum(weight.numel() for weight in model.parameters())
+    del model
     log.info("Model %s: %s parameters", cfg.model.type, f"{parameters:,}")
     return training.train_runs(
         cfg,
@@ -96,39 +110,6 @@ def seed_and_split(cfg: CfgNode, number: int) -> tuple[int, int]:
     if cfg.run_multiple_splits:
         return cfg.seed, number
     return number, cfg.dataset.split_index + (number - cfg.seed if cfg.dgtat.rotate_splits else 0)
-
-
-def build_model(cfg: CfgNode, dataset: Dataset) -> nn.Module:
-    """A model with fresh weights, for ``dataset`` as it was loaded (not yet encoded)."""
-    if cfg.dataset.task != dataset.level:  # a user's own data shows its level only once it is read
-        cfg = cfg.clone()
-        if cfg.gnn.head == cfg.dataset.task:
-            cfg.gnn.head = dataset.level
-        cfg.dataset.task = dataset.level
-    publish(cfg)
-    return model_spec(cfg).make(cfg, dataset)
-
-
-def model_inputs(cfg: CfgNode, dataset: Dataset) -> Dataset:
-    """``dataset`` as the model reads it: with encodings, and a bag of words as sparse CSR."""
-    spec = model_spec(cfg)
-    dataset = encode(dataset, spec.all_encodings(cfg))
-    return _with_sparse_features(dataset) if spec.sparse_features else dataset
-
-
-def _with_sparse_features(dataset: Dataset) -> Dataset:
-    if not dataset.transductive:
-        return dataset
-    graph = copy(dataset.graphs[0])
-    x = graph.x
-    if x.layout != torch.strided or not x.is_floating_point() or x.size(1) < _SPARSE_WIDTH:
-        return dataset
-    if x.count_nonzero() > _SPARSE_DENSITY * x.numel():
-        return dataset
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
-        graph.x = x.to_sparse_csr()
-    return replace(dataset, graphs=[graph])
 
 
 def _check_repeat(cfg: CfgNode, repeat: int) -> None:

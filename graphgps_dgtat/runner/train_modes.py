@@ -1,12 +1,15 @@
-"""Running a ``train.mode`` that a user registered, with the arguments that GraphGPS gives one.
+"""Running what ``train.mode`` names. A user's gets the arguments that GraphGPS gives one.
 
-The loop is theirs. Our loggers write its scores and keep the weights of its best validation epoch,
+That loop is theirs. Our loggers write its scores and keep the weights of its best validation epoch,
 which are then scored, saved and recorded like those of our own loop.
 """
 
+import logging
 import time
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy, deepcopy
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,31 +27,44 @@ from graphgps_dgtat.graphgym.loaders.hosted import with_masks
 from graphgps_dgtat.graphgym.optim import scheduler_maker
 from graphgps_dgtat.graphgym.spec import Network
 from graphgps_dgtat.training.batches import Source
-from graphgps_dgtat.training.checkpoints import write_checkpoint
-from graphgps_dgtat.training.evaluation import device_of, evaluate
+from graphgps_dgtat.training.evaluation import device_of
 from graphgps_dgtat.training.history import History, Listener, Row, rounded
-from graphgps_dgtat.training.loop import Outcome, fit, is_better
+from graphgps_dgtat.training.inference import score_only
+from graphgps_dgtat.training.loop import Outcome, is_better
 from graphgps_dgtat.training.norms import single_rows_allowed
 from graphgps_dgtat.training.optimizers import make_optimizer
-from graphgps_dgtat.training.processes import launched
+from graphgps_dgtat.training.processes import Processes, launched
 from graphgps_dgtat.training.settings import Settings
 
+log = logging.getLogger(__name__)
 
-def users_mode(cfg: CfgNode) -> Callable[..., Any] | None:
-    """The function that ``train.mode`` names, unless that is our own loop."""
-    mode = registry.find("train", cfg.train.mode, "train.mode")
-    return None if registry.is_ours(mode) else mode
+
+def chosen_loop(cfg: CfgNode, dataset: Dataset, split: Split) -> Callable[..., Outcome]:
+    """What ``train.mode`` names, as a function with the arguments of ``fit``."""
+    mode = _mode(cfg)
+    return mode.loop if registry.is_ours(mode) else partial(_run, mode, cfg, dataset, split)
 
 
 def check(cfg: CfgNode) -> None:
-    if users_mode(cfg) and (node_batches.in_use(cfg) or launched() > 1):
+    mode, section = _mode(cfg), cfg.pretrained
+    if not registry.is_ours(mode) and (node_batches.in_use(cfg) or launched() > 1):
         raise InputError(
             f"train.mode {cfg.train.mode} is given whole graphs in one process. Set train.sampler "
             "full_batch and start it without torchrun, or set train.mode custom."
         )
+    if "inference" in cfg.train.mode and (not section.dir or section.reset_prediction_head):
+        log.warning(
+            "train.mode %s will score untrained weights. Set pretrained.dir, and "
+            "pretrained.reset_prediction_head false.",
+            cfg.train.mode,
+        )
 
 
-class _Log:
+def _mode(cfg: CfgNode) -> Any:
+    return registry.find("train", cfg.train.mode, "train.mode")
+
+
+class _Journal:
     """The rows of all splits, and the weights of the best validation row."""
 
     def __init__(
@@ -74,8 +90,8 @@ class _Log:
 class Logger:
     """One split's logger, with the methods of GraphGym's."""
 
-    def __init__(self, name: str, log: _Log) -> None:
-        self.name, self._log = name, log
+    def __init__(self, name: str, journal: _Journal) -> None:
+        self.name, self._journal = name, journal
         self.reset()
 
     def reset(self) -> None:
@@ -100,23 +116,23 @@ class Logger:
         self._seconds, self._lr = self._seconds + time_used, float(lr)
 
     def write_epoch(self, cur_epoch: int) -> Row:
-        objective, true = self._log.settings.objective, torch.cat(self._true)
+        objective, true = self._journal.settings.objective, torch.cat(self._true)
         output = torch.cat(self._pred).reshape(len(true), -1)
         if objective.task in ("binary", "multilabel"):
             output = output.logit(1e-7)
         target = true.view_as(output) if true.is_floating_point() else true.flatten()
         times = {"time_epoch": self._seconds, "time_iter": self._seconds / len(self._true)}
         values = {**times, "lr": self._lr, "loss": self._loss / len(true)}
-        row = self._log.row(cur_epoch, values | objective.scores(output, target))
-        self._log.add(self.name, row)
+        row = self._journal.row(cur_epoch, values | objective.scores(output, target))
+        self._journal.add(self.name, row)
         self.reset()
         return row
 
     def close(self) -> None:
-        self._log.history.flush()
+        self._journal.history.flush()
 
 
-def run(
+def _run(
     mode: Callable[..., Any],
     cfg: CfgNode,
     dataset: Dataset,
@@ -129,20 +145,21 @@ def run(
     folder: Path,
     about: Mapping[str, Any],
     listeners: Sequence[Listener],
+    processes: Processes,
 ) -> Outcome:
     """As ``fit``, by way of ``mode``. Resuming is left to it."""
     history = History({part: _earlier_lines(cfg, folder / part) for part in sources}, folder)
-    log, start = _Log(model, settings, history, listeners), time.monotonic()
+    journal, start = _Journal(model, settings, history, listeners), time.monotonic()
     global_cfg.update(seed=seed, run_dir=str(folder), run_id=int(folder.name))
-    global_cfg.update(params=log.parameters, accelerator=str(device_of(model)))
+    global_cfg.update(params=journal.parameters, accelerator=str(device_of(model)))
     if not losses.is_claimed(cfg):
         global_cfg.model.loss_fun = registry.prefixed(settings.objective.loss)
     optimizer = make_optimizer(model, settings.optim)
-    loggers, loaders = [Logger(part, log) for part in sources], _loaders(cfg, dataset, split)
+    loggers, loaders = [Logger(part, journal) for part in sources], _loaders(cfg, dataset, split)
     outcomes: list[Outcome] = []
 
-    def our_loop() -> None:
-        done = fit(
+    def our_loop(loop: Callable[..., Outcome]) -> None:
+        done = loop(
             model, sources, settings, seed=seed, folder=folder, about=about, listeners=listeners
         )
         outcomes.append(done)
@@ -155,19 +172,12 @@ def run(
         return outcomes[-1]
 
     epochs = max((row["epoch"] + 1 for row in history.rows()["train"]), default=settings.epochs)
-    epoch = log.best.get("epoch", epochs - 1)
-    model.load_state_dict(log.best_weights or model.state_dict())
-    seconds = time.monotonic() - start
-    best = {
-        part: log.row(epoch, {"time_epoch": seconds / epochs, **scores})
-        for part, scores in evaluate(model, sources, settings.objective).items()
-    }
-    history.add({part: row for part, row in best.items() if not history.lines[part]})
-    history.flush()
-    if settings.checkpoints.enabled:
-        content = {"model_state": model.state_dict(), "epoch": epoch, "data": dict(about)}
-        write_checkpoint(folder / "ckpt" / "best.ckpt", content)
-    return Outcome(epochs, epochs < settings.epochs, epoch, best, history.rows(), seconds)
+    model.load_state_dict(journal.best_weights or model.state_dict())
+    epoch, seconds = journal.best.get("epoch", epochs - 1), time.monotonic() - start
+    scored = score_only(
+        model, sources, settings, folder=folder, about=about, epoch=epoch, history=history
+    )
+    return replace(scored, epochs=epochs, stopped_early=epochs < settings.epochs, seconds=seconds)
 
 
 def _earlier_lines(cfg: CfgNode, folder: Path) -> list[str]:

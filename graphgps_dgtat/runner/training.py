@@ -7,7 +7,6 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -26,11 +25,11 @@ from graphgps_dgtat.graphgym.training_settings import KEYS, loop_settings
 from graphgps_dgtat.results import provenance, records, summary
 from graphgps_dgtat.results.aggregate import write_aggregates
 from graphgps_dgtat.results.folders import Plan, claimed_folder
-from graphgps_dgtat.runner import tracking, train_modes
+from graphgps_dgtat.runner import pretrained, tracking, train_modes
 from graphgps_dgtat.runner.identity import Identity, without
 from graphgps_dgtat.training.batches import Source, graph_batches, whole_graph
 from graphgps_dgtat.training.known_labels import labels_of, with_known_labels
-from graphgps_dgtat.training.loop import Outcome, fit
+from graphgps_dgtat.training.loop import Outcome
 from graphgps_dgtat.training.processes import ALONE, Processes, joined, launched
 from graphgps_dgtat.training.seeding import seed_everything
 
@@ -222,16 +221,16 @@ class _Experiment:
             sizes = ", ".join(f"{len(ids):,} {part}" for part, ids in run.split.parts.items())
             log.info("Run %s: seed %d, split %s (%s)", run.name, run.seed, run.split.origin, sizes)
             seed_everything(self.device, run.seed)
-            model = build().to(self.device)
+            model = build()
+            if weights := pretrained.start_from(cfg, model, run.name):
+                log.info("Starting from the weights in %s", weights)
+            model = model.to(self.device)
             names = dataset.label_names and list(map(str, dataset.label_names))
             about = {**self._data(), "label_names": names, "schema": dataset.schema}
             sources = make_sources(
                 cfg, dataset, run.split, run.seed, device=self.device, processes=processes
             )
-            if mode := train_modes.users_mode(cfg):
-                loop = partial(train_modes.run, mode, cfg, dataset, run.split)
-            else:
-                loop = partial(fit, processes=processes)
+            loop = train_modes.chosen_loop(cfg, dataset, run.split)
             outcome = loop(
                 model,
                 sources,
@@ -240,6 +239,7 @@ class _Experiment:
                 folder=folder,
                 about=about,
                 listeners=listeners,
+                processes=processes,
             )
             if processes.is_main:
                 record = self._record(run, outcome, settings.objective.metric)

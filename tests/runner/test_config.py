@@ -74,7 +74,6 @@ def test_a_value_is_read_as_the_type_of_its_key(read, name, text, value):
         ("run_multiple_splits: [0, a]", "whole number, not a"),
         ("metric_agg: print(1)", r"metric_agg print\(1\) is not supported"),
         ("gt:\n  rezero: True", "gt.rezero true is not supported"),
-        ("pretrained:\n  dir: old", "pretrained.dir old is not supported"),
         ("optim:\n  base_lr:\nseed: 1", "optim.base_lr has no value"),
         ("optim:\n  base_lr: 1\noptim:\n  max_epoch: 2", "line 3: optim appears a second time"),
         ("seed: 1\nseed: 2", "seed appears a second time"),
@@ -163,13 +162,6 @@ def test_damaged_files_give_only_clear_errors(read):
         except InputError:
             refused += 1
     assert 75 < refused < 150
-
-
-def test_a_layer_type_that_the_model_ignores_is_pointed_out(caplog):
-    load_config("configs/dgtat/demo.yaml")
-    assert caplog.text == ""
-    load_config("configs/dgtat/demo.yaml", ["gt.layer_type", "GCN+DGTAT"])
-    assert "dgtat does not read gt.layer_type" in caplog.text
 
 
 def test_derived_values(read):

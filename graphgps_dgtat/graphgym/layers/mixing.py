@@ -28,12 +28,12 @@ from graphgps_dgtat.nn.gps.layer import GPSLayer, Norm
 from graphgps_dgtat.nn.gps.mixed import MixedLayer
 
 DGTAT = "DGTAT"
-_DEFAULT = "GCN+Transformer"
+DEFAULT = "GCN+Transformer"
 
 KEYS = {
     "gt.layer_type": Key(
         None,
-        f"GPS: `Local+Global`, or `{DGTAT}`; `{_DEFAULT}` if not set. GRIT: `GritTransformer`.",
+        f"GPS: `Local+Global`, or `{DGTAT}`; `{DEFAULT}` if not set. GRIT: `GritTransformer`.",
         kind=str,
     ),
     "dgtat.layer_types": Key(
@@ -58,7 +58,7 @@ def layer_slots(cfg: CfgNode) -> list[Slots]:
     """What each layer holds."""
     types = cfg.dgtat.layer_types
     if not types:
-        return [_parse("gt.layer_type", cfg.gt.layer_type or _DEFAULT)] * cfg.gt.layers
+        return [_parse("gt.layer_type", cfg.gt.layer_type or DEFAULT)] * cfg.gt.layers
     if len(types) != cfg.gt.layers:
         raise InputError(
             f"dgtat.layer_types lists {len(types)} layers, but gt.layers is {cfg.gt.layers}. "

@@ -15,7 +15,7 @@ from graphgps_dgtat.graphgym import functions
 from graphgps_dgtat.graphgym.encoders.inputs import edge_encoder, node_encoder
 from graphgps_dgtat.graphgym.keys import check_heads
 from graphgps_dgtat.graphgym.networks import footprint
-from graphgps_dgtat.graphgym.networks.options import block_options
+from graphgps_dgtat.graphgym.networks.options import block_options, ignored_act
 from graphgps_dgtat.graphgym.parts import check_parts, named_encoders
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.gat import GAT
@@ -198,7 +198,7 @@ def _check_attention(cfg: CfgNode) -> None:
     check_heads(cfg)
 
 
-_spec = partial(ModelSpec, sparse_features=True)
+_spec = partial(ModelSpec, sparse_features=True, ignores=ignored_act)
 
 MODELS: dict[str, ModelSpec] = {
     "dgtat_mlp": _spec(

@@ -21,7 +21,7 @@ from graphgps_dgtat.graphgym.encoders.dgtat import DGTATNodeEncoder
 from graphgps_dgtat.graphgym.heads import DGTATHead
 from graphgps_dgtat.graphgym.keys import check_heads
 from graphgps_dgtat.graphgym.layers.dgtat import BatchLayer, Layer
-from graphgps_dgtat.graphgym.networks.options import block_options
+from graphgps_dgtat.graphgym.networks.options import block_options, ignored_act
 from graphgps_dgtat.graphgym.parts import check_parts, encodings_of, named_encoders
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.dgtat import DGTAT
@@ -48,6 +48,16 @@ def check(cfg: CfgNode) -> None:
 
 def _encodings(cfg: CfgNode) -> list[Encoding]:
     return dgtat.encodings(cfg) + encodings_of(cfg, (_part(cfg, "layer"), _part(cfg, "head")))
+
+
+def _ignores(cfg: CfgNode) -> list[str]:
+    """The keys by which only a user's own part is chosen."""
+    usual = {
+        "gnn.layer_type": not registry.chosen_by_user("layer", cfg.gnn.layer_type),
+        "gnn.head": not registry.chosen_by_user("head", cfg.gnn.head),
+        "model.graph_pooling": cfg.dataset.task == "node" or dgtat.pooling(cfg) == "virtual",
+    }
+    return [name for name, ignored in usual.items() if ignored] + ignored_act(cfg)
 
 
 def _build(cfg: CfgNode, dataset: Dataset) -> DGTAT:
@@ -108,4 +118,6 @@ def _memory(cfg: CfgNode, dataset: Dataset) -> float:
     return (cfg.gt.layers + 1) * dgtat.layer_bytes(cfg, share * nodes, share * edges)
 
 
-MODELS = {"dgtat": ModelSpec(_build, _encodings, check, _memory, sparse_features=True)}
+MODELS = {
+    "dgtat": ModelSpec(_build, _encodings, check, _memory, sparse_features=True, ignores=_ignores)
+}

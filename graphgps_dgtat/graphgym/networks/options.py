@@ -45,8 +45,12 @@ KEYS: dict[str, Key] = dict(
 )
 
 
-def block_options(cfg: CfgNode) -> BlockOptions:
+def ignored_act(cfg: CfgNode) -> list[str]:
     """An activation of the user's own is also taken from ``gnn.act``, where GraphGym names it."""
-    key = "gnn.act" if cfg.gnn.act not in ACTIVATIONS else "dgtat.block.act"
+    return ["gnn.act"] if cfg.gnn.act in ACTIVATIONS else []
+
+
+def block_options(cfg: CfgNode) -> BlockOptions:
+    key = "dgtat.block.act" if ignored_act(cfg) else "gnn.act"
     values = {**cfg.dgtat.block, "act": functions.act(cfg, key)}
     return BlockOptions(dropout=cfg.gt.dropout, **values)
