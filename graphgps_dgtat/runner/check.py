@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from yacs.config import CfgNode
 
-from graphgps_dgtat.config.shipped import NOT_FOR_TRAINING, SHIPPED, find_config
+from graphgps_dgtat.config.shipped import NOT_FOR_TRAINING, SHIPPED
 from graphgps_dgtat.data import splits
 from graphgps_dgtat.data.subset import subset
 from graphgps_dgtat.errors import InputError
@@ -32,7 +32,7 @@ def config_files(path: Path) -> list[Path]:
     """A file, or the YAML files at any depth of a folder."""
     folder = path if path.exists() or path.parts[:1] != ("configs",) else SHIPPED / path
     if not folder.is_dir():
-        return [find_config(path)]
+        return [path]
     files = [file for file in folder.rglob("*") if file.suffix.lower() in (".yaml", ".yml")]
     if files := [file for file in files if file.parent.name not in NOT_FOR_TRAINING]:
         return sorted(files)

@@ -55,4 +55,4 @@ def score_only(
     if folder and settings.checkpoints.enabled:
         content = {"model_state": model.state_dict(), "epoch": epoch, "data": dict(about or {})}
         write_checkpoint(folder / "ckpt" / "best.ckpt", content)
-    return Outcome(0, False, epoch, rows, history.rows(), time.monotonic() - start)
+    return Outcome(0, True, epoch, rows, history.rows(), time.monotonic() - start)
