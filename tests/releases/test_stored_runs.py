@@ -59,7 +59,7 @@ def test_an_unfinished_run_resumes_in_its_own_folder(config):
     after = stats.read_text().splitlines()
     assert (len(before), len(after), after[:2]) == (2, 6, before)
     torch.manual_seed(0)
-    if torch.dropout(torch.ones(12), 0.5, True).tolist() != [2] * 10 + [0, 2]:
+    if torch.dropout(torch.ones(12), 0.5, True).nonzero()[:, 0].tolist() != [2, 6, 7, 9, 10, 11]:
         pytest.skip("it resumes, but this build of torch draws other masks than the stored run's")
     assert_predicts_as_then("unfinished", 1e-3)
 
