@@ -14,6 +14,7 @@ import pytest
 from graphgps_dgtat.cli import reproduce
 from graphgps_dgtat.cli.main import COMMANDS, main
 from graphgps_dgtat.data.benchmarks import benchmark
+from graphgps_dgtat.experiments.brec import runner as brec_runner
 from graphgps_dgtat.experiments.settings import resolve
 from graphgps_dgtat.graphgym import config
 from graphgps_dgtat.graphgym.loaders import datasets, own_data
@@ -83,6 +84,9 @@ def brief_and_offline(example_modules, monkeypatch):
             raise NeedsData
         return load(cfg, *schema)
 
+    def needs_data(*_):
+        raise NeedsData
+
     def plan_if_small(cells, *args, **options):
         if not all(is_small(resolve(cell.settings)) for cell in cells):
             raise NeedsData
@@ -91,6 +95,7 @@ def brief_and_offline(example_modules, monkeypatch):
     monkeypatch.setattr(config, "_resolve", two_epochs)
     monkeypatch.setattr(datasets, "at_hand", is_small)
     monkeypatch.setattr(datasets, "load_dataset", load_if_small)
+    monkeypatch.setattr(brec_runner, "read_pairs", needs_data)
     monkeypatch.setattr(reproduce, "plan", plan_if_small)
     monkeypatch.setattr(reproduce, "_PLOTS", ())  # slow, and drawn in test_reproduce.py
     monkeypatch.setattr(benchmark, "download", lambda *_: pytest.fail("a download was started"))

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import chain
 
+from graphgps_dgtat.cli.brec import reproduce_brec
 from graphgps_dgtat.cli.report_plot import draw
 from graphgps_dgtat.cli.workers import brief_log, count, in_parallel, parse
 from graphgps_dgtat.errors import InputError
@@ -32,13 +33,19 @@ def main(argv: Sequence[str]) -> int:
     store = Store(out_dir(overrides) / ("experiments-quick" if args.quick else "experiments"))
     deadline = started + _QUICK_SECONDS if args.quick else math.inf
     with brief_log():
-        names = shipped("experiments") if args.name == "all" else [args.name]
+        names = _shipped() if args.name == "all" else [args.name]
         return max(_reproduce(name, args, overrides, store, deadline) for name in names)
+
+
+def _shipped() -> list[str]:
+    return [*shipped("experiments"), "brec"]
 
 
 def _reproduce(
     name: str, args: argparse.Namespace, overrides: Settings, store: Store, deadline: float
 ) -> int:
+    if name == "brec":
+        return reproduce_brec(args, overrides, store, deadline)
     experiment = read_experiment(name, overrides, quick=args.quick)
     cells, failed = experiment.select(args.row, args.column), False
     outdated.warn_of_orphans(experiment, store)
@@ -68,7 +75,7 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("name", metavar="NAME", help=f"{', '.join(shipped('experiments'))}, all, or a .yaml file")
+    add("name", metavar="NAME", help=f"{', '.join(_shipped())}, all, or a .yaml file")
     add("--quick", action="store_true", help="brief runs on a part of the data, as a check")
     add("--runs", type=count, metavar="N", help="of each cell (default: the full protocol)")
     add("--row", action="append", default=[], help="train only this row; can be repeated")

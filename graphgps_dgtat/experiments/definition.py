@@ -50,18 +50,18 @@ class Experiment:
 
     def select(self, rows: list[str], columns: list[str]) -> list[Cell]:
         """The distinct cells in these rows and columns; an empty list means all."""
-        known = [row.series for row in self.layout.rows], self.layout.columns
-        for kind, wanted, names in zip(("row", "column"), (rows, columns), known, strict=True):
-            for name in wanted:
-                if name not in names:
-                    listed = shlex.join(dict.fromkeys(names))
-                    raise InputError(f"There is no {kind} {name}: use {listed}.")
-        chosen = {
-            cell.name: cell
-            for cell in self.cells
-            if cell.row.series in (rows or known[0]) and cell.column in (columns or known[1])
-        }
-        return list(chosen.values())
+        rows = chosen("row", rows, [row.series for row in self.layout.rows])
+        columns = chosen("column", columns, self.layout.columns)
+        cells = (cell for cell in self.cells if cell.row.series in rows and cell.column in columns)
+        return list({cell.name: cell for cell in cells}.values())
+
+
+def chosen(kind: str, wanted: list[str], known: list[str]) -> list[str]:
+    """The rows or columns that were asked for, which must exist; or all, if none was."""
+    for name in wanted:
+        if name not in known:
+            raise InputError(f"There is no {kind} {name}: use {shlex.join(dict.fromkeys(known))}.")
+    return wanted or known
 
 
 def read_experiment(name: str, overrides: Settings, *, quick: bool = False) -> Experiment:

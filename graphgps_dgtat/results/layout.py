@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-#: Fields of a record that a table can show in place of the test score.
-MEASURES = SMOOTHNESS, SECONDS = "smoothness", "seconds_per_epoch"
+#: What a table can show in place of the test score: two fields of a record, or the other score.
+MEASURES = SMOOTHNESS, SECONDS, VALIDATION = "smoothness", "seconds_per_epoch", "validation"
 
 
 @dataclass(frozen=True)

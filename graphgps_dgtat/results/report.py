@@ -9,13 +9,15 @@ from typing import Protocol
 
 from graphgps_dgtat.results import tables
 from graphgps_dgtat.results.aggregate import spread
-from graphgps_dgtat.results.layout import SECONDS, SMOOTHNESS, Layout, Row
+from graphgps_dgtat.results.layout import SECONDS, SMOOTHNESS, VALIDATION, Layout, Row
 from graphgps_dgtat.results.paired import Difference, Scores, differ_in_splits, paired_difference
 from graphgps_dgtat.results.records import Record
 from graphgps_dgtat.results.summary import PERCENTAGES
 
 QUICK = "Quick check: these scores mean nothing"
 _LOWER_IS_BETTER = ("mae", "mse", "rmse", "loss", SECONDS)
+#: The measures that are scores, and the part of the split that each is of.
+_PARTS = {"": "test", VALIDATION: "val"}
 _LOGGED = ("sampled_share", "virtual_share", "distinct_targets")
 
 
@@ -24,12 +26,12 @@ class Result:
     """The finished runs of a cell; there is at least one."""
 
     records: list[Record]
-    #: The field of the records to show in place of the test score, if any.
+    #: One of ``MEASURES``, or empty for the test score.
     measure: str
 
     @property
     def metric(self) -> str:
-        return self.measure or self.records[0]["metric"]
+        return self.measure if self.measure not in _PARTS else self.records[0]["metric"]
 
     @property
     def label(self) -> str:
@@ -77,9 +79,9 @@ class Result:
         return f"{self.number(mean)}{f' ± {self.number(deviation)}' * (count > 1)} ({count})"
 
     def _score(self, record: Record) -> float | None:
-        if self.measure:
+        if self.measure not in _PARTS:
             return record[self.measure]
-        return record["scores"].get("test", {}).get(self.metric)
+        return record["scores"].get(_PARTS[self.measure], {}).get(self.metric)
 
 
 def quoted_mean(text: str) -> float | None:
@@ -167,7 +169,8 @@ class Report:
         what = f"{'; '.join(named) or 'scores'} at the best validation epoch"
         if layout.measure == SECONDS:
             what = "seconds of a run's median training epoch"
-        legend = f"{'Ours' if self._quotes else 'Shown'}: {'test ' * (not layout.measure)}{what}"
+        part = f"{layout.measure or 'test'} " * (layout.measure in _PARTS)
+        legend = f"{'Ours' if self._quotes else 'Shown'}: {part}{what}"
         legend += ", as mean ± deviation (runs)."
         if any(self._best(column) is not None for column in layout.columns):
             legend += f" Bold: the best mean{' of ours' * self._quotes}, however small its lead."

@@ -174,6 +174,14 @@ def test_a_table_can_show_times_and_where_attention_went():
     assert float(last[3]) == pytest.approx(100 * share, abs=0.05)
 
 
+def test_a_table_can_show_validation_scores():
+    one_row("", HEAD + "measure: validation\n")
+    assert reproduce("--runs", "1") == 0
+    [record] = STORE.records(cell("MLP")).values()
+    assert float(table("e.csv")[0]["mean"]) == pytest.approx(100 * record["scores"]["val"]["accuracy"])
+    assert "validation accuracy (%)" in (STORE.tables / "e.md").read_text()
+
+
 def test_a_sweep_is_judged_on_validation_and_plots_its_measure():
     sweep = "sweep: {key: gt.layers, values: [1, 2]}\nmeasure: smoothness\n"
     one_row("set: {model.type: dgtat_gcn, dgtat.block.residual: none}", HEAD + sweep)

@@ -1,0 +1,1 @@
+"""``dgtat reproduce brec``: which pairs of graphs a model can tell apart."""
