@@ -156,7 +156,7 @@ def _rows(series: str, section: Section, file: Section, sweep: Sweep | None) -> 
     section.allow("config", "set", "search", "trials", "trial_runs", "in", "paper", "against")
     columns, known = list(file.section("columns").members), file.section("rows").members
     section.section("in").allow(*columns)
-    if "paper" not in section.members:
+    if not {"paper", "in"} & section.members.keys():
         section.require("config")
     figures = section.value("paper", ["-"] * len(columns))
     if len(figures) != len(columns):

@@ -178,7 +178,9 @@ def test_a_table_can_show_validation_scores():
     one_row("", HEAD + "measure: validation\n")
     assert reproduce("--runs", "1") == 0
     [record] = STORE.records(cell("MLP")).values()
-    assert float(table("e.csv")[0]["mean"]) == pytest.approx(100 * record["scores"]["val"]["accuracy"])
+    assert float(table("e.csv")[0]["mean"]) == pytest.approx(
+        100 * record["scores"]["val"]["accuracy"]
+    )
     assert "validation accuracy (%)" in (STORE.tables / "e.md").read_text()
 
 

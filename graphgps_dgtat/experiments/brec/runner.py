@@ -49,6 +49,9 @@ _DGTAT: Settings = {
     "dgtat.eigenvectors": 0,
     "dgtat.walk_length": 17,
     "dgtat.walk_roots": True,
+    # So that no choice among equals depends on the order of the nodes.
+    "dgtat.ties": "together",
+    "dgtat.rare_first": True,
     "dgtat.block.norm": "batch",
 }
 #: All see return probabilities of up to 16 steps, and none has eigenvectors, whose signs and bases
