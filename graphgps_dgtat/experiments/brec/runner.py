@@ -52,6 +52,7 @@ _DGTAT: Settings = {
     # So that no choice among equals depends on the order of the nodes.
     "dgtat.ties": "together",
     "dgtat.rare_first": True,
+    "dgtat.max_near": 64,
     "dgtat.block.norm": "batch",
 }
 #: All see return probabilities of up to 16 steps, and none has eigenvectors, whose signs and bases
