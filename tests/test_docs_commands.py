@@ -110,7 +110,7 @@ def finished_run(tmp_path_factory):
 def provide(words, finished_run):
     """Make the files that the reader is taken to have."""
     reads_runs = {"predict", "explain", "compare"} & set(words)
-    for word in words:
+    for word in (word.rpartition("=")[2] for word in words):  # compare takes ROW=RUN
         if Path(word).exists():
             continue
         if word in OWN_FOLDERS:

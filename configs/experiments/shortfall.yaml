@@ -1,6 +1,6 @@
 title: Why three Transformers fall short of the paper
 note: >-
-  Each changed row was picked from two to six that were tried on validation, so it is somewhat
+  Each changed row was picked from three to six that were tried on validation, so it is somewhat
   optimistic. No test score was read.
 runs: 10
 measure: validation
