@@ -120,7 +120,7 @@ NAMES = {
     "nn.dgtat.DGTATLayer": "nn.dgtat.layer.DGTATLayer",
     "nn.dgtat.TripleAttention": "nn.dgtat.attention.TripleAttention",
     "nn.gps.GPSLayer": "nn.gps.layer.GPSLayer",
-    "nn.gps.Layout": "nn.gps.layer.Layout",
+    "nn.gps.Layout": "nn.gps.layout.Layout",
     "nn.gps.Norm": "nn.gps.layer.Norm",
     "ops.topk.inverted_index.Overlaps": "ops.topk.inverted_index.InvertedIndex",
     "ops.topk.kd_tree.Boxes": "ops.topk.kd_tree.KDTree",

@@ -1,6 +1,6 @@
 """The precomputed encodings of GraphGPS, which differ from DGTAT's in their conventions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -82,18 +82,43 @@ class AddRWSE(Encoding):
     steps: tuple[int, ...]
 
     def compute(self, data: Data) -> dict[str, Tensor]:
-        nodes, (start, end) = data.num_nodes, edge_array(data.edge_index)
-        chance = 1 / np.bincount(start)[start]
-        if nodes <= _STARTS_PER_BLOCK:  # setting up a sparse matrix would cost more than it saves
-            step = np.zeros((nodes, nodes))
-            np.add.at(step, (start, end), chance)
-        else:
-            step = sparse.csr_array((chance, (start, end)), shape=(nodes, nodes))
-        returns = np.ones((nodes, max(self.steps) + 1), np.float32)
-        for first in range(0, nodes, _STARTS_PER_BLOCK):
-            starts = slice(first, min(first + _STARTS_PER_BLOCK, nodes))
-            columns = np.eye(nodes, starts.stop - first, -first)
-            for t in range(1, returns.shape[1]):
-                columns = step @ columns
-                returns[starts, t] = columns[starts].diagonal()
+        returns = np.ones((data.num_nodes, max(self.steps) + 1), np.float32)
+        for t, ends, columns in _walks(data, max(self.steps)):
+            returns[ends, t] = columns[ends].diagonal()
         return {"gps_rwse": torch.from_numpy(returns.take(self.steps, axis=1))}
+
+
+@dataclass
+class AddEdgeWalks(Encoding):
+    """Adds ``gps_edge_walks`` ``[E, len(steps)]``: entry (i, j) of (D⁻¹ A)^t for each edge i -> j.
+
+    GNN+ appends these to the edge features. The walks are those of ``AddRWSE``.
+    """
+
+    steps: tuple[int, ...]
+
+    def compute(self, data: Data) -> dict[str, Tensor]:
+        start, end = edge_array(data.edge_index)
+        chances = np.zeros((len(start), max(self.steps) + 1), np.float32)
+        chances[:, 0] = start == end
+        for t, ends, columns in _walks(data, max(self.steps)):
+            edges = (ends.start <= end) & (end < ends.stop)
+            chances[edges, t] = columns[start[edges], end[edges] - ends.start]
+        return {"gps_edge_walks": torch.from_numpy(chances.take(self.steps, axis=1))}
+
+
+def _walks(data: Data, longest: int) -> Iterator[tuple[int, slice, np.ndarray]]:
+    """Yield t, a block of nodes, and their columns of (D⁻¹ A)^t, for t from 1 to ``longest``."""
+    nodes, (start, end) = data.num_nodes, edge_array(data.edge_index)
+    chance = 1 / np.bincount(start)[start]
+    if nodes <= _STARTS_PER_BLOCK:  # setting up a sparse matrix would cost more than it saves
+        step = np.zeros((nodes, nodes))
+        np.add.at(step, (start, end), chance)
+    else:
+        step = sparse.csr_array((chance, (start, end)), shape=(nodes, nodes))
+    for first in range(0, nodes, _STARTS_PER_BLOCK):
+        block = slice(first, min(first + _STARTS_PER_BLOCK, nodes))
+        columns = np.eye(nodes, block.stop - first, -first)
+        for t in range(1, longest + 1):
+            columns = step @ columns
+            yield t, block, columns

@@ -1,6 +1,7 @@
 """Shortest paths between all pairs of nodes, for Graphormer's attention bias."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -9,6 +10,8 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 from graphgps_dgtat.encodings.base import Encoding
+from graphgps_dgtat.ops.graph.adjacency import edge_array
+from graphgps_dgtat.ops.graph.path_types import path_types
 
 
 @dataclass
@@ -45,3 +48,23 @@ class AddShortestPaths(Encoding):
             last = column[before.clip(min=0), np.arange(n)]
             fields["path_last_edge"] = np.where(before < 0, -1, last)
         return {name: torch.from_numpy(table.ravel()).to(device) for name, table in fields.items()}
+
+
+@dataclass
+class AddPathTypes(Encoding):
+    """Adds ``path_types`` [n², distances] uint8, if the graph has ``edge_attr``: one id per edge.
+
+    Row (i, j) holds the ids of the first ``distances - 1`` edges of a shortest path from i to j,
+    and then zeros. Ties go to the path that a search along the edges in stored order finds first.
+    """
+
+    distances: int = 20
+
+    reads: ClassVar[tuple[str, ...]] = ("edge_index", "edge_attr")
+
+    def compute(self, data: Data) -> dict[str, Tensor]:
+        if data.edge_attr is None:
+            return {}
+        types = data.edge_attr.flatten().cpu().numpy().astype(np.uint8)
+        table = path_types(edge_array(data.edge_index), types, data.num_nodes, self.distances)
+        return {"path_types": torch.from_numpy(table).flatten(0, 1)}

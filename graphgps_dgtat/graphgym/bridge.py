@@ -58,8 +58,9 @@ class BatchEncoder(Borrower):
 
 
 class BatchHead(Borrower):
-    def forward(self, x: Tensor, *_: Any) -> Tensor:
-        return predictions_of(self.call(x=x))
+    def forward(self, x: Tensor, batch: Any = None, *_: Any) -> Tensor:
+        rows = batch if isinstance(batch, Tensor) else None  # graph tokens lengthen it
+        return predictions_of(self.call(x=x, batch=rows))
 
 
 def build_part(kind: str, entry: Any, cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:

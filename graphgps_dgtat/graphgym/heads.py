@@ -12,7 +12,10 @@ from graphgps_dgtat.graphgym.global_config import adopt, outline
 from graphgps_dgtat.graphgym.layers.dgtat import latest_state
 from graphgps_dgtat.graphgym.parts import Head, split_rows
 from graphgps_dgtat.nn.dgtat.ends import GraphHead
-from graphgps_dgtat.nn.heads import MLPHead, SANHead
+from graphgps_dgtat.nn.heads import DropoutHead, GraphormerHead, MLPHead, SANHead, SequenceHead
+
+#: The deviation and mean of the targets, which LRGB's ``mlp_graph_<name>`` gives its output.
+_TARGET_SCALES = {"pcqm4m": (1.1623, 5.6896), "zinc": (2.0109, 0.0153)}
 
 
 class Node(Head):
@@ -46,6 +49,50 @@ class SANGraph(Head):
             )
 
 
+class MLPGraph(Head):
+    level = "graph"
+
+    @staticmethod
+    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
+        scale, shift = _TARGET_SCALES.get(cfg.gnn.head.rpartition("_")[2], (1.0, 0.0))
+        return DropoutHead(
+            dim,
+            dataset.outputs,
+            layers=cfg.gnn.layers_post_mp,
+            pooling=functions.pooling(cfg),
+            act=functions.act(cfg),
+            dropout=cfg.gnn.dropout,
+            scale=scale,
+            shift=shift,
+        )
+
+
+class GraphormerGraph(Head):
+    level = "graph"
+
+    @staticmethod
+    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
+        return GraphormerHead(dim, dataset.outputs, functions.pooling(cfg))
+
+
+class CodeGraph(Head):
+    level = "graph"
+
+    @staticmethod
+    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
+        return SequenceHead(dim, dataset.outputs, functions.pooling(cfg))
+
+
+class InductiveEdge(Head):
+    """Gives an embedding of each node. A link's score is the dot product of its two ends."""
+
+    level = "edge"
+
+    @staticmethod
+    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
+        return MLPHead(dim, dim, cfg.gnn.layers_post_mp)
+
+
 class DGTATHead(dgtat.DGTATPart):
     """A linear map for nodes; for graphs, the virtual nodes or a pooling, and a perceptron."""
 
@@ -74,6 +121,11 @@ registry.register_ours(
         "inductive_node": Node,
         "graph": Graph,
         "san_graph": SANGraph,
+        "mlp_graph": MLPGraph,
+        **{f"mlp_graph_{name}": MLPGraph for name in _TARGET_SCALES},
+        "graphormer_graph": GraphormerGraph,
+        "ogb_code_graph": CodeGraph,
+        "inductive_edge": InductiveEdge,
         "dgtat": DGTATHead,
     },
 )
@@ -88,5 +140,10 @@ def build_head(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
         raise InputError(
             f"gnn.head {cfg.gnn.head} predicts for each {level}, but {dataset.name} has a label "
             f"for each {dataset.level}. Set it to {' or '.join(fitting)}."
+        )
+    if hasattr(entry, "level") and (entry is CodeGraph) != (dataset.task == "sequence"):
+        raise InputError(
+            f"gnn.head {cfg.gnn.head} does not suit {dataset.name}: ogb_code_graph is the head "
+            "for sequences of words, and only for those."
         )
     return build_part("head", entry, cfg, dataset, dim)

@@ -26,6 +26,8 @@ from graphgps_dgtat.graphgym.layers import mixing
 from graphgps_dgtat.graphgym.networks import gps
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.gps import GPSStack
+from graphgps_dgtat.nn.gps.equivstable import edge_distances
+from graphgps_dgtat.nn.gps.layout import Layout
 
 LOADER = "dgtat_mixing"
 
@@ -51,7 +53,13 @@ class _BatchStack(GPSStack):
     edges: bool
 
     def forward(self, batch: Data) -> Data:  # type: ignore[override]
-        batch.x = super().forward(batch.x, batch.edge_attr if self.edges else None, batch)
+        layout = Layout.of(batch.edge_index, batch.batch, len(batch.x))
+        if "attn_bias" in batch:
+            layout = layout._replace(bias=batch.attn_bias.unflatten(0, (layout.padding.graphs, -1)))
+        if "pe_EquivStableLapPE" in batch:
+            distances = edge_distances(batch.pe_EquivStableLapPE, batch.edge_index)
+            layout = layout._replace(distances=distances)
+        batch.x = super().forward(batch.x, batch.edge_attr if self.edges else None, batch, layout)
         return batch
 
 
@@ -73,7 +81,9 @@ class _MixingModel:
         narrow_edges = mixing.edge_width(cfg) < cfg.gt.dim_hidden  # GraphGPS looks for "PNA"
         with _overridden(cfg.gt, {"layers": 0, "layer_type": "PNA+None" if narrow_edges else "+"}):
             model = self.original(dim_in=dim_in, dim_out=dim_out)
-        model.layers = _BatchStack(mixing.build_layers(cfg, edges=cfg.dataset.edge_encoder))
+        stable = _enabled(cfg, "posenc_EquivStableLapPE")
+        layers = mixing.build_layers(cfg, edges=cfg.dataset.edge_encoder, equivstable=stable)
+        model.layers = _BatchStack(layers)
         model.layers.edges = cfg.dataset.edge_encoder
         return model
 
@@ -86,11 +96,15 @@ def _check(cfg: CfgNode) -> None:
     mixing.check(cfg)
     if not cfg.dataset.edge_encoder:
         mixing.require_edge_features(cfg)
-    if cfg.get("posenc_EquivStableLapPE", {}).get("enable"):
+    if _enabled(cfg, "posenc_GraphormerBias") and cfg.graphormer.use_graph_token:
         raise InputError(
-            "Layers that are mixed with DGTAT do not read posenc_EquivStableLapPE. Disable it, "
-            "and use LapPE or RWSE in dataset.node_encoder_name."
+            "GraphGPS's graph token moves the nodes away from their edges, which DGTAT reads. Set "
+            "graphormer.use_graph_token False, or run this file with the dgtat command."
         )
+
+
+def _enabled(cfg: CfgNode, group: str) -> bool:
+    return cfg.get(group, {}).get("enable", False)
 
 
 def _load(format: str, name: str, directory: str) -> InMemoryDataset | None:

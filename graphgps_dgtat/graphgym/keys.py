@@ -23,14 +23,20 @@ KEYS: dict[str, Key] = {
     "gt.dropout": Key(0.0, "Dropout in the layers.", minimum=0, maximum=1),
     "gt.attn_dropout": Key(0.0, "Dropout on attention weights.", minimum=0, maximum=1),
     "gnn.dim_inner": Key(
-        None, "Width of GPS's and GRIT's head. Not set: `gt.dim_hidden`.", minimum=1, kind=int
+        None, "Width of GraphGPS's models. Not set: `gt.dim_hidden`.", minimum=1, kind=int
     ),
-    "gnn.layer_type": Key("generalconv", "The layer of GraphGym's own `gnn`; in DGTAT, your own."),
+    "gnn.layer_type": Key(
+        "generalconv", "The layer of `custom_gnn` and `gnn`; in DGTAT, your own."
+    ),
     "gnn.head": Key("default", "The head; `default` is named after `dataset.task`."),
-    "gnn.layers_pre_mp": Key(0, "Linear layers before the first layer (GPS, GRIT).", minimum=0),
+    "gnn.layers_pre_mp": Key(
+        0, "Linear layers before the first layer (GraphGPS's models).", minimum=0
+    ),
     "gnn.layers_post_mp": Key(1, "Linear layers in that head; 0 counts as 1.", minimum=0),
     "gnn.batchnorm": Key(True, "BatchNorm in the layers of `gnn.layers_pre_mp`."),
-    "gnn.dropout": Key(0.0, "Dropout in the layers of `gnn.layers_pre_mp`.", minimum=0, maximum=1),
+    "gnn.dropout": Key(
+        0.0, "Dropout in those, in `custom_gnn` and in `mlp_graph`.", minimum=0, maximum=1
+    ),
     "gnn.l2norm": Key(True, "Unit-length rows in the layers of `gnn.layers_pre_mp`."),
     "pretrained.dir": Key("", "A results folder, ours or GraphGPS's, whose weights start the run."),
     "pretrained.reset_prediction_head": Key(
@@ -38,7 +44,7 @@ KEYS: dict[str, Key] = {
     ),
     "pretrained.freeze_main": Key(False, "Train only the head; the rest runs as in evaluation."),
     "dgtat.pretrained_config": Key(True, "Take the model's settings from that folder's config."),
-    "bn.eps": Key(1e-5, "Epsilon of BatchNorm outside the main layers (GPS, GRIT).", minimum=0),
+    "bn.eps": Key(1e-5, "Epsilon of BatchNorm outside the main layers.", minimum=0),
     "bn.mom": Key(0.1, "Momentum of the same BatchNorm.", minimum=0, maximum=1),
 }
 

@@ -17,6 +17,7 @@ from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.graphgym import registry
 from graphgps_dgtat.graphgym.global_config import adopt, outline
 from graphgps_dgtat.nn.encoders import edge_input
+from graphgps_dgtat.nn.names import rename
 from graphgps_dgtat.ops.graph.batches import graph_ids
 
 
@@ -25,6 +26,8 @@ class Part(nn.Module):
 
     #: Whether it keeps its own initial weights, where GraphGym's ``gnn`` draws all anew.
     keeps_weights: ClassVar[bool] = False
+    #: The path to its plain module, which checkpoints leave out: so their names are upstream's.
+    wrapper: ClassVar[str] = ""
 
     @staticmethod
     def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
@@ -43,9 +46,20 @@ class Part(nn.Module):
     def apply(self, fn: Callable[[nn.Module], None]) -> Any:
         return self if self.keeps_weights and fn is init_weights else super().apply(fn)
 
+    def state_dict(self, *args: Any, prefix: str = "", **kwargs: Any) -> Any:
+        state = super().state_dict(*args, prefix=prefix, **kwargs)
+        rename(state, prefix + self.wrapper, prefix)
+        return state
+
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any) -> None:
+        rename(state_dict, prefix, prefix + self.wrapper)
+        super()._load_from_state_dict(state_dict, prefix, *args)
+
 
 class NodeEncoder(Part):
     """Its plain module maps x to [N, dim]."""
+
+    wrapper = "encoder."
 
     def __init__(self, dim_emb: int) -> None:
         super().__init__()
@@ -58,6 +72,8 @@ class NodeEncoder(Part):
 
 class EdgeEncoder(Part):
     """Its plain module maps ``edge_attr``, or [E, 0] where there is none, to [E, dim]."""
+
+    wrapper = "encoder."
 
     def __init__(self, dim_emb: int) -> None:
         super().__init__()
@@ -73,6 +89,7 @@ class Head(Part):
 
     #: What it predicts for.
     level: ClassVar[str]
+    wrapper = "head."
 
     def __init__(self, dim_in: int, dim_out: int) -> None:
         super().__init__()

@@ -51,10 +51,15 @@ def is_upstream(entry: Any) -> bool:
     return _home(entry).startswith((_STOCK, *_CHECKOUTS))
 
 
+def is_users(kind: str, name: str) -> bool:
+    """Whether a user has registered a part under exactly this name."""
+    return name in table(kind) and not is_upstream(table(kind)[name])
+
+
 def lookup(kind: str, name: str) -> Any:
     """The part that ``name`` means, or None."""
     entries = table(kind)
-    if name in entries and not is_upstream(entries[name]):
+    if is_users(kind, name):
         return entries[name]
     return entries.get(prefixed(name), entries.get(name))
 

@@ -6,26 +6,47 @@ from typing import Any
 from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.config.tree import flatten, nest
 from graphgps_dgtat.graphgym import dgtat as dgtat_keys
-from graphgps_dgtat.graphgym import keys, node_batches, registry, training_settings, upstream
+from graphgps_dgtat.graphgym import (
+    dialect,
+    keys,
+    node_batches,
+    registry,
+    training_settings,
+    upstream,
+)
 from graphgps_dgtat.graphgym.encoders import inputs
 from graphgps_dgtat.graphgym.loaders import datasets, own_data
 from graphgps_dgtat.graphgym.networks import (
     baselines,
+    custom_gnn,
     dgtat,
     gps,
     grandplus,
     grit,
     minibatch,
     options,
+    sat,
     scalable,
     stacked,
     tokengt,
+    transformers,
 )
 from graphgps_dgtat.graphgym.networks.registered import MODELS
 
 __all__ = ["IMPLEMENTED", "KEYS", "MODELS", "MODEL_KEYS", "REFUSED", "defaults", "flatten", "nest"]
 
-_FAMILIES = (dgtat, gps, grit, tokengt, baselines, scalable, grandplus)
+_FAMILIES = (
+    dgtat,
+    gps,
+    grit,
+    transformers,
+    custom_gnn,
+    sat,
+    tokengt,
+    baselines,
+    scalable,
+    grandplus,
+)
 _SHARED = (
     keys,
     datasets,
@@ -34,6 +55,7 @@ _SHARED = (
     node_batches,
     minibatch,
     inputs,
+    dialect,
     options,
     stacked,
     dgtat_keys,

@@ -22,35 +22,36 @@ _POSENC = {
     "raw_norm_type": "none",
     "pass_as_var": False,
 }
-_EIGEN = _group("eigen", {"laplacian_norm": "sym", "eigvec_norm": "L2", "max_freqs": 10})
 _KERNEL = _group("kernel", {"times": [], "times_func": ""})
+_KERNELS = ("RWSE", "HKdiagSE", "ElstaticSE")
 _WALK_FLAGS = {"add_identity": True, "add_node_attr": False, "add_inverse": False}
 
-#: Encodings that cannot be enabled, and their other settings.
-_ABSENT_ENCODINGS: dict[str, dict[str, Any]] = {
-    "posenc_SignNet": _POSENC | _EIGEN | {"phi_out_dim": 4, "phi_hidden_dim": 64},
-    "posenc_EquivStableLapPE": _EIGEN | {"raw_norm_type": "none"},
-    "posenc_HKdiagSE": _POSENC | _KERNEL,
-    "posenc_ElstaticSE": _POSENC | _KERNEL | {"kernel.times_func": "range(10)"},
-    "posenc_RWPSE": _WALK_FLAGS | {"ksteps": 21},
-    "posenc_GraphormerBias": {"node_degrees_only": False, "dim_pe": 0}
-    | dict.fromkeys(["num_spatial_types", "num_in_degrees", "num_out_degrees"]),
-}
+#: LRGB's encoding of edges, which none of its files turns on.
+_RWSE_EDGE = _POSENC | _KERNEL | {"num_global": 2, "global_edge_dropout": 0.2}
 
 #: Why a key changes nothing, and the defaults of the keys for which that holds.
 NO_EFFECT: dict[str, dict[str, Any]] = {
     "Read only by GraphGym's own `gnn` and by networks that you register": {
-        **_group("gnn", {"layers_mp": 2, "stage_type": "stack"}),
+        **_group("gnn", {"stage_type": "stack"}),
         **_group("gnn", {"skip_every": 1, "agg": "add", "normalize_adj": False}),
         **_group("gnn", {"msg_direction": "single", "self_msg": "concat", "att_heads": 1}),
         **_group("gnn", {"att_final_linear": False, "att_final_linear_bn": False}),
-        **_group("gnn", {"keep_edge": 0.5, "clear_feature": True, "residual": False}),
+        **_group("gnn", {"keep_edge": 0.5, "clear_feature": True}),
         **_group("dataset", {"encoder_dim": 128, "edge_dim": 128}),
         "mem.inplace": False,
     },
-    "Upstream's GPS and GRIT do not depend on it either": {
+    "Upstream's models do not depend on it either": {
         "model.match_upper": True,
-        **_group("gt", {"residual": True, "full_graph": True, "gamma": 1e-5}),
+        **_group("gnn", {"heads": 4, "attn_dropout": 0.1, "use_vn": True, "norm_type": "layer"}),
+        **{"gnn.vn_pooling": "add", "gt.vn_pooling": "mean"},
+        **_group("gt.bigbird", {"chunk_size_feed_forward": 0, "max_position_embeddings": 128}),
+        **_group("gt.bigbird", {"is_decoder": False, "add_cross_attention": False}),
+        **{f"posenc_{name}.pass_as_var": False for name in ("LapPE", "SignNet", *_KERNELS)},
+        **{f"posenc_{name}.n_heads": 4 for name in ("SignNet", *_KERNELS)},
+        **{f"posenc_{name}.post_layers": 0 for name in _KERNELS},
+        "posenc_SignNet.raw_norm_type": "none",
+        "posenc_EquivStableLapPE.eigen.laplacian_norm": "sym",
+        **_group("posenc_RWPSE", _WALK_FLAGS),
         **_group("gt.attn", {"use": True, "sparse": False, "signed_sqrt": True, "fwl": False}),
         **_group("posenc_RRWP", _POSENC | _WALK_FLAGS),
         **_group("optim", {"num_cycles": 0.5, "stop_patience": 100}),
@@ -66,25 +67,17 @@ NO_EFFECT: dict[str, dict[str, Any]] = {
         "gnn.dim_edge": None,
         "gt.pna_degrees": [],
     },
+    "The encoding has a fixed width": {
+        **_group("posenc_ElstaticSE", _KERNEL | {"kernel.times_func": "range(10)"}),
+        "posenc_GraphormerBias.dim_pe": 0,
+    },
     "Encodings are always computed once and cached": {"dataset.pe_transform_on_the_fly": False},
     "The log always goes to both the terminal and `logging.log`": {"print": "both"},
-    "Belongs to a model, an encoding, a data set or a mode that is refused": {
-        **_group("graphormer", {"num_layers": 6, "embed_dim": 80, "num_heads": 4, "dropout": 0.0}),
-        **_group("graphormer", {"attention_dropout": 0.0, "mlp_dropout": 0.0}),
-        **_group("graphormer", {"input_dropout": 0.0, "use_graph_token": True}),
-        **_group("gt.bigbird", {"attention_type": "block_sparse", "chunk_size_feed_forward": 0}),
-        **_group("gt.bigbird", {"is_decoder": False, "add_cross_attention": False}),
-        **_group("gt.bigbird", {"use_bias": False, "hidden_act": "relu", "block_size": 3}),
-        **_group("gt.bigbird", {"max_position_embeddings": 128, "num_random_blocks": 3}),
-        "gt.bigbird.layer_norm_eps": 1e-6,
+    "Belongs to an encoding, a data set or a mode that is refused": {
         **_group("dataset", {"edge_train_mode": "all"}),
         **_group("dataset", {"edge_message_ratio": 0.8, "edge_negative_sampling_ratio": 1.0}),
         **_group("dataset", {"resample_disjoint": False}),
-        **{
-            name: default
-            for group, defaults in _ABSENT_ENCODINGS.items()
-            for name, default in _group(group, defaults).items()
-        },
+        **_group("posenc_RWSEEdge", _RWSE_EDGE),
     },
 }
 
@@ -92,7 +85,7 @@ NO_EFFECT: dict[str, dict[str, Any]] = {
 REFUSED: dict[str, Any] = {
     **{"devices": 1, "cfg_dest": "config.yaml", "custom_metrics": [], "best_by_loss": False},
     **{"view_emb": False, "gpu_mem": False, "benchmark": False},
-    **{f"{group}.enable": False for group in _ABSENT_ENCODINGS},
+    "posenc_RWSEEdge.enable": False,
     "posenc_RRWP.spd": False,
     "gt.rezero": False,
     "model.size_average": "mean",

@@ -5,12 +5,12 @@ from torch_geometric.data import Data
 
 from graphgps_dgtat.models.frame import FeatureEncoder
 from graphgps_dgtat.nn.dgtat.state import State
-from graphgps_dgtat.nn.gps.layer import Layout
-from graphgps_dgtat.nn.gps.mixed import MixedLayer
+from graphgps_dgtat.nn.gps.bigbird import BigBird
+from graphgps_dgtat.nn.gps.layout import Layout
 
 
 class GPSStack(nn.ModuleList):
-    """GPS layers in a row, any of which may hold DGTAT.
+    """Layers of GPS, SAN, Graphormer or ``custom_gnn`` in a row, any of which may hold ``dgtat``.
 
     DGTAT's state starts at its first layer, from the edge features as they are there. It goes from
     each such layer to the next, past the others.
@@ -19,10 +19,12 @@ class GPSStack(nn.ModuleList):
         x [N, dim], e [E, dim] or None, and the graph they belong to -> [N, dim]
     """
 
-    def forward(self, x: Tensor, e: Tensor | None, data: Data) -> Tensor:
-        layout, state = Layout.of(data.edge_index, data.batch, len(x)), None
+    def forward(
+        self, x: Tensor, e: Tensor | None, data: Data, layout: Layout | None = None
+    ) -> Tensor:
+        layout, state = layout or Layout.of(data.edge_index, data.batch, len(x)), None
         for layer in self:
-            if isinstance(layer, MixedLayer):
+            if hasattr(layer, "dgtat"):
                 x, e, state = layer(x, e, layout, state or self._start(data, e))
             else:
                 x, e = layer(x, e, layout)
@@ -30,12 +32,26 @@ class GPSStack(nn.ModuleList):
 
     def _start(self, data: Data, e: Tensor | None) -> State:
         # The state must have room for virtual nodes if any layer has them.
-        attentions = [layer.dgtat for layer in self if isinstance(layer, MixedLayer)]
+        attentions = [layer.dgtat for layer in self if hasattr(layer, "dgtat")]
         return max(attentions, key=lambda one: one.options.virtual_nodes).start(data, e)
+
+
+class BigBirdStack(BigBird):
+    """BigBird's layers, called as a ``GPSStack`` is. They know nothing of edges."""
+
+    def forward(  # type: ignore[override]
+        self, x: Tensor, e: Tensor | None, data: Data, layout: Layout
+    ) -> Tensor:
+        return super().forward(x, layout.padding)
 
 
 class GPS(nn.Module):
     """Encoders, optional dense layers, a stack of layers and a head.
+
+    SAN, Graphormer, BigBird and ``custom_gnn`` are this frame too, around other layers.
+
+    Args:
+        stack_name: the attribute that holds ``layers``, which their checkpoints differ in.
 
     Shapes:
         data -> [N, dim_out] or [graphs, dim_out], as the head has it
@@ -47,14 +63,16 @@ class GPS(nn.Module):
         layers: nn.Module,
         head: nn.Module,
         pre_mp: nn.Module | None = None,
+        stack_name: str = "layers",
     ) -> None:
         super().__init__()
         self.encoder = encoder
         self.pre_mp = pre_mp or nn.Identity()
-        self.layers = layers
+        self.stack_name = stack_name
+        self.add_module(stack_name, layers)
         self.post_mp = head
 
     def forward(self, data: Data) -> Tensor:
-        x, e = self.encoder(data)
-        x = self.layers(self.pre_mp(x).to_dense(), e, data)
-        return self.post_mp(x, data.batch, getattr(data, "num_graphs", 1))
+        (x, e), layout = self.encoder(data), self.encoder.layout(data)
+        x = self.get_submodule(self.stack_name)(self.pre_mp(x).to_dense(), e, data, layout)
+        return self.post_mp(x, layout.batch, getattr(data, "num_graphs", 1))

@@ -14,6 +14,10 @@ from graphgps_dgtat.nn.features import FeatureLinear
 #: Number of categories in each column of OGB's molecule features.
 ATOM_CATEGORIES = (119, 5, 12, 12, 10, 6, 6, 2, 2)
 BOND_CATEGORIES = (5, 6, 2)
+#: The same for ogbg-code2: a node's type and attribute, and an edge's kind and direction.
+AST_NODE_CATEGORIES = (98, 10030)
+AST_EDGE_CATEGORIES = (2, 2)
+_AST_DEEPEST = 20
 
 
 def edge_input(data: Data) -> Tensor:
@@ -60,6 +64,52 @@ class ConstantEncoder(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         return self.encoder.weight.repeat(features.size(0), 1)
+
+
+class TypeAndWalkEncoder(nn.Module):
+    """GNN+'s edge encoder: an embedding plus a linear map of the last ``steps`` columns.
+
+    Args:
+        types: of the id in the first column; with 1, that column is not read.
+    """
+
+    def __init__(self, types: int, steps: int, dim: int) -> None:
+        super().__init__()
+        self.typed = types > 1
+        self.encoder, self.encoder2 = nn.Embedding(types, dim), nn.Linear(steps, dim)
+
+    def forward(self, features: Tensor) -> Tensor:
+        kinds = self.encoder(features[:, 0].long()) if self.typed else self.encoder.weight
+        return kinds + self.encoder2(features[:, -self.encoder2.in_features :])
+
+
+class ASTNodeEncoder(nn.Module):
+    """The sum of embeddings of a syntax node's type, attribute and depth, which stops at 20."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        types, attributes = AST_NODE_CATEGORIES
+        self.type_encoder = nn.Embedding(types, dim)
+        self.attribute_encoder = nn.Embedding(attributes, dim)
+        self.depth_encoder = nn.Embedding(_AST_DEEPEST + 1, dim)
+
+    def forward(self, features: Tensor) -> Tensor:
+        kind, attribute, depth = features.T
+        named = self.type_encoder(kind) + self.attribute_encoder(attribute)
+        return named + self.depth_encoder(depth.clamp(max=_AST_DEEPEST))
+
+
+class ASTEdgeEncoder(nn.Module):
+    """The sum of embeddings of an edge's kind (tree or next token) and direction."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.embedding_type, self.embedding_direction = (
+            nn.Embedding(count, dim) for count in AST_EDGE_CATEGORIES
+        )
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.embedding_type(features[:, 0]) + self.embedding_direction(features[:, 1])
 
 
 class AtomEncoder(nn.Module):

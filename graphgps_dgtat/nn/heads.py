@@ -6,6 +6,7 @@ Attribute names and nesting are GraphGym's and GraphGPS's, so that their checkpo
 from collections import OrderedDict
 from collections.abc import Callable
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 from torch_geometric.nn import global_add_pool, global_max_pool, global_mean_pool
@@ -26,6 +27,11 @@ POOLINGS: dict[str, PoolFunction] = {
 def pool(x: Tensor, batch: Tensor | None, graphs: int, how: str | PoolFunction) -> Tensor:
     """``[N, dim] -> [graphs, dim]``; ``batch`` is None for one graph."""
     return (POOLINGS[how] if isinstance(how, str) else how)(x, batch, graphs)
+
+
+def graph_token_pool(x: Tensor, batch: Tensor | None, size: int | None = None) -> Tensor:
+    """The first row of each graph, which is where Graphormer puts its token."""
+    return x[:1] if batch is None else x[batch.diff(prepend=batch[:1] - 1) > 0]
 
 
 def named(name: str, module: nn.Module) -> nn.Module:
@@ -108,3 +114,73 @@ class SANHead(nn.Module):
         half, quarter, last = self.FC_layers
         x = self.activation(half(pool(x, batch, graphs, self.pooling)))
         return last(self.activation(quarter(x)))
+
+
+class DropoutHead(nn.Module):
+    """LRGB's ``mlp_graph``: pooling, then ``layers`` linear maps, each with dropout before it.
+
+    Args:
+        scale, shift: the output is multiplied by the first, and the second is added.
+
+    Shapes:
+        x [N, dim] -> [graphs, dim_out]
+    """
+
+    def __init__(
+        self,
+        dim: int,
+        dim_out: int,
+        *,
+        layers: int,
+        pooling: str | PoolFunction,
+        act: Activation = "relu",
+        dropout: float = 0.0,
+        scale: float = 1.0,
+        shift: float = 0.0,
+    ) -> None:
+        super().__init__()
+        self.pooling, self.scale, self.shift = pooling, scale, shift
+        steps: list[nn.Module] = []
+        for _ in range(layers - 1):
+            steps += [nn.Dropout(dropout), nn.Linear(dim, dim), activation(act)]
+        self.mlp = nn.Sequential(*steps, nn.Dropout(dropout), nn.Linear(dim, dim_out))
+
+    def forward(self, x: Tensor, batch: Tensor | None, graphs: int) -> Tensor:
+        return self.mlp(pool(x, batch, graphs, self.pooling)) * self.scale + self.shift
+
+
+class GraphormerHead(nn.Module):
+    """LayerNorm, pooling and a linear map.
+
+    Shapes:
+        x [N, dim] -> [graphs, dim_out]
+    """
+
+    def __init__(
+        self, dim: int, dim_out: int, pooling: str | PoolFunction = graph_token_pool
+    ) -> None:
+        super().__init__()
+        self.pooling = pooling
+        self.ln, self.layers = nn.LayerNorm(dim), nn.Sequential(nn.Linear(dim, dim_out))
+
+    def forward(self, x: Tensor, batch: Tensor | None, graphs: int) -> Tensor:
+        return self.layers(pool(self.ln(x), batch, graphs, self.pooling))
+
+
+class SequenceHead(nn.Module):
+    """ogbg-code2's head: pooling, and a linear map for each place in a sequence of words.
+
+    Shapes:
+        x [N, dim] -> [graphs, length, words]
+    """
+
+    def __init__(
+        self, dim: int, words: int, pooling: str | PoolFunction = "mean", length: int = 5
+    ) -> None:
+        super().__init__()
+        self.pooling = pooling
+        self.graph_pred_linear_list = nn.ModuleList(nn.Linear(dim, words) for _ in range(length))
+
+    def forward(self, x: Tensor, batch: Tensor | None, graphs: int) -> Tensor:
+        x = pool(x, batch, graphs, self.pooling)
+        return torch.stack([linear(x) for linear in self.graph_pred_linear_list], dim=1)

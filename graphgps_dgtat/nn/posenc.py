@@ -18,7 +18,11 @@ def _relu_mlp(dim_in: int, dim: int, layers: int) -> list[nn.Module]:
     return [step for a, b in pairwise(widths) for step in (nn.Linear(a, b), nn.ReLU())]
 
 
-class PositionalEncoder(nn.Module):
+class GraphEncoder(nn.Module):
+    """A node encoder that reads the graph beside x: it is called as ``encoder(x, data)``."""
+
+
+class PositionalEncoder(GraphEncoder):
     """Appends ``dim`` columns to x, made from the graph's precomputed fields.
 
     Args:
@@ -91,10 +95,11 @@ class LaplacianEncoder(PositionalEncoder):
 
 
 class WalkEncoder(PositionalEncoder):
-    """RWSE: a learned map of the return probabilities that ``AddRWSE`` stores.
+    """RWSE, HKdiagSE and ElstaticSE: a learned map of ``steps`` stored numbers for each node.
 
     Args:
         layers: depth of a ReLU perceptron; None for one linear map.
+        field: where they are stored; by default, where ``AddRWSE`` puts its own.
     """
 
     def __init__(
@@ -105,21 +110,23 @@ class WalkEncoder(PositionalEncoder):
         layers: int | None = None,
         batch_norm: bool = False,
         features: FeatureLinear | None = None,
+        field: str = "gps_rwse",
     ) -> None:
         super().__init__(features)
+        self.field = field
         self.raw_norm = nn.BatchNorm1d(steps) if batch_norm else nn.Identity()
         self.pe_encoder = (
             nn.Sequential(*_relu_mlp(steps, dim, layers)) if layers else nn.Linear(steps, dim)
         )
 
     def encode(self, fields: Mapping[str, Tensor]) -> Tensor:
-        return self.pe_encoder(self.raw_norm(fields["gps_rwse"]))
+        return self.pe_encoder(self.raw_norm(fields[self.field]))
 
 
-class JoinedEncoder(nn.Module):
+class JoinedEncoder(GraphEncoder):
     """An encoder of the node features, followed by positional encoders."""
 
-    def __init__(self, features: nn.Module, positional: Sequence[PositionalEncoder]) -> None:
+    def __init__(self, features: nn.Module, positional: Sequence[GraphEncoder]) -> None:
         super().__init__()
         for number, encoder in enumerate([features, *positional], start=1):
             self.add_module(f"encoder{number}", encoder)

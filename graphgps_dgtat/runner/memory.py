@@ -40,7 +40,8 @@ def check_memory(cfg: CfgNode, dataset: Dataset, parameters: int | None = None) 
 
     def fits(overrides: dict[str, Any]) -> bool:
         changed = schema.nest(schema.flatten(cfg) | overrides)
-        changed.gnn.dim_inner = changed.gt.dim_hidden
+        if "gt.dim_hidden" in overrides and cfg.gnn.dim_inner == cfg.gt.dim_hidden:
+            changed.gnn.dim_inner = changed.gt.dim_hidden
         try:
             model_spec(changed).check(changed)
             node_batches.check(changed)
@@ -83,5 +84,5 @@ def _remedies(cfg: CfgNode, dataset: Dataset) -> Iterator[list[dict[str, Any]]]:
         lists = ([size] * cfg.gt.layers for size in (10, 5, 2))
         yield [{"train.sampler": "neighbor", "train.neighbor_sizes": sizes} for sizes in lists]
     values = schema.flatten(cfg)
-    for name in (*_SIZES, "dgtat.k"):
+    for name in (*_SIZES, "dgtat.k", "gnn.dim_inner", "gnn.layers_mp", "graphormer.num_layers"):
         yield [{name: values[name] >> halvings} for halvings in range(1, values[name].bit_length())]

@@ -1,6 +1,8 @@
 """Choosing the encoders of a data set's own features, and checking that they fit the data."""
 
+import math
 from collections.abc import Sequence
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -13,8 +15,10 @@ from graphgps_dgtat.data.packed import PackedGraphs
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import registry
 from graphgps_dgtat.graphgym.bridge import build_part
+from graphgps_dgtat.graphgym.dialect import dialect
 from graphgps_dgtat.graphgym.parts import EdgeEncoder, NodeEncoder, check_parts, named_encoders
 from graphgps_dgtat.nn import encoders
+from graphgps_dgtat.nn.superpixels import STATISTICS, SuperpixelEncoder
 
 #: Larger collections are judged by this many of their graphs, evenly spaced.
 INSPECTED_GRAPHS = 20_000
@@ -23,14 +27,16 @@ KEYS = {
     "dataset.node_encoder": Key(False, "Whether node features go through the encoder named next."),
     "dataset.node_encoder_name": Key(
         "Atom",
-        "The node encoder. GPS and GRIT also take +LapPE and +RWSE after it, or one of them alone.",
+        "The node encoder. GraphGPS's models also take positional ones, such as +LapPE+RWSE.",
     ),
     "dataset.node_encoder_num_types": Key(0, "Number of node types, for TypeDictNode.", minimum=0),
-    "dataset.node_encoder_bn": Key(True, "BatchNorm after the node encoder (GPS, GRIT)."),
+    "dataset.node_encoder_bn": Key(True, "BatchNorm after the node encoder (GraphGPS's models)."),
     "dataset.edge_encoder": Key(False, "Whether edges get features from the encoder named next."),
     "dataset.edge_encoder_name": Key("Bond", "The edge encoder. DummyEdge needs no edge features."),
-    "dataset.edge_encoder_num_types": Key(0, "Number of edge types, for TypeDictEdge.", minimum=0),
-    "dataset.edge_encoder_bn": Key(True, "BatchNorm after the edge encoder (GPS, GRIT)."),
+    "dataset.edge_encoder_num_types": Key(
+        0, "Number of edge types, for TypeDictEdge and GraphormerBias.", minimum=0
+    ),
+    "dataset.edge_encoder_bn": Key(True, "BatchNorm after the edge encoder (GraphGPS's models)."),
 }
 
 
@@ -53,6 +59,25 @@ class Atom(NodeEncoder):
     def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
         _check_molecules("Atom", "node", _ids("Atom", "node", dataset), encoders.ATOM_CATEGORIES)
         return encoders.AtomEncoder(dim)
+
+
+class ASTNode(NodeEncoder):
+    @staticmethod
+    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
+        _check_code("ASTNode", "node", dataset, (*encoders.AST_NODE_CATEGORIES, math.inf))
+        return encoders.ASTNodeEncoder(dim)
+
+
+class PPANode(NodeEncoder):
+    @staticmethod
+    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
+        return encoders.ConstantEncoder(dim)
+
+
+class SuperpixelNode(NodeEncoder):
+    @staticmethod
+    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
+        return _superpixels(cfg, "node", dataset.graphs[0].x, dim)
 
 
 class LinearEdge(EdgeEncoder):
@@ -83,17 +108,37 @@ class DummyEdge(EdgeEncoder):
         return encoders.ConstantEncoder(dim)
 
 
+class ASTEdge(EdgeEncoder):
+    @staticmethod
+    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
+        _check_code("ASTEdge", "edge", dataset, encoders.AST_EDGE_CATEGORIES)
+        return encoders.ASTEdgeEncoder(dim)
+
+
+class SuperpixelEdge(EdgeEncoder):
+    @staticmethod
+    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
+        features = _edge_features(cfg.dataset.edge_encoder_name, dataset)
+        return _superpixels(cfg, "edge", features, dim)
+
+
 NODE_ENCODERS = {
     "LinearNode": LinearNode,
     "TypeDictNode": TypeDictNode,
     "Atom": Atom,
-    "VOCNode": LinearNode,
+    "VOCNode": SuperpixelNode,
+    "COCONode": SuperpixelNode,
+    "ASTNode": ASTNode,
+    "PPANode": PPANode,
 }
 EDGE_ENCODERS = {
     "LinearEdge": LinearEdge,
     "TypeDictEdge": TypeDictEdge,
     "Bond": Bond,
-    "VOCEdge": LinearEdge,
+    "VOCEdge": SuperpixelEdge,
+    "COCOEdge": SuperpixelEdge,
+    "ASTEdge": ASTEdge,
+    "PPAEdge": LinearEdge,
     "DummyEdge": DummyEdge,
 }
 registry.register_ours("node_encoder", NODE_ENCODERS)
@@ -147,6 +192,33 @@ def inspected_graphs(dataset: Dataset, limit: int = INSPECTED_GRAPHS) -> list[Da
     return [dataset.graphs[i] for i in range(0, count, -(-count // limit))]
 
 
+def check_path_types(dataset: Dataset, types: int) -> None:
+    """Refuse edge features that GraphormerBias cannot embed along its paths."""
+    first = dataset.graphs[0].edge_attr
+    if first.is_floating_point() or first.shape[1:].numel() != 1 or types > 256:
+        raise InputError(
+            "GraphormerBias reads one id below 256 for each edge, which does not suit "
+            f"{dataset.name}. With dataset.edge_encoder_num_types 0 it reads distances only."
+        )
+    _check_types("edge", _ids("TypeDictEdge", "edge", dataset), types)
+
+
+def _superpixels(
+    cfg: CfgNode, kind: Literal["node", "edge"], features: Tensor, dim: int
+) -> nn.Module:
+    """GraphGPS maps VOC's features as they are. The others, which alone have COCO's, scale them."""
+    given, columns = cfg.dataset[f"{kind}_encoder_name"], features.shape[1:].numel()
+    name = f"{'COCO' if 'COCO' in given else 'VOC'}{kind.title()}"
+    if name.startswith("VOC") and dialect(cfg) == "GraphGPS":
+        return encoders.LinearEncoder(columns, dim)
+    if columns < (needed := len(STATISTICS[name][0])):
+        raise InputError(
+            f"{name} standardises {needed} {kind} features, and this data has {columns}. "
+            f"Use Linear{kind.title()}."
+        )
+    return SuperpixelEncoder(name, kind, columns, dim)
+
+
 def _edge_features(name: str, dataset: Dataset) -> Tensor:
     if (features := dataset.graphs[0].edge_attr) is None:
         raise InputError(
@@ -181,8 +253,20 @@ def _check_types(kind: str, ids: Tensor, types: int) -> None:
         )
 
 
+def _check_code(name: str, kind: str, dataset: Dataset, categories: Sequence[float]) -> None:
+    if not _fit(_ids(name, kind, dataset), categories):
+        raise InputError(
+            f"dataset.{kind}_encoder_name {name} needs the {kind} features of ogbg-code2, which "
+            f"those of {dataset.name} are not."
+        )
+
+
+def _fit(ids: Tensor, categories: Sequence[float]) -> bool:
+    return ids.size(1) == len(categories) and bool((ids < torch.tensor(categories)).all())
+
+
 def _check_molecules(name: str, kind: str, ids: Tensor, categories: Sequence[int]) -> None:
-    if ids.size(1) != len(categories) or (ids >= torch.tensor(categories)).any():
+    if not _fit(ids, categories):
         raise InputError(
             f"dataset.{kind}_encoder_name {name} needs OGB's molecule features: {len(categories)} "
             f"columns of ids below {', '.join(map(str, categories))}. For one column of other ids, "

@@ -4,7 +4,7 @@ This reads only ``cfg.dgtat`` and keys that GraphGPS has, so it also serves a Gr
 """
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from yacs.config import CfgNode
 
@@ -16,6 +16,7 @@ from graphgps_dgtat.graphgym.keys import check_heads
 from graphgps_dgtat.nn.block import BlockOptions
 from graphgps_dgtat.nn.dgtat.attention import TripleAttention
 from graphgps_dgtat.nn.dgtat.options import Sizes
+from graphgps_dgtat.nn.gps.bigbird import HIDDEN_ACTIVATIONS, BigBirdOptions
 from graphgps_dgtat.nn.gps.branches import (
     GLOBAL_MODELS,
     LOCAL_MODELS,
@@ -33,12 +34,19 @@ DEFAULT = "GCN+Transformer"
 KEYS = {
     "gt.layer_type": Key(
         None,
-        f"GPS: `Local+Global`, or `{DGTAT}`; `{DEFAULT}` if not set. GRIT: `GritTransformer`.",
+        f"GPS: `Local+Global`, or `{DGTAT}`; `{DEFAULT}` if not set. "
+        "SAN: `SANLayer` or `SAN2Layer`. GRIT: `GritTransformer`.",
         kind=str,
     ),
     "dgtat.layer_types": Key(
         [], "One type for each of GPS's layers, in place of `gt.layer_type`.", kind=str
     ),
+    "gt.bigbird.attention_type": Key("block_sparse", "The only one that BigBird takes."),
+    "gt.bigbird.block_size": Key(3, "Nodes in one block of BigBird's attention.", minimum=1),
+    "gt.bigbird.num_random_blocks": Key(3, "Drawn blocks that each block reads.", minimum=0),
+    "gt.bigbird.use_bias": Key(False, "Give its queries, keys and values a bias."),
+    "gt.bigbird.hidden_act": Key("relu", "Its activation.", choices=tuple(HIDDEN_ACTIVATIONS)),
+    "gt.bigbird.layer_norm_eps": Key(1e-6, "Epsilon of its LayerNorm.", minimum=0),
 }
 
 
@@ -71,7 +79,7 @@ def encodings(cfg: CfgNode) -> list[Encoding]:
     """DGTAT's encodings, if any layer holds it."""
     if not any(DGTAT in slots for slots in layer_slots(cfg)):
         return []
-    return dgtat.encodings(cfg, _sizes(cfg))
+    return dgtat.encodings(cfg, dgtat_sizes(cfg))
 
 
 def edge_width(cfg: CfgNode) -> int:
@@ -93,8 +101,10 @@ def check(cfg: CfgNode) -> None:
     names = {name for slots in layer_slots(cfg) for name in slots}
     if cfg.gt.layer_norm and cfg.gt.batch_norm:
         raise InputError("gt.layer_norm and gt.batch_norm are both on: set one of them False.")
-    if names & {"GAT", "Transformer", DGTAT}:
+    if names & {"GAT", "Transformer", "BiasedTransformer", "BigBird", DGTAT}:
         check_heads(cfg)
+    if "BigBird" in names:
+        check_bigbird(cfg)
     others = sorted(name for name in READ_EDGE_FEATURES if name in names - {"PNA"})
     if others and edge_width(cfg) != cfg.gt.dim_hidden:
         raise InputError(
@@ -105,29 +115,51 @@ def check(cfg: CfgNode) -> None:
         dgtat.attention_options(cfg)
 
 
+def refuse_other_layers(cfg: CfgNode, *own: str) -> None:
+    """For a model whose layers cannot be mixed: ``gt.layer_type`` may only be one of its own."""
+    if cfg.gt.layer_type not in (None, *own) or cfg.dgtat.layer_types:
+        key = "dgtat.layer_types" if cfg.dgtat.layer_types else f"gt.layer_type {cfg.gt.layer_type}"
+        raise InputError(
+            f"{key} does not work with model.type {cfg.model.type}. Remove it, or set model.type "
+            "GPSModel, whose layers can be mixed."
+        )
+
+
+def lacks_edge_features(reader: str, otherwise: str = "") -> InputError:
+    return InputError(
+        f"{reader} needs edge features, but dataset.edge_encoder is off. Set dataset.edge_encoder "
+        f"True, with dataset.edge_encoder_name DummyEdge if the data has none{otherwise}."
+    )
+
+
 def require_edge_features(cfg: CfgNode) -> None:
     """Refuse the layers that need edge features, for a model that has none."""
     for slots in layer_slots(cfg):
         if slots.local in NEED_EDGE_FEATURES:
-            raise InputError(
-                f"{slots.local} needs edge features, but dataset.edge_encoder is off. Set "
-                "dataset.edge_encoder True, with dataset.edge_encoder_name DummyEdge if the data "
-                "has none; or use GCN or GIN as the local model."
-            )
+            raise lacks_edge_features(slots.local, "; or use GCN or GIN as the local model")
 
 
-def build_layers(cfg: CfgNode, *, edges: bool, num_nodes: int | None = None) -> list[GPSLayer]:
+def build_layers(
+    cfg: CfgNode, *, edges: bool, num_nodes: int | None = None, equivstable: bool = False
+) -> list[GPSLayer]:
     """The layers, for a ``GPSStack``.
 
     Args:
         edges: whether they are given edge features.
         num_nodes: the size of the data's one graph, if it has only one.
+        equivstable: whether their layout has the distances of EquivStableLapPE.
     """
     if not edges:
         require_edge_features(cfg)
     gt, plan = cfg.gt, layer_slots(cfg)
     options = BranchOptions(
-        gt.dim_hidden, gt.n_heads, functions.act(cfg), gt.dropout, gt.attn_dropout
+        gt.dim_hidden,
+        gt.n_heads,
+        functions.act(cfg),
+        gt.dropout,
+        gt.attn_dropout,
+        equivstable,
+        bigbird_options(cfg),
     )
     norm: Norm = "layer" if gt.layer_norm else "batch" if gt.batch_norm else "none"
     layers, depth = [], 0
@@ -136,15 +168,9 @@ def build_layers(cfg: CfgNode, *, edges: bool, num_nodes: int | None = None) -> 
         layer: GPSLayer
         if DGTAT in (local, global_):
             depth += 1
-            attention = dgtat.attention_options(cfg)
-            if local == DGTAT:
-                attention = replace(attention, sampling=False, virtual_nodes=False)
-            block = cfg.dgtat.block
-            branch = TripleAttention(
-                gt.dim_hidden,
-                _sizes(cfg),
-                attention=attention,
-                block=BlockOptions(self_loops=block.self_loops, scaling=block.scaling),
+            branch = triple_attention(
+                cfg,
+                local=local == DGTAT,
                 depth=depth,
                 last=not any(DGTAT in slots for slots in later),
                 edge_features=edge_width(cfg) if edges else 0,
@@ -162,7 +188,38 @@ def build_layers(cfg: CfgNode, *, edges: bool, num_nodes: int | None = None) -> 
     return layers
 
 
-def _sizes(cfg: CfgNode) -> Sizes:
+def triple_attention(cfg: CfgNode, *, local: bool = False, **place: Any) -> TripleAttention:
+    """DGTAT inside another model's layer. ``local`` keeps it to the edges."""
+    attention, block = dgtat.attention_options(cfg), cfg.dgtat.block
+    return TripleAttention(
+        cfg.gt.dim_hidden,
+        dgtat_sizes(cfg),
+        attention=replace(attention, sampling=False, virtual_nodes=False) if local else attention,
+        block=BlockOptions(self_loops=block.self_loops, scaling=block.scaling),
+        **place,
+    )
+
+
+def check_bigbird(cfg: CfgNode) -> None:
+    if (kind := cfg.gt.bigbird.attention_type) != "block_sparse":
+        raise InputError(
+            f"gt.bigbird.attention_type {kind} is not supported: use block_sparse. For full "
+            "attention, use GPSModel with gt.layer_type None+Transformer."
+        )
+
+
+def bigbird_options(cfg: CfgNode) -> BigBirdOptions:
+    section = cfg.gt.get("bigbird", {})
+    return BigBirdOptions(**{key: section[key] for key in BigBirdOptions._fields if key in section})
+
+
+def bigbird_values(cfg: CfgNode) -> int:
+    """What a BigBird layer keeps for each padded row: mostly copies of the blocks that it reads."""
+    blocks, size = 5 + cfg.gt.bigbird.num_random_blocks, cfg.gt.bigbird.block_size
+    return (14 + 2 * blocks) * cfg.gt.dim_hidden + 2 * blocks * size * cfg.gt.n_heads
+
+
+def dgtat_sizes(cfg: CfgNode) -> Sizes:
     """In GPS, appending eigenvectors is the node encoder's job; only a coupled score reads ours."""
     size = dgtat.sizes(cfg)
     return replace(size, eigenvectors=0) if cfg.dgtat.coupling == "none" else size

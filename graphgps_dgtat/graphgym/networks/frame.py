@@ -1,7 +1,8 @@
-"""What GPS and GRIT have around their layers: encoders, ``pre_mp`` and the head."""
+"""What GraphGPS's networks have around their layers: encoders, ``pre_mp`` and the head."""
 
 from collections.abc import Callable
 from functools import partial
+from operator import attrgetter
 
 import torch
 from torch import nn
@@ -17,23 +18,26 @@ from graphgps_dgtat.graphgym.heads import build_head
 from graphgps_dgtat.graphgym.networks import footprint
 from graphgps_dgtat.graphgym.parts import check_parts, encodings_of
 from graphgps_dgtat.models.frame import FeatureEncoder
+from graphgps_dgtat.models.gps import GPS
 from graphgps_dgtat.nn.heads import DenseLayer, dense_stack
 
 KEYS = {
     **posenc.KEYS,
-    "gnn.act": Key("relu", "Activation function (GPS, GRIT)."),
-    "gt.layer_norm": Key(False, "LayerNorm in the layers (GPS: per graph; GRIT: per row)."),
-    "gt.batch_norm": Key(True, "BatchNorm in the layers (GPS, GRIT)."),
+    "gnn.act": Key("relu", "Activation function (GraphGPS's models)."),
+    "gt.layer_norm": Key(
+        False, "LayerNorm in the layers (GPS: per graph; GRIT, SAN, SAT: per row)."
+    ),
+    "gt.batch_norm": Key(True, "BatchNorm in the layers (GPS, GRIT, SAN)."),
 }
 
 
-def check(cfg: CfgNode) -> None:
+def check(cfg: CfgNode, width_key: str = "gt.dim_hidden") -> None:
     """Refuse widths that disagree, and encoders and heads that cannot be built."""
-    dim = cfg.gt.dim_hidden
-    if cfg.gnn.dim_inner != dim:
+    if (dim := attrgetter(width_key)(cfg)) != cfg.gnn.dim_inner:
+        follows = ", or remove gnn.dim_inner, which then follows" * (width_key == "gt.dim_hidden")
         raise InputError(
-            f"gt.dim_hidden {dim} and gnn.dim_inner {cfg.gnn.dim_inner} must be equal. "
-            "Set both, or remove gnn.dim_inner, which then follows."
+            f"{width_key} {dim} and gnn.dim_inner {cfg.gnn.dim_inner} must be equal. "
+            f"Set both{follows}."
         )
     check_parts(cfg, [("head", cfg.gnn.head, "gnn.head")])
     functions.act(cfg)
@@ -42,14 +46,29 @@ def check(cfg: CfgNode) -> None:
     inputs.check_edge_encoder(cfg)
 
 
-def feature_encoder(cfg: CfgNode, dataset: Dataset, edge_width: int) -> FeatureEncoder:
-    """The node and edge encoders that are switched on, with their norms."""
+def network(
+    cfg: CfgNode, dataset: Dataset, encoder: FeatureEncoder, layers: nn.Module, name: str = "layers"
+) -> nn.Module:
+    """``layers``, under ``name``, between the encoder and the head."""
+    return GPS(encoder, layers, head(cfg, dataset), pre_mp(cfg, dataset), name)
+
+
+def feature_encoder(
+    cfg: CfgNode,
+    dataset: Dataset,
+    edge_width: int,
+    *,
+    edges: bool = True,
+    bias: bool = False,
+    distances: bool = False,
+) -> FeatureEncoder:
+    """The node and edge encoders that are on, with their norms. The flags say what layers read."""
     section, norm, nodes = cfg.dataset, _batch_norm(cfg), None
     if section.node_encoder:
         nodes = posenc.node_encoder(cfg, dataset)
     elif dataset.schema:  # a user's own data needs no setting
         nodes = inputs.node_encoder(cfg, dataset, cfg.gnn.dim_inner)
-    return FeatureEncoder(
+    encoder = FeatureEncoder(
         nodes,
         inputs.edge_encoder(cfg, dataset, edge_width),
         node_norm=norm(cfg.gnn.dim_inner)
@@ -57,6 +76,8 @@ def feature_encoder(cfg: CfgNode, dataset: Dataset, edge_width: int) -> FeatureE
         else None,
         edge_norm=norm(edge_width) if section.edge_encoder and section.edge_encoder_bn else None,
     )
+    encoder.freeze_unused(edges=edges, bias=bias, distances=distances)
+    return encoder
 
 
 def encoded_width(cfg: CfgNode, dataset: Dataset) -> int:
@@ -69,9 +90,10 @@ def encoded_width(cfg: CfgNode, dataset: Dataset) -> int:
 
 def require_width(cfg: CfgNode, dataset: Dataset) -> None:
     """Refuse node features that would reach the layers at another width than theirs."""
-    if (width := encoded_width(cfg, dataset)) != cfg.gt.dim_hidden:
+    if (width := encoded_width(cfg, dataset)) != cfg.gnn.dim_inner:
+        key = "gt.dim_hidden" if cfg.gt.dim_hidden == cfg.gnn.dim_inner else "gnn.dim_inner"
         raise InputError(
-            f"{dataset.name} has {width} node features, but gt.dim_hidden is {cfg.gt.dim_hidden}. "
+            f"{dataset.name} has {width} node features, but {key} is {cfg.gnn.dim_inner}. "
             "Set dataset.node_encoder True and dataset.node_encoder_name LinearNode."
         )
 
@@ -106,6 +128,19 @@ def encodings(cfg: CfgNode) -> list[Encoding]:
 def batch_shape(cfg: CfgNode, dataset: Dataset) -> footprint.Step:
     """For estimates of memory."""
     return footprint.Step.of(cfg, dataset, limit=1000)
+
+
+def encoder_bytes(cfg: CfgNode, shape: footprint.Step, *, bias: bool = False) -> float:
+    """What the two large positional encoders keep: SignNet, and the ``bias`` if it is read."""
+    values, sign, paths = 0.0, cfg.posenc_SignNet, cfg.posenc_GraphormerBias
+    if posenc.uses(cfg, "SignNet"):
+        rows = 8 * sign.layers * shape.nodes + 2 * shape.edges
+        values += rows * sign.eigen.max_freqs * sign.phi_hidden_dim
+    if bias and posenc.has_bias(cfg):
+        per_pair = 2 + 2 * paths.num_spatial_types * bool(cfg.dataset.edge_encoder_num_types)
+        values += per_pair * shape.pairs
+        values += 2 * shape.graphs * shape.most_nodes**2 * cfg.graphormer.num_heads
+    return 4 * values
 
 
 def on_cpu(cfg: CfgNode) -> bool:

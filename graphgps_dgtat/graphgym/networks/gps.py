@@ -6,11 +6,15 @@ from yacs.config import CfgNode
 from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
+from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import dgtat
+from graphgps_dgtat.graphgym.encoders import posenc
+from graphgps_dgtat.graphgym.encoders.positional import STABLE
 from graphgps_dgtat.graphgym.layers import mixing
 from graphgps_dgtat.graphgym.networks import frame
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.gps import GPS, GPSStack
+from graphgps_dgtat.nn.gps.branches import READ_DISTANCES
 
 NAME = "GPSModel"
 
@@ -25,6 +29,22 @@ _PERFORMER_VALUES = 4 * 266 + 6 * 64
 def _check(cfg: CfgNode) -> None:
     mixing.check(cfg)
     frame.check(cfg)
+    if not _biased(cfg):
+        return
+    if not posenc.has_bias(cfg):
+        raise InputError(
+            "BiasedTransformer needs a bias: add +GraphormerBias to dataset.node_encoder_name, "
+            "with posenc_GraphormerBias.node_degrees_only False."
+        )
+    if cfg.graphormer.num_heads != cfg.gt.n_heads:
+        raise InputError(
+            f"GraphormerBias has graphormer.num_heads {cfg.graphormer.num_heads}, and "
+            f"BiasedTransformer gt.n_heads {cfg.gt.n_heads}. Make them equal."
+        )
+
+
+def _biased(cfg: CfgNode) -> bool:
+    return any(slots.global_ == "BiasedTransformer" for slots in mixing.layer_slots(cfg))
 
 
 def _encodings(cfg: CfgNode) -> list[Encoding]:
@@ -32,16 +52,23 @@ def _encodings(cfg: CfgNode) -> list[Encoding]:
 
 
 def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
-    encoder = frame.feature_encoder(cfg, dataset, mixing.edge_width(cfg))
+    plan = mixing.layer_slots(cfg)
+    stable = posenc.uses(cfg, STABLE) and any(slots.local in READ_DISTANCES for slots in plan)
+    encoder = frame.feature_encoder(
+        cfg,
+        dataset,
+        mixing.edge_width(cfg),
+        edges=mixing.reads_edges(plan),
+        bias=_biased(cfg),
+        distances=stable,
+    )
     pre_mp = frame.pre_mp(cfg, dataset)
     layers = mixing.build_layers(
         cfg,
         edges=encoder.edge_encoder is not None,
         num_nodes=dataset.graphs[0].num_nodes if dataset.transductive else None,
+        equivstable=stable,
     )
-    if encoder.edge_encoder is not None and not mixing.reads_edges(mixing.layer_slots(cfg)):
-        encoder.edge_encoder.requires_grad_(False)
-        encoder.edge_encoder_bn.requires_grad_(False)
     return GPS(encoder, GPSStack(layers), frame.head(cfg, dataset), pre_mp)
 
 
@@ -53,6 +80,8 @@ def _memory(cfg: CfgNode, dataset: Dataset) -> float:
     scores = padded * shape.most_nodes * gt.n_heads if stores_scores else 0
     global_values = {
         "Transformer": 4 * padded * dim + 3 * scores,
+        "BiasedTransformer": 4 * padded * dim + 3 * padded * shape.most_nodes * gt.n_heads,
+        "BigBird": padded * mixing.bigbird_values(cfg),
         "Performer": padded * gt.n_heads * _PERFORMER_VALUES,
     }
     kept = [
@@ -62,7 +91,12 @@ def _memory(cfg: CfgNode, dataset: Dataset) -> float:
     ]
     mixed = sum(mixing.DGTAT in slots for slots in plan)
     working = max(kept) / 2 + 3 * shape.edges * dim
-    return 4 * (sum(kept) + working) + mixed * dgtat.layer_bytes(cfg, shape.nodes, shape.edges)
+    encoder = frame.encoder_bytes(cfg, shape, bias=_biased(cfg))
+    return (
+        4 * (sum(kept) + working)
+        + encoder
+        + mixed * dgtat.layer_bytes(cfg, shape.nodes, shape.edges)
+    )
 
 
 MODELS: dict[str, ModelSpec] = {

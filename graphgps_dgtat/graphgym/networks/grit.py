@@ -8,8 +8,9 @@ from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import functions
-from graphgps_dgtat.graphgym.encoders import inputs
+from graphgps_dgtat.graphgym.encoders import inputs, posenc
 from graphgps_dgtat.graphgym.keys import check_heads
+from graphgps_dgtat.graphgym.layers import mixing
 from graphgps_dgtat.graphgym.networks import frame
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.grit import GRIT
@@ -20,6 +21,8 @@ NAME = "GritTransformer"
 KEYS: dict[str, Key] = {
     "posenc_RRWP.enable": Key(False, "Must be on for GRIT, which alone reads this encoding."),
     "posenc_RRWP.ksteps": Key(21, "Walk lengths, counted from 0 (GRIT).", minimum=2, maximum=1024),
+    "posenc_RWPSE.enable": Key(False, "Another name for `posenc_RRWP`, read if that is off."),
+    "posenc_RWPSE.ksteps": Key(21, "Its walk lengths.", minimum=2, maximum=1024),
     "gt.update_e": Key(True, "Update the pair states from layer to layer (GRIT)."),
     "gt.bn_momentum": Key(0.1, "Momentum of the layers' BatchNorm (GRIT).", minimum=0, maximum=1),
     "gt.bn_no_runner": Key(False, "That BatchNorm uses each batch's statistics, even in tests."),
@@ -34,14 +37,16 @@ KEYS: dict[str, Key] = {
 }
 
 
+def _walks(cfg: CfgNode) -> CfgNode:
+    """GRIT's file for PCQM4Mv2 has its walks under another name, which upstream refuses."""
+    return cfg.posenc_RRWP if cfg.posenc_RRWP.enable else cfg.posenc_RWPSE
+
+
 def _check(cfg: CfgNode) -> None:
-    if cfg.gt.layer_type not in (None, NAME) or cfg.dgtat.layer_types:
-        key = "dgtat.layer_types" if cfg.dgtat.layer_types else f"gt.layer_type {cfg.gt.layer_type}"
-        raise InputError(
-            f"{key} does not work with model.type {NAME}, which has one kind of layer. Remove it, "
-            "or set model.type GPSModel, whose layers can be mixed."
-        )
-    if not cfg.posenc_RRWP.enable:
+    mixing.refuse_other_layers(cfg, NAME)
+    if posenc.has_token(cfg):
+        raise InputError(f"{NAME} has no graph token: set graphormer.use_graph_token False.")
+    if not _walks(cfg).enable:
         raise InputError(f"model.type {NAME} needs its walks: set posenc_RRWP.enable True.")
     frame.check(cfg)
     functions.act(cfg, "gt.attn.act")
@@ -74,7 +79,7 @@ def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
         frame.head(cfg, dataset),
         options,
         layers=gt.layers,
-        steps=cfg.posenc_RRWP.ksteps,
+        steps=_walks(cfg).ksteps,
         pre_mp=frame.pre_mp(cfg, dataset),
         full=attn.full_attn,
         update_pairs=gt.update_e,
@@ -83,7 +88,7 @@ def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
 
 def _memory(cfg: CfgNode, dataset: Dataset) -> float:
     """Each layer keeps some rows of the model's width for every pair; the rest is small."""
-    gt, steps, shape = cfg.gt, cfg.posenc_RRWP.ksteps, frame.batch_shape(cfg, dataset)
+    gt, steps, shape = cfg.gt, _walks(cfg).ksteps, frame.batch_shape(cfg, dataset)
     pairs, walks = shape.pairs, 2 * shape.nodes * shape.most_nodes * steps
     if not gt.attn.full_attn:
         pairs, walks = min(pairs, shape.graphs * _most_joined_pairs(dataset, steps)), 0

@@ -1,6 +1,5 @@
 """The local and global models that a GPS layer can hold, under GraphGPS's names."""
 
-import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -10,10 +9,12 @@ from torch import Tensor, nn
 from torch_geometric.nn import GATConv, GCNConv, GENConv, GINConv, GINEConv, PNAConv
 
 from graphgps_dgtat.nn.activations import Activation, activation
+from graphgps_dgtat.nn.gps.bigbird import BigBird, BigBirdOptions
+from graphgps_dgtat.nn.gps.equivstable import EquivStableGINE
 from graphgps_dgtat.nn.gps.gated_gcn import GatedGCN
 from graphgps_dgtat.nn.performer import PerformerSelfAttention
+from graphgps_dgtat.ops.attention.dense import dense_attention, join_heads
 from graphgps_dgtat.ops.attention.padding import Padding
-from graphgps_dgtat.ops.dropout import dropout
 
 #: PNA's edge features are at most this wide.
 PNA_EDGE_WIDTH = 128
@@ -27,6 +28,9 @@ class BranchOptions(NamedTuple):
     act: Activation = "relu"
     dropout: float = 0.0
     attn_dropout: float = 0.0
+    #: Whether EquivStableLapPE's distances gate the messages of GINE and CustomGatedGCN.
+    equivstable: bool = False
+    bigbird: BigBirdOptions = BigBirdOptions()
 
 
 class SelfAttention(nn.Module):
@@ -35,7 +39,7 @@ class SelfAttention(nn.Module):
     Only the attention itself sees padding; the linear maps act on real rows.
 
     Shapes:
-        x [N, dim] -> [N, dim]
+        x [N, dim], bias [B, heads, L, L] (added to the scores) -> [N, dim]
     """
 
     def __init__(self, dim: int, heads: int, dropout: float = 0.0) -> None:
@@ -46,19 +50,11 @@ class SelfAttention(nn.Module):
         self.out_proj = nn.Linear(dim, dim)
         nn.init.zeros_(self.out_proj.bias)
 
-    def forward(self, x: Tensor, padding: Padding) -> Tensor:
+    def forward(self, x: Tensor, padding: Padding, bias: Tensor | None = None) -> Tensor:
         packed = padding.pad(F.linear(x, self.in_proj_weight, self.in_proj_bias))
         q, k, v = packed.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        mask = None if padding.mask is None else padding.mask[:, None, None, :]
-        rate = self.rate if self.training else 0.0
-        if rate and x.is_cpu:  # torch's fused CPU kernel has no dropout, and its fallback is slow
-            scores = (q * q.size(-1) ** -0.5) @ k.mT
-            if mask is not None:
-                scores += scores.new_zeros(mask.shape).masked_fill_(~mask, -math.inf)
-            heads = dropout(scores.softmax(-1), rate, training=True) @ v
-        else:
-            heads = F.scaled_dot_product_attention(q, k, v, mask, dropout_p=rate)
-        return self.out_proj(padding.unpad(heads.transpose(1, 2)).flatten(1))
+        heads = dense_attention(q, k, v, padding, bias, self.rate if self.training else 0.0)
+        return self.out_proj(join_heads(heads, padding))
 
 
 def _gin_mlp(options: BranchOptions) -> nn.Module:
@@ -80,16 +76,22 @@ def _pna(options: BranchOptions) -> nn.Module:
 LOCAL_MODELS: dict[str, Callable[[BranchOptions], nn.Module]] = {
     "GCN": lambda o: GCNConv(o.dim, o.dim),
     "GIN": lambda o: GINConv(_gin_mlp(o)),
-    "GINE": lambda o: GINEConv(_gin_mlp(o)),
+    "GINE": lambda o: (
+        EquivStableGINE(_gin_mlp(o), o.dim) if o.equivstable else GINEConv(_gin_mlp(o))
+    ),
     "GAT": lambda o: GATConv(o.dim, o.dim // o.heads, o.heads, edge_dim=o.dim),
     "GENConv": lambda o: GENConv(o.dim, o.dim),
     "PNA": _pna,
-    "CustomGatedGCN": lambda o: GatedGCN(o.dim, o.act, o.dropout),
+    "CustomGatedGCN": lambda o: GatedGCN(o.dim, o.act, o.dropout, equivstable=o.equivstable),
 }
 GLOBAL_MODELS: dict[str, Callable[[BranchOptions], nn.Module]] = {
     "Transformer": lambda o: SelfAttention(o.dim, o.heads, o.attn_dropout),
+    "BiasedTransformer": lambda o: SelfAttention(o.dim, o.heads, o.attn_dropout),
+    "BigBird": lambda o: BigBird(o.dim, o.heads, o.dropout, o.bigbird),
     "Performer": lambda o: PerformerSelfAttention(o.dim, o.heads, o.attn_dropout),
 }
 #: Local models that cannot work without edge features, and all that use them when there are some.
 NEED_EDGE_FEATURES = ("GINE", "PNA", "CustomGatedGCN")
 READ_EDGE_FEATURES = (*NEED_EDGE_FEATURES, "GAT", "GENConv")
+#: Local models that can read EquivStableLapPE.
+READ_DISTANCES = ("GINE", "CustomGatedGCN")

@@ -1,31 +1,20 @@
 """The GPS layer (Rampášek et al., 2022). Attribute names are its own, so that checkpoints load."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal
 
 from torch import Tensor, nn
 from torch_geometric.nn import GATConv, GCNConv, GINConv, LayerNorm
 
 from graphgps_dgtat.nn.activations import activation
 from graphgps_dgtat.nn.gps.branches import GLOBAL_MODELS, LOCAL_MODELS, BranchOptions
+from graphgps_dgtat.nn.gps.equivstable import EquivStableGINE
 from graphgps_dgtat.nn.gps.gated_gcn import GatedGCN
-from graphgps_dgtat.ops.attention.padding import Padding
+from graphgps_dgtat.nn.gps.layout import Layout
+from graphgps_dgtat.nn.names import rename
 from graphgps_dgtat.ops.dropout import dropout
 
 Norm = Literal["batch", "layer", "none"]
 _NORMS = {"batch": nn.BatchNorm1d, "layer": LayerNorm, "none": nn.Identity}
-
-
-class Layout(NamedTuple):
-    """How the nodes of a batch hang together; the same for every layer."""
-
-    edge_index: Tensor
-    batch: Tensor | None
-    padding: Padding
-
-    @classmethod
-    def of(cls, edge_index: Tensor, batch: Tensor | None, nodes: int) -> "Layout":
-        """``batch`` holds sorted graph ids, or is None for one graph."""
-        return cls(edge_index, batch, Padding.of(batch, nodes))
 
 
 class GPSLayer(nn.Module):
@@ -55,6 +44,7 @@ class GPSLayer(nn.Module):
         dim, self.rate = options.dim, options.dropout
         self.local_model = LOCAL_MODELS[local_type](options) if local_type else None
         self.self_attn = GLOBAL_MODELS[global_type](options) if global_type else None
+        self.biased = global_type == "BiasedTransformer"
         self.norm1_local = _NORMS[norm](dim).requires_grad_(local_type is not None)
         self.norm1_attn = _NORMS[norm](dim).requires_grad_(global_type is not None)
         self.ff_linear1, self.ff_linear2 = nn.Linear(dim, 2 * dim), nn.Linear(2 * dim, dim)
@@ -78,14 +68,15 @@ class GPSLayer(nn.Module):
     ) -> tuple[list[Tensor], Tensor | None]:
         branches, local = [], self.local_model
         if isinstance(local, GatedGCN):  # has its own dropout and residual
-            h, e = local(x, layout.edge_index, e)
+            h, e = local(x, layout.edge_index, e, layout.distances)
             branches.append(_normalize(self.norm1_local, h, layout))
         elif local is not None:
-            edge_features = () if isinstance(local, GCNConv | GINConv) else (e,)
+            edge_features = [] if isinstance(local, GCNConv | GINConv) else [e]
+            edge_features += [layout.distances] if isinstance(local, EquivStableGINE) else []
             update = local(x, layout.edge_index, *edge_features)
             branches.append(self._residual(self.norm1_local, x, update, layout))
         if self.self_attn is not None:
-            update = self.self_attn(x, layout.padding)
+            update = self.self_attn(x, layout.padding, *([layout.bias] if self.biased else []))
             branches.append(self._residual(self.norm1_attn, x, update, layout))
         return branches, e
 
@@ -96,6 +87,11 @@ class GPSLayer(nn.Module):
 
     def _residual(self, norm: nn.Module, x: Tensor, update: Tensor, layout: Layout) -> Tensor:
         return _normalize(norm, x + dropout(update, self.rate, self.training), layout)
+
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any) -> None:
+        """LRGB's checkpoints have another name for ``norm1_attn``."""
+        rename(state_dict, f"{prefix}norm1_global.", f"{prefix}norm1_attn.")
+        super()._load_from_state_dict(state_dict, prefix, *args)
 
 
 def _normalize(norm: nn.Module, x: Tensor, layout: Layout) -> Tensor:

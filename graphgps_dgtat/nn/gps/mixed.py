@@ -7,7 +7,20 @@ from torch import Tensor, nn
 from graphgps_dgtat.nn.dgtat.attention import TripleAttention
 from graphgps_dgtat.nn.dgtat.state import State
 from graphgps_dgtat.nn.gps.branches import BranchOptions
-from graphgps_dgtat.nn.gps.layer import GPSLayer, Layout, Norm
+from graphgps_dgtat.nn.gps.layer import GPSLayer, Norm
+from graphgps_dgtat.nn.gps.layout import Layout
+from graphgps_dgtat.nn.heads import pool
+
+
+def attend(
+    attention: TripleAttention, x: Tensor, layout: Layout, state: State
+) -> tuple[Tensor, State]:
+    """DGTAT's update of each row. A graph token is no node to it, and takes its graph's mean."""
+    if layout.nodes is None or layout.batch is None:
+        return attention(x, state)
+    update, state = attention(x.index_select(0, layout.nodes), state)
+    means = pool(update, layout.batch[layout.nodes], layout.padding.graphs, "mean")
+    return means.index_select(0, layout.batch).index_copy(0, layout.nodes, update), state
 
 
 class MixedLayer(GPSLayer):
@@ -40,7 +53,7 @@ class MixedLayer(GPSLayer):
     def forward(  # type: ignore[override]
         self, x: Tensor, e: Tensor | None, layout: Layout, state: State
     ) -> tuple[Tensor, Tensor | None, State]:
-        update, state = self.dgtat(x, state)
+        update, state = attend(self.dgtat, x, layout, state)
         branches, e = self._branches(x, e, layout)
         branches.append(self._residual(self._own_norm(), x, update, layout))
         return self._merge(branches, layout), e, state

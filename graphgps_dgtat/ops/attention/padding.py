@@ -33,6 +33,12 @@ class Padding:
         mask = torch.arange(length, device=batch.device) < sizes[:, None]
         return cls(graphs, length, mask, mask.flatten().nonzero()[:, 0])
 
+    def real(self, device: torch.device) -> Tensor:
+        """``mask``, also where nothing is padded."""
+        if self.mask is not None:
+            return self.mask
+        return torch.ones(self.graphs, self.length, dtype=torch.bool, device=device)
+
     def pad(self, x: Tensor) -> Tensor:
         """``[N, ...] -> [B, L, ...]``, with zeros in the padding."""
         if self.slots is not None:

@@ -7,7 +7,8 @@ from torch import nn
 
 from graphgps_dgtat.nn.gps.branches import BranchOptions, SelfAttention
 from graphgps_dgtat.nn.gps.gated_gcn import GatedGCN
-from graphgps_dgtat.nn.gps.layer import GPSLayer, Layout
+from graphgps_dgtat.nn.gps.layer import GPSLayer
+from graphgps_dgtat.nn.gps.layout import Layout
 from graphgps_dgtat.nn.grit import GRITLayer, GRITOptions
 from graphgps_dgtat.nn.posenc import LaplacianEncoder
 from graphgps_dgtat.ops.attention.padding import Padding
