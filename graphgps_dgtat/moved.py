@@ -111,6 +111,7 @@ NAMES = {
     "graphgym.modules.Layer": "graphgym.layers.dgtat.Layer",
     "graphgym.modules.NodeEncoder": "graphgym.encoders.dgtat.DGTATNodeEncoder",
     "graphgym.modules.VirtualHead": "graphgym.heads.DGTATHead",
+    "graphgym.node_batches.sources": "runner.node_sources.sources",
     "graphgym.plugin.Network": "graphgym.spec.Network",
     "graphgym.plugin.PREFIX": "graphgym.registry.PREFIX",
     "graphgym.plugin.adopt": "graphgym.global_config.adopt",

@@ -25,7 +25,7 @@ from graphgps_dgtat.graphgym.training_settings import KEYS, loop_settings
 from graphgps_dgtat.results import provenance, records, summary
 from graphgps_dgtat.results.aggregate import write_aggregates
 from graphgps_dgtat.results.folders import Plan, claimed_folder
-from graphgps_dgtat.runner import pretrained, tracking, train_modes
+from graphgps_dgtat.runner import node_sources, pretrained, tracking, train_modes
 from graphgps_dgtat.runner.identity import Identity, without
 from graphgps_dgtat.training.batches import Source, graph_batches, whole_graph
 from graphgps_dgtat.training.known_labels import labels_of, with_known_labels
@@ -122,7 +122,7 @@ def _plain_sources(
 ) -> dict[str, Source]:
     parts = {name: ids for name, ids in split.parts.items() if len(ids)}
     if node_batches.in_use(cfg):
-        return node_batches.sources(cfg, dataset.graphs[0], parts, seed, processes)
+        return node_sources.sources(cfg, dataset.graphs[0], parts, seed, processes)
     if not dataset.transductive:
         return {
             name: graph_batches(
