@@ -24,6 +24,7 @@ from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import losses, node_batches, registry
 from graphgps_dgtat.graphgym.loaders.hosted import with_masks
+from graphgps_dgtat.graphgym.networks.stacked import label_columns
 from graphgps_dgtat.graphgym.optim import scheduler_maker
 from graphgps_dgtat.graphgym.spec import Network
 from graphgps_dgtat.training.batches import Source
@@ -57,6 +58,18 @@ def check(cfg: CfgNode) -> None:
             "train.mode %s will score untrained weights. Set pretrained.dir, and "
             "pretrained.reset_prediction_head false.",
             cfg.train.mode,
+        )
+
+
+def check_task(cfg: CfgNode, dataset: Dataset) -> None:
+    if registry.is_ours(_mode(cfg)):
+        return
+    if dataset.task in ("link", "sequence"):
+        raise InputError(f"A {dataset.task} task needs the built-in loop: set train.mode custom.")
+    if label_columns(cfg, dataset):
+        raise InputError(
+            f"train.mode {cfg.train.mode} would not hide the labels that it trains on. Set "
+            "dgtat.stack.labels false, or train.mode custom."
         )
 
 

@@ -58,6 +58,7 @@ class Run:
 def check_task(cfg: CfgNode, dataset: Dataset) -> None:
     """Refuse what does not fit the data."""
     loop_settings(cfg, dataset)
+    train_modes.check_task(cfg, dataset)
     if node_batches.in_use(cfg) and not dataset.transductive:
         raise InputError(
             f"train.sampler {cfg.train.sampler} batches the nodes of one graph, but {dataset.name} "
