@@ -15,7 +15,7 @@ from graphgps_dgtat.graphgym.networks.registered import RegisteredNetwork
 from graphgps_dgtat.graphgym.spec import Network
 from graphgps_dgtat.runner import training
 from graphgps_dgtat.runner.config import check_training
-from graphgps_dgtat.training.inference import score_only
+from graphgps_dgtat.training.inference import pcqm_submission, score_only
 from graphgps_dgtat.training.loop import Outcome, fit
 
 
@@ -61,5 +61,11 @@ class Mode:
 
 train = Mode(fit)
 registry.register_ours(
-    "train", {"custom": train, "dgtat": train, "inference-only": Mode(score_only)}
+    "train",
+    {
+        "custom": train,
+        "dgtat": train,
+        "inference-only": Mode(score_only),
+        "PCQM4Mv2-inference": Mode(pcqm_submission),
+    },
 )

@@ -258,7 +258,9 @@ class _Experiment:
             "processes": self.processes.size,
             "device": torch.cuda.get_device_name(self.device) if on_gpu else "cpu",
         }
-        epoch_times = [row["time_epoch"] for row in outcome.history["train"]]
+        epoch_times = [
+            row["time_epoch"] for row in outcome.history.get("train", [outcome.best["val"]])
+        ]
         return {
             "name": self.folder.name,
             "run": run.name,

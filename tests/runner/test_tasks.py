@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import torch
 from graphgps_dgtat.graphgym.config import load_config
@@ -40,6 +41,23 @@ def test_what_does_not_fit_links_is_refused_by_key(tmp_path, wrong):
     with pytest.raises(InputError, match=wrong.split()[0]):
         cfg = config(tmp_path, f"{CONTACT} {wrong}")
         pipeline.train(cfg, stand_in(cfg), name="links")
+
+
+def test_pcqm4mv2_inference_scores_one_part_and_writes_the_other_two(tmp_path):
+    data = "dataset.format OGB dataset.name PCQM4Mv2-inference dataset.node_encoder True"
+    with pytest.raises(InputError, match=r"both train\.mode and dataset\.name"):
+        config(tmp_path, data)
+    cfg = config(tmp_path, f"{data} train.mode PCQM4Mv2-inference model.type dgtat_mlp")
+    dataset = stand_in(cfg)
+    for graph in dataset.graphs[4:]:
+        graph.y.fill_(torch.nan)
+    folder = pipeline.train(cfg, dataset, name="lsc")
+    answers = predict(open_run(folder), dataset).output[:, 0]
+    for part, rows in ("test-dev", [4, 5]), ("test-challenge", [6, 7]):
+        written = np.load(folder / f"0/y_pred_pcqm4m-v2_{part}.npz")["y_pred"]
+        torch.testing.assert_close(torch.from_numpy(written), answers[rows])
+    errors = [abs(graph.y.item() - answers[at]) for at, graph in enumerate(dataset.graphs[:4])]
+    assert read_records(folder)[0]["scores"]["val"]["mae"] == pytest.approx(np.mean(errors), 1e-3)
 
 
 def test_the_weighted_loss_learns_from_one_graph_at_a_time(tmp_path):
