@@ -24,7 +24,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
 #: The docs' names for a user's folder of tables, and for configs in a GraphGPS checkout.
-OWN_FOLDERS = ("FOLDER", "FOLDER_OR_NPZ", "my-graph")
+OWN_FOLDERS = ("FOLDER", "my-graph")
 THEIR_CONFIG = re.compile(r".*configs/GPS/.*\.yaml")
 #: Of a flag that is given twice, both values are checked and the last counts.
 BRIEF = {"reproduce": "--jobs 1 --runs 1", "tune": "--jobs 1 --runs 1 --trials 2"}
@@ -120,6 +120,13 @@ def provide(words, finished_run):
             rows = "".join(f"c{i},{i % 2},Name {i},2020-01-01,{i}.5\n" for i in range(30))
             Path("shop/nodes.csv").write_text(f"customer,churned,name,joined,spent\n{rows}")
             Path("shop/edges.csv").write_text("source,target\nc0,c1\nc1,c2\n")
+        elif word in ("molecules.csv", "candidates.csv"):
+            pytest.importorskip("rdkit")
+            table = (ROOT / "configs/example-molecules.csv").read_text()
+            Path(word).write_text(table.replace("label", "logd"))
+        elif word == "links.txt":
+            Path(word).write_text("".join(f"{i} {i + 1}\n" for i in range(30)))
+            Path("labels.txt").write_text("".join(f"{i} {i % 2}\n" for i in range(30)))
         elif THEIR_CONFIG.fullmatch(word):
             Path(word).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / "configs/gps/zinc.yaml", word)

@@ -1,8 +1,12 @@
 """The ``dgtat`` command: choose the job, and turn what goes wrong into one message."""
 
 import argparse
+import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
@@ -19,6 +23,7 @@ COMMANDS = {
     "explain": "show where a saved run's attention goes, as a page and as data",
     "compare": "put saved runs side by side in a table and a plot",
     "export": "copy a saved run into a folder that GraphGPS can fine-tune",
+    "cache": "show what is cached on disk, and prune it",
     "bench": "measure the time, memory and sampler recall of the models",
     "tune": "search for a config's best settings, on validation scores",
     "reproduce": "run the experiment behind one of the paper's tables or figures",
@@ -64,7 +69,27 @@ def _dispatch(argv: Sequence[str]) -> int:
             f"{rest[0]} is not a command: use {', '.join(near or COMMANDS)}, or --cfg FILE."
         )
     keep_freed_memory()
-    return import_module(f"graphgps_dgtat.cli.{command}").main(rest)
+    with _leaving_at_once():
+        module = import_module(f"graphgps_dgtat.cli.{command}")
+    return module.main(rest)
+
+
+@contextmanager
+def _leaving_at_once() -> Iterator[None]:
+    """Ctrl-C in the middle of torch's import surfaces as any error or none. Nothing is lost yet."""
+
+    def leave(*_: object) -> None:
+        os.write(2, b"Interrupted.\n")
+        os._exit(130)
+
+    usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if ours := usual and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, leave)
+    try:
+        yield
+    finally:
+        if ours:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def _import_plugin(plugin: str) -> None:

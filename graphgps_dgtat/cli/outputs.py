@@ -6,11 +6,11 @@ from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.files import obstacle_to_writing
 
 
-def check_free(path: Path, overwrite: bool) -> None:
+def check_free(path: Path, overwrite: bool, option: str = "--out") -> None:
     """Refuse a file that cannot be written, or that would be replaced unasked."""
     if path.is_dir():
-        raise InputError(f"{path} is a folder. Choose another --out.")
+        raise InputError(f"{path} is a folder. Choose another {option}.")
     if path.exists() and not overwrite:
-        raise InputError(f"{path} exists. Choose another --out, or add --overwrite.")
+        raise InputError(f"{path} exists. Choose another {option}, or add --overwrite.")
     if obstacle := obstacle_to_writing(path.parent):
-        raise InputError(f"{obstacle} is not a writable folder. Choose another --out.")
+        raise InputError(f"{obstacle} is not a writable folder. Choose another {option}.")

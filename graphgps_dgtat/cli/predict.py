@@ -9,7 +9,13 @@ from graphgps_dgtat.cli.outputs import check_free
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.files import write_text
 from graphgps_dgtat.results.tables import as_csv
-from graphgps_dgtat.runner.predict import Predictions, open_for_prediction, predict
+from graphgps_dgtat.runner.predict import (
+    Predictions,
+    average,
+    embedding_table,
+    open_for_prediction,
+    predict,
+)
 
 log = logging.getLogger(__name__)
 
@@ -21,20 +27,33 @@ def main(argv: Sequence[str]) -> int:
     )
     add = parser.add_argument
     add("run", type=Path, metavar="RUN", help="a results folder, or one seed's folder")
-    add("--data", metavar="PATH", help="a new folder or NPZ file (default: the training data)")
+    add("--data", metavar="PATH", help="a new folder or file (default: the training data)")
     add("--out", type=Path, metavar="FILE", help="default: predictions.csv, in the seed's folder")
-    add("--overwrite", action="store_true", help="replace the file if it exists")
+    add("--embeddings", type=Path, metavar="FILE", help="also write each row's embedding, as CSV")
+    add("--average", action="store_true", help="average over all seeds (default: take the first)")
+    add("--overwrite", action="store_true", help="replace the files if they exist")
     add("overrides", nargs="*", metavar="key value", help="for the saved config")
     args = parser.parse_intermixed_args(argv)
 
     run = open_for_prediction(args.run, args.data, args.overrides)
     suffix = f"-{Path(args.data).resolve().stem}" if args.data else ""
-    out = args.out or run.folder / f"predictions{suffix}.csv"
-    if out.suffix.lower() != ".csv":
-        raise InputError(f"--out {out} must name a file that ends in .csv.")
-    check_free(out, args.overwrite)
+    out = (
+        args.out or (run.folder.parent if args.average else run.folder) / f"predictions{suffix}.csv"
+    )
+    for option, path in {"--out": out, "--embeddings": args.embeddings}.items():
+        if path is not None:
+            if path.suffix.lower() != ".csv":
+                raise InputError(f"{option} {path} must name a file that ends in .csv.")
+            check_free(path, args.overwrite, option)
+    if args.embeddings and args.embeddings.resolve() == out.resolve():
+        raise InputError(f"The predictions go to {out}. Choose another --embeddings.")
 
-    predictions = predict(run)
+    dataset = run.dataset()
+    if args.embeddings:
+        vectors = embedding_table(run, dataset)
+        write_text(args.embeddings, as_csv(vectors))
+        log.info("Wrote the embeddings of %s to %s", run.folder, args.embeddings)
+    predictions = average(run.seeds(), dataset) if args.average else predict(run, dataset)
     write_text(out, as_csv(predictions.table()))
     _log_scores(predictions)
     log.info("Wrote %s predictions to %s", f"{len(predictions.output):,}", out)

@@ -63,12 +63,17 @@ def claimed_folder(
         lock.release()
 
 
+def family(wanted: Path) -> list[Path]:
+    """Those of ``wanted``, ``wanted-2``, … that exist."""
+    names = re.compile(re.escape(wanted.name) + r"(-\d+)?")
+    folders = [path for path in wanted.parent.glob("*") if names.fullmatch(path.name)]
+    return sorted(folders, key=lambda path: (len(path.name), path.name))
+
+
 def _earlier(
     wanted: Path, plan: Plan, extend: bool, identity_in: Callable[[Path], str | None]
 ) -> tuple[Path, BaseFileLock] | None:
-    family = re.compile(re.escape(wanted.name) + r"(-\d+)?")
-    folders = [path for path in wanted.parent.glob("*") if family.fullmatch(path.name)]
-    folders.sort(key=lambda path: (len(path.name), path.name))
+    folders = family(wanted)
     for exactly in (True, False) if extend else (True,):
         for folder in folders:
             # Looked at twice, since it may change until it is locked.

@@ -20,7 +20,7 @@ from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import node_batches, schema, training_settings
 from graphgps_dgtat.graphgym.global_config import publish
 from graphgps_dgtat.graphgym.layers import mixing
-from graphgps_dgtat.graphgym.loaders import datasets
+from graphgps_dgtat.graphgym.loaders import datasets, own_data
 from graphgps_dgtat.graphgym.networks import gps
 from graphgps_dgtat.graphgym.networks.registered import model_spec
 from graphgps_dgtat.runner import machine, pretrained, train_modes
@@ -76,6 +76,7 @@ def _resolve(cfg: CfgNode) -> None:
     cfg.gnn.layers_post_mp = max(cfg.gnn.layers_post_mp, 1)
     if cfg.gnn.head == "default":
         cfg.gnn.head = cfg.dataset.task
+    own_data.choose_encoders(cfg)
 
 
 def check(cfg: CfgNode) -> None:

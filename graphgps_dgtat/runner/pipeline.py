@@ -2,23 +2,32 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
+import yaml
 from yacs.config import CfgNode
 
 from graphgps_dgtat.data.cache import fingerprint
 from graphgps_dgtat.data.dataset import Dataset
+from graphgps_dgtat.data.own.assembly import SCHEMA_VERSION
+from graphgps_dgtat.data.own.overview import check_labels, overview
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.files import obstacle_to_writing
 from graphgps_dgtat.graphgym.global_config import publish
 from graphgps_dgtat.graphgym.loaders import datasets
 from graphgps_dgtat.graphgym.networks.stacked import label_columns
+from graphgps_dgtat.results.folders import family
+from graphgps_dgtat.results.records import PLAN, read_versioned
 from graphgps_dgtat.runner import pretrained, training
 from graphgps_dgtat.runner.building import build_model, checked_model, model_inputs
 from graphgps_dgtat.runner.config import dump_config, load_config
+from graphgps_dgtat.runner.identity import Identity
 from graphgps_dgtat.runner.rehearsal import rehearse, stand_in
+from graphgps_dgtat.training.checkpoints import read_checkpoint
 
 __all__ = [
     "activate",
@@ -46,7 +55,12 @@ def train_from_file(path: str | Path, overrides: Sequence[Any] = (), *, repeat: 
     activate(cfg)
     if made_up := stand_in(cfg):
         rehearse(cfg, made_up)
-    return train(cfg, load_dataset(cfg), name=_name_of(Path(path), cfg), repeat=repeat)
+    name = _name_of(Path(path), cfg)
+    begun = _begun_with_old_schema(cfg, name)
+    dataset = datasets.load_dataset(cfg, begun["schema"]) if begun else None
+    if dataset is None or fingerprint(dataset) != begun["fingerprint"]:
+        dataset = load_dataset(cfg)
+    return train(cfg, dataset, name=name, repeat=repeat)
 
 
 def load_dataset(cfg: CfgNode) -> Dataset:
@@ -69,7 +83,14 @@ def train(cfg: CfgNode, dataset: Dataset, *, name: str, repeat: int = 1) -> Path
     activate(cfg)
     _check_out_dir(cfg)
     training.check_task(cfg, dataset)
+    begun = _begun_with_old_schema(cfg, name)
+    if begun and fingerprint(dataset) == begun["fingerprint"]:
+        dataset = replace(dataset, schema=begun["schema"])
     runs = plan_runs(cfg, dataset, repeat)
+    if dataset.schema:
+        log.info("%s", overview(dataset, runs[0].split))
+        for split in {run.split.origin: run.split for run in runs}.values():
+            check_labels(dataset, split)
     model = checked_model(cfg, dataset, warn=True)
     pretrained.start_from(cfg, model, runs[0].name)
     parameters = sum(weight.numel() for weight in model.parameters())
@@ -80,7 +101,7 @@ def train(cfg: CfgNode, dataset: Dataset, *, name: str, repeat: int = 1) -> Path
         model_inputs(cfg, dataset),
         runs,
         lambda: build_model(cfg, dataset),
-        name=f"{name}-{cfg.name_tag}" if cfg.name_tag else name,
+        name=_tagged(name, cfg),
         config_text=dump_config(cfg),
         fingerprint=fingerprint(dataset),
     )
@@ -128,6 +149,29 @@ def _check_out_dir(cfg: CfgNode) -> None:
             f"Results cannot be written to {cfg.out_dir}: {obstacle} is not a writable folder. "
             "Set out_dir to another."
         )
+
+
+def _tagged(name: str, cfg: CfgNode) -> str:
+    return f"{name}-{cfg.name_tag}" if cfg.name_tag else name
+
+
+def _begun_with_old_schema(cfg: CfgNode, name: str) -> dict[str, Any]:
+    """What the checkpoint says of the data, if this run goes on from one with an older schema.
+
+    That schema holds to the run's end, since another could change the columns or the split.
+    """
+    for folder in family(Path(cfg.out_dir).expanduser() / _tagged(name, cfg)):
+        with suppress(InputError, KeyError, StopIteration):
+            plan = read_versioned(folder / PLAN)
+            if cfg.train.auto_resume or (plan["epochs"], plan["finished"]) == (
+                cfg.optim.max_epoch,
+                False,
+            ):
+                data = read_checkpoint(next(folder.glob("*/ckpt/best.ckpt")))["data"]
+                settings = Identity(yaml.safe_load(dump_config(cfg)), "", [])
+                if data["schema"]["version"] < SCHEMA_VERSION and settings.digest_in(folder):
+                    return data
+    return {}
 
 
 def _name_of(path: Path, cfg: CfgNode) -> str:

@@ -4,19 +4,24 @@ import logging
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import partial
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.functional import logsigmoid
 
 from graphgps_dgtat.data.dataset import Dataset, Split
+from graphgps_dgtat.data.own.assembly import benchmark_schema, in_users_units, target_offset
 from graphgps_dgtat.data.splits import labels
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import node_batches
 from graphgps_dgtat.results.tables import Table
 from graphgps_dgtat.runner import pipeline
+from graphgps_dgtat.runner.embeddings import embeddings_of
 from graphgps_dgtat.runner.saved import SavedRun, open_run
 from graphgps_dgtat.runner.training import choose_device, loop_settings, make_sources
 from graphgps_dgtat.training.evaluation import run_splits
@@ -42,19 +47,20 @@ class Predictions:
     def scores(self, part: str | None = None) -> Scores:
         """The task's metrics on the labelled rows of one of ``parts``, or of all the data."""
         rows = self.parts[part] if part else slice(None)
-        return self.objective.scores(self.output[rows], labels(self.dataset)[rows])
+        output = self.output[rows] - target_offset(self.dataset.schema)
+        return self.objective.scores(output, labels(self.dataset)[rows])
 
     def table(self) -> Table:
         """A header and the rows: id, split, known labels, predictions and probabilities."""
         count = len(self.output)
-        columns: dict[str, Sequence[Any]] = {"id": self.dataset.ids or range(count)}
+        columns: dict[str, Sequence[Any]] = {}
         if self.parts:
             part_of = {row: part for part, rows in self.parts.items() for row in rows.tolist()}
             columns["split"] = [part_of.get(row) for row in range(count)]
         one_class = self.dataset.task in ("multiclass", "binary")
         columns |= self._class_columns() if one_class else self._target_columns()
         filled = {name: cells for name, cells in columns.items() if cells.count(None) < count}
-        return [list(filled), *zip(*filled.values(), strict=True)]
+        return _beside_ids(self.dataset, filled)
 
     def _class_columns(self) -> dict[str, Sequence[Any]]:
         logits = self.output.double()
@@ -73,11 +79,15 @@ class Predictions:
     def _target_columns(self) -> dict[str, Sequence[Any]]:
         names = self._names(self.dataset.outputs)
         columns: dict[str, Sequence[Any]] = {}
-        for name, known, answer in zip(names, labels(self.dataset).T, self.output.T, strict=True):
+        y = in_users_units(labels(self.dataset), self.dataset.schema)
+        for name, known, answer in zip(names, y.T, self.output.T, strict=True):
             bare = name if name.removeprefix("label_") in names else name.removeprefix("label_")
             end = f"_{bare}" if len(names) > 1 else ""
             if self.dataset.task == "regression":
-                columns |= {f"label{end}": _cells(known), f"prediction{end}": _cells(answer)}
+                columns |= {
+                    f"label{end}": _cells(known, 15),
+                    f"prediction{end}": _cells(answer, 15),
+                }
             else:
                 chance = answer.double().sigmoid()
                 columns[f"label{end}"] = [None if y is None else int(y) for y in _cells(known)]
@@ -96,12 +106,26 @@ def open_for_prediction(
     run = open_run(folder, overrides)
     if data is None:
         return run
-    if not run.data["schema"]:
-        raise InputError(
-            f"The model was trained on {run.data['name']}, whose features have no column names to "
-            "match. --data needs a model that was trained on tables or on an NPZ file."
-        )
-    return open_run(run.folder, [*overrides, "dataset.name", data])
+    schema, changes = run.data["schema"], ["dataset.name", data]
+    if not schema:
+        section = run.cfg.dataset
+        if not (section.node_encoder and "Atom" in section.node_encoder_name):
+            raise InputError(
+                f"The model was trained on {run.data['name']}, whose features have no column names "
+                "to match. --data needs a model that was trained on tables, on other files of your "
+                "own, or on molecules with OGB's features."
+            )
+        schema = benchmark_schema(run.data["task"], run.data["outputs"], run.cfg.dgtat.table.label)
+        changes += ["dataset.format", "SMILES"]
+    elif (nodes := run.cfg.dgtat.table.nodes) and "dgtat.table.nodes" not in overrides[::2]:
+        if schema.get("nodes") and Path(data).is_file():
+            log.warning("The nodes' features are from %s; dgtat.table.nodes names others", nodes)
+        else:
+            changes += ["dgtat.table.nodes", ""]
+    run = open_run(run.folder, [*overrides, *changes])
+    return replace(
+        run, data=run.data | {"schema": schema, "label_names": schema["labels"]["names"]}
+    )
 
 
 def predict(run: SavedRun, dataset: Dataset | None = None) -> Predictions:
@@ -110,27 +134,93 @@ def predict(run: SavedRun, dataset: Dataset | None = None) -> Predictions:
     check_same_task(run, dataset)
     model = run.model(replace(dataset, schema=run.data["schema"]))
     parts = _parts(run, dataset)
-
-    # Validation and test rows go through in the batches that scored them, for the same bits.
-    val, test = parts.get("val", _NO_ROWS), parts.get("test", _NO_ROWS)
-    units = torch.arange(dataset.split_rows)
-    others = units[~torch.isin(units, torch.cat([val, test]))]
-    if node_batches.in_use(run.cfg):  # test rows cost a pass that answers for all nodes
-        test, others = torch.cat([test, others]), _NO_ROWS
     numbered = _numbered(pipeline.model_inputs(run.cfg, dataset))
-    output = torch.full((len(labels(dataset)), dataset.outputs), torch.nan)
-    device, known = choose_device(run.cfg), run.known_labels(dataset)
-    for scored in (Split(_NO_ROWS, val, test), Split(_NO_ROWS, _NO_ROWS, others)):
-        sources = make_sources(run.cfg, numbered, scored, run.cfg.seed, device=device, known=known)
-        for done in run_splits(model, sources).values():
-            output[torch.cat(done.targets).cpu()] = torch.cat(done.outputs).float().cpu()
-
+    output = in_users_units(
+        _outputs(run, model, numbered, parts, run.known_labels(dataset)), run.data["schema"]
+    )
     if dataset.level == "node" and not dataset.transductive:
         parts = {
             part: torch.cat([_NO_ROWS, *(numbered.graphs[at].y for at in graphs.tolist())])
             for part, graphs in parts.items()
         }
     return Predictions(dataset, loop_settings(run.cfg, dataset).objective, output, parts)
+
+
+def average(runs: Sequence[SavedRun], dataset: Dataset) -> Predictions:
+    """The mean of the runs' probabilities, or of their regressed values.
+
+    It has ``parts`` only if all runs had the same: otherwise one's test rows trained another.
+    """
+    first, *others = answers = [predict(run, dataset) for run in runs]
+    outputs = torch.stack([answer.output for answer in answers])
+    if dataset.task == "regression":
+        output = outputs.mean(dim=0)
+    elif dataset.task in ("multiclass", "sequence"):
+        output = outputs.log_softmax(dim=-1).logsumexp(dim=0)
+    else:
+        output = logsigmoid(outputs).logsumexp(dim=0) - logsigmoid(-outputs).logsumexp(dim=0)
+    shared = all(
+        other.parts.keys() == first.parts.keys()
+        and all(map(torch.equal, other.parts.values(), first.parts.values()))
+        for other in others
+    )
+    log.info("Averaged %d run(s)", len(runs))
+    if not shared:
+        log.warning("The runs' splits differ, so any score of their average counts training rows.")
+    return replace(first, output=output, parts=first.parts if shared else {})
+
+
+def embeddings(run: SavedRun, dataset: Dataset) -> Tensor:
+    """``[rows, width]``: what the model's last linear map reads, for each node or graph."""
+    check_same_task(run, dataset)
+    unscaled = {key: value for key, value in run.data["schema"].items() if key != "target_scale"}
+    model = run.model(replace(dataset, schema=unscaled))
+    numbered = _numbered(pipeline.model_inputs(run.cfg, dataset))
+    return embeddings_of(
+        model, partial(_outputs, run, model, numbered, {}, run.known_labels(dataset))
+    )
+
+
+def embedding_table(run: SavedRun, dataset: Dataset) -> Table:
+    """A header and the rows: each id, and the numbers of its embedding."""
+    vectors = embeddings(run, dataset)
+    return _beside_ids(dataset, {f"e{at}": _cells(column) for at, column in enumerate(vectors.T)})
+
+
+def _outputs(
+    run: SavedRun,
+    model: nn.Module,
+    numbered: Dataset,
+    parts: dict[str, Tensor],
+    known: Tensor | None,
+) -> Tensor:
+    """What the model gives for every row, in the rows' order."""
+    # Validation and test rows go through in the batches that scored them, for the same bits.
+    val, test = parts.get("val", _NO_ROWS), parts.get("test", _NO_ROWS)
+    units = torch.arange(numbered.split_rows)
+    others = units[~torch.isin(units, torch.cat([val, test]))]
+    if node_batches.in_use(run.cfg):  # test rows cost a pass that answers for all nodes
+        test, others = torch.cat([test, others]), _NO_ROWS
+    rows, outputs = [], []
+    for scored in (Split(_NO_ROWS, val, test), Split(_NO_ROWS, _NO_ROWS, others)):
+        sources = make_sources(
+            run.cfg, numbered, scored, run.cfg.seed, device=choose_device(run.cfg), known=known
+        )
+        for done in run_splits(model, sources).values():
+            rows += done.targets
+            outputs += done.outputs
+    return torch.cat(outputs).float().cpu()[torch.cat(rows).cpu().argsort()]
+
+
+def _beside_ids(dataset: Dataset, columns: dict[str, Sequence[Any]]) -> Table:
+    """The columns after the ids. A row that gave no molecule keeps its place, and is blank."""
+    keys = {"id": dataset.ids or range(len(next(iter(columns.values()))))}
+    if dataset.smiles:
+        keys["smiles"] = dataset.smiles
+    rows = zip(*keys.values(), *columns.values(), strict=True)
+    blank = {at: (name, smiles, *[None] * len(columns)) for at, name, smiles in dataset.skipped}
+    count = len(keys["id"]) + len(blank)
+    return [[*keys, *columns], *(blank.get(at) or next(rows) for at in range(count))]
 
 
 def check_same_task(run: SavedRun, dataset: Dataset) -> None:
@@ -174,7 +264,7 @@ def _numbered(dataset: Dataset) -> Dataset:
     return replace(dataset, graphs=graphs)
 
 
-def _cells(values: Tensor) -> list[float | None]:
+def _cells(values: Tensor, digits: int = 9) -> list[float | None]:
     """Numbers with no more digits than their precision earns, and None for NaN."""
-    show = str if values.dtype == torch.float32 else "{:.9g}".format
+    show = str if values.dtype == torch.float32 else f"{{:.{digits}g}}".format
     return [None if np.isnan(value) else float(show(value)) for value in values.numpy()]

@@ -228,6 +228,7 @@ class _Experiment:
             model = model.to(self.device)
             names = dataset.label_names and list(map(str, dataset.label_names))
             about = {**self._data(), "label_names": names, "schema": dataset.schema}
+            about["working_folder"] = os.getcwd()
             sources = make_sources(
                 cfg, dataset, run.split, run.seed, device=self.device, processes=processes
             )

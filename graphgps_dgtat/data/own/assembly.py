@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch_geometric.data import Data
 from torch_geometric.utils import coalesce
 
 from graphgps_dgtat.data.dataset import Dataset, Level, Split
-from graphgps_dgtat.data.own.table import listing
+from graphgps_dgtat.data.own.table import fold, listing
 from graphgps_dgtat.data.splits import labelled_rows, labels
 from graphgps_dgtat.errors import InputError
 
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 
 #: Version 2 added the notation of numbers, labels as written, and the targets' offset.
 SCHEMA_VERSION = 2
+MOLECULES = "a table of SMILES"
 
 
 def check_schema(schema: dict[str, Any], reader: str) -> None:
@@ -29,6 +31,35 @@ def check_schema(schema: dict[str, Any], reader: str) -> None:
         )
     if schema["reader"] != reader:
         raise InputError(f"The model was trained on {schema['reader']} and cannot take {reader}.")
+
+
+def benchmark_schema(task: str, outputs: int, columns: Sequence[str]) -> dict[str, Any]:
+    """What reads a table of SMILES for a model that was trained on a built-in set of molecules.
+
+    Args:
+        columns: where the table has the labels, if it has them.
+    """
+    of_classes = task in ("binary", "multiclass")
+    count = 1 if of_classes else outputs
+    if columns and len(columns) != count:
+        raise InputError(f"dgtat.table.label names {len(columns)} columns; the model has {count}.")
+    usual = ["label"] if count == 1 else [f"label_{at}" for at in range(count)]
+    columns = [fold(name) for name in columns] or usual
+    labels: dict[str, Any] = {"task": task, "columns": columns, "names": columns}
+    if of_classes:
+        names = [str(at) for at in range(max(2, outputs))]
+        labels |= {"names": names, "exact": False, "numeric": True, "unlabelled": []}
+    return {"version": SCHEMA_VERSION, "reader": MOLECULES, "graphs": [], "labels": labels}
+
+
+def target_offset(schema: dict[str, Any]) -> Tensor:
+    """What was taken off the targets before they were cut to 32 bits; mostly 0."""
+    return torch.tensor(schema.get("labels", {}).get("offset", 0), dtype=torch.float64)
+
+
+def in_users_units(values: Tensor, schema: dict[str, Any]) -> Tensor:
+    """Targets or outputs with their offset put back, in 64 bits if they have one."""
+    return values + offset if (offset := target_offset(schema)).any() else values
 
 
 def make_graph(x: np.ndarray, edges: np.ndarray, edge_x: np.ndarray, directed: bool) -> Data:

@@ -1,5 +1,6 @@
 """One graph as an edge list, with an optional table of id, label and features."""
 
+import logging
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -14,10 +15,15 @@ from graphgps_dgtat.data.own import links
 from graphgps_dgtat.data.own.folder import files_in, from_tables, name_unread_files
 from graphgps_dgtat.data.own.labels import label_columns
 from graphgps_dgtat.data.own.options import TableOptions
-from graphgps_dgtat.data.own.positional import read_positional
+from graphgps_dgtat.data.own.positional import read_positional, whole_ids
 from graphgps_dgtat.data.own.table import Table, fold, listing
 from graphgps_dgtat.data.own.unpacking import stem
 from graphgps_dgtat.errors import InputError
+
+log = logging.getLogger(__name__)
+
+#: Other names for an edge's ends, which are known wherever they stand.
+_ENDS = (("from", "to"), ("src", "dst"))
 
 
 def read_edge_list(
@@ -36,7 +42,7 @@ def read_edge_list(
 
     edges, headed = read_positional(path, [options.source, options.target])
     edges = _as_in_training(edges, headed, headers, "edges")
-    edges = _with_roles(edges, options, ["source", "target"]).without_repeated_header()
+    edges = _with_roles(edges, options, ["source", "target"])
     ends = [links.keys(edges, [end]) for end in (options.source, options.target)]
     # In the order in which they are first mentioned.
     mentions = np.arange(2 * edges.rows).reshape(2, -1).T.ravel()
@@ -47,7 +53,7 @@ def read_edge_list(
             node_file, [options.id], lambda text: pc.index(linked, text).as_py() >= 0
         )
         nodes = _with_roles(_as_in_training(nodes, headed, headers, "nodes"), options, ["id"])
-        nodes = _with_label(nodes.without_repeated_header(), options, schema)
+        nodes = _with_label(nodes, options, schema)
         nodes = _with_all_nodes(nodes, edges, linked, options)
     elif schema and not schema.get("nodes") and len(linked):
         nodes = Table(str(path), {fold(options.id): linked}, len(linked))
@@ -91,16 +97,21 @@ def _as_in_training(table: Table, headed: bool, headers: dict[str, Any], kind: s
 def _with_roles(table: Table, options: TableOptions, roles: list[str]) -> Table:
     """Unless the header has the names that are set, the first columns take these roles."""
     names = [getattr(options, role) for role in roles]
-    free = [column for column in table.columns if column not in map(fold, names)]
     for role, name in zip(roles, names, strict=True):
-        if name not in table:
-            if name != getattr(TableOptions, role) or not free:
-                raise InputError(
-                    f"{table.source} has no column for dgtat.table.{role} {name!r}; it has "
-                    f"{listing(table.columns)}."
-                )
-            table = table.renamed(free.pop(0), name)
-    return table
+        if name not in table and name != getattr(TableOptions, role):
+            raise InputError(
+                f"dgtat.table.{role} names {name!r}; there are {listing(table.columns)}."
+            )
+    leading = list(table.columns)[: len(roles)]
+    if len(leading) < len(roles):
+        raise InputError(f"{table.source} needs two ids on each line.")
+    if not all(name in table for name in names):
+        pairs = (
+            pair for pair in _ENDS if set(pair) <= set(table.columns) and set(pair) & set(leading)
+        )
+        found = next(pairs, leading) if len(roles) == 2 else leading
+        table = table.renamed(dict(zip(found, names, strict=True)))
+    return whole_ids(table.without_repeated_header(), names)
 
 
 def _with_label(nodes: Table, options: TableOptions, schema: dict[str, Any] | None) -> Table:
@@ -110,7 +121,7 @@ def _with_label(nodes: Table, options: TableOptions, schema: dict[str, Any] | No
     free = [name for name in nodes.columns if name not in map(fold, others)]
     if options.label or label_columns(nodes, options) or not free:
         return nodes
-    return nodes.renamed(free[0], "label")
+    return nodes.renamed({free[0]: "label"})
 
 
 def _with_all_nodes(nodes: Table, edges: Table, linked: pa.Array, options: TableOptions) -> Table:
@@ -124,6 +135,11 @@ def _with_all_nodes(nodes: Table, edges: Table, linked: pa.Array, options: Table
                 f"Most ids in {nodes.source} are not among the nodes of {edges.source}, such as "
                 f"{absent[0].as_py()[:60]!r}. {better or 'Ids must match exactly.'}"
             )
+    if len(absent):
+        some = listing(absent[:3].to_pylist())
+        log.info(
+            "%s lacks %d nodes, such as %s: they are unlabelled", nodes.source, len(absent), some
+        )
     columns = {
         name: pa.concat_arrays([column, pa.nulls(len(absent), column.type)])
         for name, column in nodes.columns.items()

@@ -27,7 +27,6 @@ from graphgps_dgtat.errors import InputError
 
 log = logging.getLogger(__name__)
 
-READER = "a table of SMILES"
 MAX_MOLECULES = 5_000_000
 #: The time to find rings and scaffolds grows with the cube of a molecule's size.
 MAX_SMILES_LENGTH = 4_000
@@ -43,7 +42,7 @@ def read_molecules(
     """
     featurize = featurizer()
     if schema:
-        assembly.check_schema(schema, READER)
+        assembly.check_schema(schema, assembly.MOLECULES)
     saved = schema or {}
     table = read_table(path, [[options.smiles]], "dgtat.table.smiles").without_repeated_header()
     if table.rows > MAX_MOLECULES:
@@ -70,7 +69,7 @@ def read_molecules(
     splits: list[Split] = []
     if options.split in table and ((parts := read_parts(table, options.split)[kept]) >= 0).any():
         splits = [assembly.given_split([parts == part for part in range(3)])]
-    recipes = {**saved, "reader": READER, "graphs": recipe, "labels": labels}
+    recipes = {**saved, "reader": assembly.MOLECULES, "graphs": recipe, "labels": labels}
     dataset = assembly.make_dataset(
         stem(path), graphs, "graph", splits, recipes, [ids[row] for row in kept]
     )

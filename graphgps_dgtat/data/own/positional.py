@@ -8,8 +8,12 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from graphgps_dgtat.data.own import parsing
 from graphgps_dgtat.data.own.table import Table, fold
@@ -44,13 +48,11 @@ def read_positional(
     cells = [[cell.strip() for cell in row] for _, row in sample]
     start = _first_row(path, cells, ids, is_node)
     width = len(cells[min(start, len(cells) - 1)])
+    filled = max((len(parsing.header_names(row)) for row in cells[start:]), default=len(ids))
     names = parsing.header_names(cells[start - 1]) if start else []
-    headed = len(ids) <= len(names) <= width and not any(cells[-1][len(names) :])
+    headed = min(filled, width) <= len(names) <= width
     if not headed:
-        names = [
-            str(at)
-            for at in range(max(len(parsing.header_names(row)) for row in cells[start:] or [[]]))
-        ][:width]
+        names = [str(at) for at in range(min(filled, width))]
     if start:
         kind = "is the header" if headed else "is a title"
         log.info("%s: line %d %s, and the rows start below it", path, sample[start - 1][0], kind)
@@ -71,6 +73,19 @@ def read_headless(path: Path) -> Table:
     sample, rows, separator = _open(path, 1, [])
     names = [str(at) for at in range(len(parsing.header_names(sample[0][1])))]
     return parsing.gather(path, chain(sample, rows), names, separator)
+
+
+def whole_ids(table: Table, columns: Sequence[str]) -> Table:
+    """Where all ids are written as ``3.000e+00``, as NumPy does beside weights, that one is "3"."""
+    cells = [table.text(name) for name in columns]
+    pattern = r"^(\d{1,15}\.0+|\d(\.\d*)?[eE]\+0\d)$"
+    if any(pc.match_substring_regex(column, pattern).false_count for column in cells):
+        return table
+    numbers = [column.cast(pa.float64()) for column in cells]
+    if any(pc.equal(column, pc.floor(column)).false_count for column in numbers):
+        return table
+    whole = (column.cast(pa.int64()).cast(pa.large_string()) for column in numbers)
+    return replace(table, columns=table.columns | dict(zip(map(fold, columns), whole, strict=True)))
 
 
 def _open(
@@ -143,7 +158,7 @@ def _separator(lines: list[str], ids: int) -> str:
         return " "
     for separator in "\t;,|":
         having = [separator in line or (ids == 1 and len(line.split()) == 1) for line in bare]
-        if all(having) and any(separator in line for line in bare):
+        if sum(having) >= 0.75 * len(bare) and any(separator in line for line in bare):
             return separator
     return " "
 
@@ -167,7 +182,7 @@ def _first_row(
         keys = row[:count]
         if is_node and is_node(row[0]):
             return True
-        if row[0] and not re.search(r"[^\W\d]", "".join(row)) and re.search(r"\d", row[0]):
+        if re.fullmatch(r"\W*\d[\W\d]*", "".join(row)) and (row[0] or len(row) <= count):
             return True  # no title, so if it does not fit it is a mistake
         if len(keys) < count or not all(keys):
             return False

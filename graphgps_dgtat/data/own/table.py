@@ -83,9 +83,13 @@ class Table:
                 columns[name] = pa.array(cells, pa.large_string())
         return cls(source, columns, len(records), repeated=frozenset(repeated))
 
-    def renamed(self, old: str, new: str) -> "Table":
-        columns = {fold(new) if name == old else name: self.columns[name] for name in self.columns}
-        return replace(self, columns=columns, written={**self.written, fold(new): old})
+    def renamed(self, names: Mapping[str, str]) -> "Table":
+        """With each key of ``names`` called by its value. A column in the way gets another name."""
+        taken = {fold(name): f"{name} column" for name in names.values()}
+        new = {old: fold({**taken, **names}.get(old, old)) for old in self.columns}
+        columns = {new[old]: column for old, column in self.columns.items()}
+        written = {new[old]: self.written.get(old, old) for old in self.columns}
+        return replace(self, columns=columns, written=written)
 
     def without_repeated_header(self) -> "Table":
         """Drop the rows that spell the header again, as where two exports were joined."""

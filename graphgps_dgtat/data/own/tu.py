@@ -10,8 +10,9 @@ import pyarrow as pa
 
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.data.own.folder import files_in, from_tables
+from graphgps_dgtat.data.own.numbers import read_numbers
 from graphgps_dgtat.data.own.options import TableOptions
-from graphgps_dgtat.data.own.positional import read_headless
+from graphgps_dgtat.data.own.positional import read_headless, whole_ids
 from graphgps_dgtat.data.own.table import Table, listing
 from graphgps_dgtat.errors import InputError
 
@@ -51,14 +52,20 @@ def read_tu(folder: Path, options: TableOptions, schema: dict[str, Any] | None =
                     f"{more.source} has {more.rows:,} rows for {table.rows:,} {kind}s."
                 )
             for at, column in more.columns.items():
+                if part == "attribute":  # here, a message still names the right file
+                    column = pa.array(read_numbers(more, at, options.decimal, "Mend it."))
                 columns[f"{kind}_{part}" + (f"_{at}" if len(more.columns) > 1 else "")] = column
         return replace(table, columns=columns)
 
     nodes, edges = read("graph_indicator"), read("A")
     if nodes is None or edges is None or len(edges.columns) != 2:
         raise InputError(f"{found[0].parent} needs {name}_A.txt, with two node numbers on a line.")
-    nodes = extended(_numbered(nodes.renamed("0", "graph"), "id"), "node", ("label", "attribute"))
-    edges = edges.renamed("0", "source").renamed("1", "target")
+    nodes = extended(
+        _numbered(whole_ids(nodes, ["0"]).renamed({"0": "graph"}), "id"),
+        "node",
+        ("label", "attribute"),
+    )
+    edges = whole_ids(edges, ["0", "1"]).renamed({"0": "source", "1": "target"})
     edges = extended(edges, "edge", ("label", "attribute"))
     classes = read("graph_labels")
     graphs = classes or read("graph_attributes")

@@ -9,6 +9,7 @@ import warnings
 import zipfile
 import zlib
 from pathlib import Path
+from typing import Any
 
 import chardet
 
@@ -52,7 +53,7 @@ def check_bytes(source: Path | str, size: int, limit: int) -> None:
 
 
 def open_text(path: Path, limit: int) -> io.TextIOWrapper:
-    """A text file in any encoding; or a workbook's first sheet, as CSV with a line to a row."""
+    """A text file in any encoding; or a workbook's fullest sheet, as CSV with a line to a row."""
     data = read_bytes(path, limit)
     text = _sheet_as_csv(path, data) if suffix(path) == ".xlsx" else _decode(path, data)
     del data
@@ -84,18 +85,16 @@ def _sheet_as_csv(path: Path, data: bytes) -> str:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of styles and extensions, which hold no values
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            sheet, *others = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-            sheet.reset_dimensions()  # some programs write wrong ones
-            rows = [
-                ["" if cell is None else " ".join(str(cell).splitlines()) for cell in row]
-                for row in sheet.values
-            ]
+            sheets = {s.title: _cells(s) for s in book.worksheets if s.sheet_state == "visible"}
+        sizes = {name: sum(sum(map(bool, row)) for row in rows) for name, rows in sheets.items()}
+        title = max(sizes, key=sizes.__getitem__)
     except InputError:
         raise
     except Exception as error:  # a damaged workbook can fail in any way
         raise InputError(f"{path} cannot be read as a workbook: {error}") from None
-    if others:
-        log.warning("%s: only the first sheet, %r, is read", path, sheet.title)
+    if sum(sizes.values()) > sizes[title]:
+        log.warning("%s: only the fullest sheet, %r, is read", path, title)
+    rows = sheets[title]
     used = {at for row in rows for at, cell in enumerate(row) if cell}
     columns = range(min(used, default=0), max(used, default=0) + 1)
     check_size(str(path), len(rows), len(columns))
@@ -104,3 +103,11 @@ def _sheet_as_csv(path: Path, data: bytes) -> str:
         [row[at] if at < len(row) else "" for at in columns] if any(row) else [] for row in rows
     )
     return text.getvalue()
+
+
+def _cells(sheet: Any) -> list[list[str]]:
+    sheet.reset_dimensions()  # some programs write wrong ones
+    return [
+        ["" if cell is None else " ".join(str(cell).splitlines()) for cell in row]
+        for row in sheet.values
+    ]

@@ -51,7 +51,8 @@ KEYS: dict[str, Key] = {
     ),
     "dataset.split_mode": Key(
         "standard",
-        "`standard`, `random`, `cv-kfold-K`, `cv-stratifiedkfold-K`, `fixed` or `sliced`.",
+        "`standard`, `random`, `scaffold`, `cv-kfold-K`, `cv-stratifiedkfold-K`, "
+        "`fixed` or `sliced`.",
     ),
     "dataset.split": Key(
         [0.8, 0.1, 0.1], "Shares, counts or ranges of the training, validation and test parts."
@@ -98,6 +99,8 @@ def stand_in(cfg: CfgNode) -> Dataset | None:
 
 def prepare(cfg: CfgNode, dataset: Dataset) -> Dataset:
     """Check a data set from any source, and make the changes that the config asks for."""
+    if dataset.at_graph_level and cfg.dataset.task == "graph" and "node" not in cfg.gnn.head:
+        dataset = dataset.at_graph_level()
     check_dataset(dataset)
     if cfg.dgtat.subset:
         dataset = subset(dataset, cfg.dgtat.subset)

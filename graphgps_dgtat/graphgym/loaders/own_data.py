@@ -14,8 +14,8 @@ from graphgps_dgtat.data.folder import data_root
 from graphgps_dgtat.data.own.options import Goal, TableOptions
 from graphgps_dgtat.errors import InputError
 
-FORMATS = ("CSV", "Parquet", "NPZ")
-_EXAMPLE = Path("configs/example")
+FORMATS = ("CSV", "Parquet", "NPZ", "SMILES", "EdgeList", "GraphML", "GML", "GEXF", "TU")
+_EXAMPLES = Path("configs/example"), Path("configs/example-molecules.csv")
 
 KEYS = {
     "dgtat.table.id": Key("id", "Own data: the column of node ids."),
@@ -23,8 +23,13 @@ KEYS = {
     "dgtat.table.target": Key("target", "Own data: the column of the nodes where edges end."),
     "dgtat.table.graph": Key("graph", "Own data: the column of graph ids, in a collection."),
     "dgtat.table.split": Key("split", "Own data: the column that says train, val or test."),
+    "dgtat.table.smiles": Key("smiles", "Own data: the column of SMILES strings."),
+    "dgtat.table.nodes": Key("", "Own data: an edge list's table of id, label and features."),
     "dgtat.table.label": Key(
         [], "Own data: the columns to predict; if empty, label, or else every label_*.", kind=str
+    ),
+    "dgtat.table.features": Key(
+        [], "Own data: the only feature columns; if empty, all, but none beside SMILES.", kind=str
     ),
     "dgtat.table.ignore": Key([], "Own data: columns that are not features.", kind=str),
     "dgtat.table.categorical": Key(
@@ -32,6 +37,9 @@ KEYS = {
     ),
     "dgtat.table.unlabelled": Key(
         [], "Own data: texts that, like an empty cell, mean no label.", kind=str
+    ),
+    "dgtat.table.missing": Key(
+        [], "Own data: further texts that mean a gap in a column of numbers.", kind=str
     ),
     "dgtat.table.decimal": Key(
         "auto", "Own data: the decimal mark.", choices=("auto", "point", "comma")
@@ -55,24 +63,33 @@ GOALS: dict[str, Goal] = {
 
 
 def load_own(cfg: CfgNode, schema: dict[str, Any] | None = None) -> Dataset:
-    """Read the folder or the NPZ file in ``dataset.name``.
+    """Read the folder or the file in ``dataset.name``.
 
     With the ``schema`` of an earlier data set, columns are read as they were there.
     """
-    from graphgps_dgtat.data.own.folder import read_folder
-    from graphgps_dgtat.data.own.npz import read_npz
+    from graphgps_dgtat.data.own import formats
 
-    options = TableOptions(task=GOALS.get(cfg.dataset.task_type), **cfg.dgtat.table)
-    path = locate(cfg)
-    if path.is_dir():
-        dataset = read_folder(path, options, schema, preferred_suffix(cfg))
-    elif cfg.dataset.format == "NPZ" or path.suffix.lower() == ".npz":
-        dataset = read_npz(path, options, schema)
-    else:
-        raise InputError(f"{path} is a file. Name the folder that holds the nodes and the edges.")
+    options, path = (
+        TableOptions(task=GOALS.get(cfg.dataset.task_type), **cfg.dgtat.table),
+        locate(cfg),
+    )
+    if options.nodes:
+        beside = path if path.is_dir() else path.parent
+        nodes = _first_found(options.nodes, beside, data_root(cfg.dataset.dir))
+        if nodes is None:
+            raise InputError(f"dgtat.table.nodes names {options.nodes}, which does not exist.")
+        options = replace(options, nodes=str(nodes))
+    dataset = formats.read(path, cfg.dataset.format, options, schema)
     if schema and not all(len(split.train) and len(split.val) for split in dataset.splits):
         return replace(dataset, splits=())  # new data need not be fit to train on
     return dataset
+
+
+def choose_encoders(cfg: CfgNode) -> None:
+    """Molecules get OGB's encoders, unless the config has chosen one for the nodes."""
+    if cfg.dataset.format == "SMILES" and not cfg.dataset.node_encoder:
+        nodes = "LinearNode" if cfg.dgtat.table.features else "Atom"
+        cfg.dataset.update(node_encoder=True, node_encoder_name=nodes, edge_encoder=True)
 
 
 def preferred_suffix(cfg: CfgNode) -> str:
@@ -98,14 +115,15 @@ def scale_outputs(model: nn.Module, dataset: Dataset) -> None:
 
 def locate(cfg: CfgNode) -> Path:
     """``dataset.name`` as it stands, else under the data folder, else the shipped example."""
-    name = Path(cfg.dataset.name).expanduser()
-    places = list(dict.fromkeys([name, data_root(cfg.dataset.dir) / name]))
-    for place in places:
-        if place.exists():
-            return place
-    if name == _EXAMPLE:
+    name, root = cfg.dataset.name, data_root(cfg.dataset.dir)
+    if found := _first_found(name, root):
+        return found
+    if Path(name) in _EXAMPLES:
         return SHIPPED / name
-    raise InputError(
-        f"There is no data at {' or '.join(map(str, places))}. Name a folder with nodes.csv and "
-        "edges.csv, or an NPZ file."
-    )
+    places = " or ".join(dict.fromkeys([str(Path(name)), str(root / name)]))
+    raise InputError(f"There is no data at {places}. Name your folder or file in dataset.name.")
+
+
+def _first_found(name: str, *folders: Path) -> Path | None:
+    path = Path(name).expanduser()
+    return next(filter(Path.exists, [path, *(folder / path for folder in folders)]), None)

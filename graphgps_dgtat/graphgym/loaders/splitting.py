@@ -1,5 +1,6 @@
 """From ``dataset.split_mode`` and its companions to the split of one run."""
 
+import logging
 import math
 import re
 from collections.abc import Sequence
@@ -13,6 +14,9 @@ from graphgps_dgtat.data.benchmarks.catalog import find
 from graphgps_dgtat.data.checks import check_split
 from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym.loaders.own_data import FORMATS
+
+log = logging.getLogger(__name__)
 
 _FOLDS = re.compile(r"cv-(?P<stratified>stratified)?kfold-(?P<count>[0-9]+)")
 #: A data set whose later parts have no labels, and the ``train.mode`` that predicts for them.
@@ -36,7 +40,7 @@ def check_mode(cfg: CfgNode) -> None:
                 f"dataset.split_mode {mode} leaves no fold to train on. Use 3 or more."
             )
         return
-    if mode in ("standard", "random"):
+    if mode in ("standard", "random", "scaffold"):
         wanted = "three shares that add up to 1, or three counts, such as [0.8, 0.1, 0.1]"
         usable = _counts(sizes) or (_numbers(sizes) and math.isclose(sum(sizes), 1))
     elif mode == "fixed":
@@ -46,8 +50,8 @@ def check_mode(cfg: CfgNode) -> None:
         usable = all(map(_is_range, sizes))
     else:
         raise InputError(
-            f"dataset.split_mode {mode} is not supported: use standard, random, cv-kfold-K, "
-            "cv-stratifiedkfold-K (with a number for K), fixed or sliced."
+            f"dataset.split_mode {mode} is not supported: use standard, random, scaffold, "
+            "cv-kfold-K, cv-stratifiedkfold-K (with a number for K), fixed or sliced."
         )
     if len(sizes) != 3 or not usable:
         raise InputError(f"dataset.split is {sizes}, but split_mode {mode} needs {wanted}.")
@@ -88,18 +92,42 @@ def _choices(cfg: CfgNode, dataset: Dataset, rows: Tensor, seed: int) -> Sequenc
         if mode == "fixed":
             return [splits.consecutive_split(sizes, "fixed")]
         return [splits.sliced_split([range(*ends) for ends in sizes])]
+    if mode == "scaffold":
+        return _by_scaffold(dataset, rows, sizes)
     if mode == "standard":
         if dataset.splits:
             return dataset.splits
         benchmark = benchmark_of(cfg)
         if benchmark and benchmark.draw_split:
             return [benchmark.draw_split(dataset.graphs[0].y, seed)]
-    return [splits.random_split(rows, sizes, seed)]
+    # GraphGPS's plain draw is kept for all that GraphGPS reads, and for runs with a first schema.
+    own = dataset.schema.get("version", 0) > 1 and (
+        mode == "standard" or cfg.dataset.format in FORMATS
+    )
+    classes = _classes(dataset)[rows] if own and _has_classes(dataset) else None
+    return [splits.random_split(rows, sizes, seed, classes)]
+
+
+def _by_scaffold(dataset: Dataset, rows: Tensor, sizes: Sequence[float]) -> Sequence[Split]:
+    if dataset.name.startswith("ogbg-mol") and dataset.smiles is None:
+        return dataset.splits  # which is by scaffold
+    if dataset.smiles is None:
+        raise InputError(
+            f"dataset.split_mode scaffold needs SMILES strings, and {dataset.name} has none. "
+            "Set it to standard."
+        )
+    if dataset.splits:
+        log.warning("The table's split column is not used: that takes dataset.split_mode standard.")
+    return [splits.scaffold_split(rows, dataset.smiles, sizes)]
+
+
+def _has_classes(dataset: Dataset) -> bool:
+    one_per_row = dataset.level == "graph" or dataset.transductive
+    return dataset.task in ("multiclass", "binary") and one_per_row
 
 
 def _classes(dataset: Dataset) -> Tensor:
-    one_per_row = dataset.level == "graph" or dataset.transductive
-    if dataset.task not in ("multiclass", "binary") or not one_per_row:
+    if not _has_classes(dataset):
         raise InputError(
             f"Stratified folds need one class for each row, which {dataset.name} does not have. "
             "Use dataset.split_mode cv-kfold-K."

@@ -11,6 +11,8 @@ from torch_geometric.data import Data
 from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset, Split
+from graphgps_dgtat.data.own.assembly import in_users_units
+from graphgps_dgtat.data.own.formats import format_of
 from graphgps_dgtat.data.own.ids import read_ids
 from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.errors import InputError
@@ -50,7 +52,7 @@ def explain(
     dataset = replace(dataset or run.dataset(), schema=run.data["schema"])
     check_same_task(run, dataset)
     model = _whole_graph_model(run, dataset)
-    members = _collection_ids(run.cfg) if from_files and not dataset.transductive else {}
+    members = _collection_ids(run.cfg, dataset) if from_files and not dataset.transductive else {}
     subject = choose_subject(run, dataset, members, node, graph)
     cfg = run.cfg.clone()
     cfg.train.update(sampler="full_batch", batch_size=1)
@@ -59,6 +61,7 @@ def explain(
 
     breakdowns = record_breakdowns(model)
     output = _pass(cfg, model, subject, run.known_labels(dataset))
+    output = in_users_units(output, dataset.schema)
     objective = loop_settings(run.cfg, dataset).objective
     return Explanation(
         run=f"{run.folder.parent.name}/{run.folder.name}",
@@ -89,9 +92,13 @@ def _whole_graph_model(run: SavedRun, dataset: Dataset) -> nn.Module:
     return model
 
 
-def _collection_ids(cfg: CfgNode) -> dict[str, list[str]]:
-    path, prefer = own_data.locate(cfg), own_data.preferred_suffix(cfg)
-    return read_ids(path, TableOptions(**cfg.dgtat.table), prefer) if path.is_dir() else {}
+def _collection_ids(cfg: CfgNode, dataset: Dataset) -> dict[str, list[str]]:
+    """Only a folder of tables gives ids to the nodes of a collection."""
+    path = own_data.locate(cfg)
+    if format_of(path, cfg.dataset.format) not in ("CSV", "Parquet"):
+        ids: dict[str, list[str]] = {name: [] for name in dataset.ids or ()}
+        return ids if len(ids) == len(dataset.graphs) else {}
+    return read_ids(path, TableOptions(**cfg.dgtat.table), own_data.preferred_suffix(cfg))
 
 
 def _check_size(cfg: CfgNode, dataset: Dataset) -> None:

@@ -78,7 +78,7 @@ def choose_subject(
         pool = tested if len(tested) else np.arange(data.num_nodes)
         row = int(pool[np.argsort(adjacency.degree[pool], kind="stable")[len(pool) // 2]])
         rule = f"a {'test ' * bool(len(tested))}node of median degree"
-    alone = replace(dataset, graphs=[data], splits=(), ids=None)
+    alone = replace(dataset, graphs=[data], splits=(), ids=None, smiles=None, skipped=())
     return Subject(alone, adjacency, graph, ids, row, rule)
 
 
