@@ -7,7 +7,7 @@ from torch_geometric.data import Data
 from graphgps_dgtat.nn.dropout import Dropout
 from graphgps_dgtat.nn.features import FeatureLinear
 from graphgps_dgtat.ops.attention.aggregate import aggregate, normalize
-from graphgps_dgtat.ops.graph.neighbors import Neighbors
+from graphgps_dgtat.ops.graph.neighbors import Neighbors, neighbors_of
 from graphgps_dgtat.ops.pairs import Pairs
 
 _CLAMP = 5.0
@@ -81,7 +81,7 @@ class Exphormer(nn.Module):
         self.layers = nn.ModuleList(_Layer(dim, heads, dropout) for _ in range(layers))
 
     def forward(self, data: Data) -> Tensor:
-        neighbors = Neighbors(data.edge_index, data.num_nodes)
+        neighbors = neighbors_of(data)
         near = torch.stack(list(neighbors.pairs))
         index = torch.cat([near, expander_edges(data.num_nodes, self.cycles).to(near)], dim=1)
         kind = (torch.arange(index.size(1), device=index.device) >= near.size(1)).long()

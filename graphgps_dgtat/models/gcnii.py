@@ -9,7 +9,7 @@ from torch_geometric.data import Data
 
 from graphgps_dgtat.nn.features import FeatureLinear
 from graphgps_dgtat.ops.dropout import dropout, relu_dropout
-from graphgps_dgtat.ops.graph.neighbors import Neighbors
+from graphgps_dgtat.ops.graph.neighbors import neighbors_of
 
 
 class GCNII(nn.Module):
@@ -45,7 +45,7 @@ class GCNII(nn.Module):
         self.betas = nn.Buffer(betas, persistent=False)
 
     def forward(self, data: Data) -> Tensor:
-        neighbors = Neighbors(data.edge_index, data.num_nodes)
+        neighbors = neighbors_of(data)
         first = self.stem(data.x).relu()
         state, injected = dropout(first, self.dropout, self.training), self.alpha * first
         identity = torch.eye(first.shape[1], dtype=first.dtype, device=first.device)

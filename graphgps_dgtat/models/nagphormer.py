@@ -7,7 +7,7 @@ from torch_geometric.data import Data
 from graphgps_dgtat.nn.features import FeatureLinear
 from graphgps_dgtat.nn.prenorm import PreNormBlock, TransformerShape, init_normal
 from graphgps_dgtat.ops.attention.padding import Padding
-from graphgps_dgtat.ops.graph.neighbors import Neighbors
+from graphgps_dgtat.ops.graph.neighbors import neighbors_of
 
 #: Sequences that pass through the blocks at a time, which bounds memory in evaluation.
 _CHUNK = 2000
@@ -53,7 +53,7 @@ class NAGphormer(nn.Module):
 
     def tokens(self, data: Data, rows: Tensor | None = None) -> Tensor:
         """The sequences of the nodes ``rows``, or of all nodes: [rows, K + 1, dim]."""
-        neighbors = Neighbors(data.edge_index, data.num_nodes)
+        neighbors = neighbors_of(data)
         x = self.features(data.x)
         if self.positions is not None:
             x = x + self.positions(data.lap_vectors)

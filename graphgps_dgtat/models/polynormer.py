@@ -9,7 +9,7 @@ from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.models.gat import StaticAttention
 from graphgps_dgtat.nn.dropout import Dropout
 from graphgps_dgtat.nn.features import FeatureLinear
-from graphgps_dgtat.ops.graph.neighbors import Neighbors
+from graphgps_dgtat.ops.graph.neighbors import Neighbors, neighbors_of
 
 
 class _LocalLayer(nn.Module):
@@ -78,7 +78,7 @@ class Polynormer(nn.Module):
 
     def forward(self, data: Data) -> Tensor:
         self.steps += self.training
-        neighbors = Neighbors(data.edge_index, data.num_nodes, symmetric=False)
+        neighbors = neighbors_of(data, symmetric=False)
         x = self.dropout(self.encoder(data.x))
         total = torch.zeros_like(x)
         for layer in self.local_layers:

@@ -9,7 +9,7 @@ from torch_geometric.data import Data
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.nn.block import BlockOptions
 from graphgps_dgtat.nn.features import FeatureLinear
-from graphgps_dgtat.ops.graph.neighbors import Neighbors
+from graphgps_dgtat.ops.graph.neighbors import neighbors_of
 
 #: Features diffused at a time, so that each step's rows stay in the processor's cache.
 _COLUMNS = 64
@@ -34,7 +34,9 @@ class Diffusion(nn.Module):
             self.norm = nn.BatchNorm1d(encoder.in_features)
 
     def forward(self, embed: Callable[[Tensor], Tensor], data: Data) -> Tensor:
-        neighbors = Neighbors(data.edge_index, data.num_nodes)
+        if not self.steps and self.norm is None:
+            return embed(data.x)
+        neighbors = neighbors_of(data)
         if self.norm is None:
             return neighbors.diffuse(embed(data.x), self.steps)
         blocks = data.x.to_dense().to(self.norm.weight.dtype).split(_COLUMNS, dim=1)

@@ -13,7 +13,7 @@ from graphgps_dgtat.nn.heads import PoolFunction, SANHead
 from graphgps_dgtat.nn.readout import LayerReadout
 from graphgps_dgtat.ops.dropout import dropout
 from graphgps_dgtat.ops.graph.batches import graph_ids
-from graphgps_dgtat.ops.graph.neighbors import Neighbors
+from graphgps_dgtat.ops.graph.neighbors import neighbors_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,9 +71,8 @@ class Skeleton(nn.Module):
 
     def forward(self, data: Data) -> Tensor:
         options = self.shape.block
-        neighbors = Neighbors(
-            data.edge_index, data.num_nodes, options.self_loops, options.scaling == "symmetric"
-        )
+        symmetric = options.scaling == "symmetric"
+        neighbors = neighbors_of(data, self_loops=options.self_loops, symmetric=symmetric)
         edges = None
         if self.edge_encoder is not None:
             edges = neighbors.of_edges(self.edge_encoder(edge_input(data)))

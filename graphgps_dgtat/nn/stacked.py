@@ -83,14 +83,16 @@ def append_columns(x: Tensor, columns: Tensor) -> Tensor:
     if x.layout == torch.strided:
         return torch.cat([x, columns], dim=1)
     (rows, width), extra = x.shape, columns.size(1)
-    new = torch.arange(extra, device=x.device)
-    starts = x.crow_indices() + extra * torch.arange(rows + 1, device=x.device)
-    is_new = torch.zeros(int(starts[-1]), dtype=torch.bool, device=x.device)
-    is_new[starts[1:, None] - extra + new] = True  # each row ends with its new entries
+    old_starts, entries = x.crow_indices().long(), len(x.values())
+    new, shift = torch.arange(extra, device=x.device), torch.arange(rows + 1, device=x.device)
+    starts = old_starts + extra * shift
+    moved = (extra * shift[:-1]).repeat_interleave(old_starts.diff(), output_size=entries)
+    moved += torch.arange(entries, device=x.device)
+    ends = (starts[1:, None] - extra + new).flatten()  # each row ends with its new entries
 
     def merged(old: Tensor, added: Tensor) -> Tensor:
-        out = old.new_empty(len(is_new)).masked_scatter_(~is_new, old)
-        return out.masked_scatter_(is_new, added.to(old.dtype))
+        out = old.new_empty(entries + len(ends)).scatter_(0, moved, old)
+        return out.scatter_(0, ends, added.to(old.dtype).flatten())
 
     indices = merged(x.col_indices().long(), (width + new).repeat(rows))
     return torch.sparse_csr_tensor(

@@ -45,8 +45,10 @@ def plain_torch() -> Iterator[None]:
 
 def fusable(*tensors: Tensor) -> bool:
     """Whether the fused forms can take these tensors of values."""
-    kinds = ((torch.float32, torch.float64), (tensors[0].dtype,))
-    return not _PLAIN.get() and all(t.is_cpu and t.dtype in k for t in tensors for k in kinds)
+    dtype = tensors[0].dtype
+    if dtype not in (torch.float32, torch.float64) or _PLAIN.get():
+        return False
+    return all(tensor.is_cpu and tensor.dtype is dtype for tensor in tensors)
 
 
 def arrays(*tensors: Tensor) -> list[np.ndarray]:

@@ -74,7 +74,7 @@ class Senders(ABC):
         """The next layer's senders and e, from the last inbox's ê and the way to any other's."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Graph(Senders):
     """A whole graph, or a batch of them: every node receives, from all its edges."""
 
@@ -86,6 +86,10 @@ class Graph(Senders):
     #: From each node to each virtual node of its graph; graph g has the rows gV .. gV + V - 1.
     links: Pairs
     ids: Tensor
+    #: p as it was encoded.
+    position: Tensor
+    #: The nodes that were given a self-loop.
+    loops: Tensor
 
     @cached_property
     def root_degree(self) -> Tensor:  # type: ignore[override]

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 from torch_geometric.data import Data
 
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
 from graphgps_dgtat.nn.dgtat.senders import Graph, Senders, virtual_links
+from graphgps_dgtat.ops.memo import memoized
 from graphgps_dgtat.ops.pairs import Pairs, join
 from graphgps_dgtat.ops.topk.topology import Topology
 
@@ -51,36 +53,65 @@ def start_state(
         edge_features: one row for each column of ``data.edge_index``.
     """
     _check(data, sizes)
-    walks, hops = read_walks(data.dgtat_rwse.to(dtype), options), data.dgtat_hops.long()
-    nodes = torch.arange(len(walks), device=walks.device)
-    edges = Pairs(*data.edge_index.long())
-    columns = [read_walks(data.dgtat_rrwp.to(dtype), options)] if options.position else []
+    fields = "dgtat_near", "dgtat_hops", "dgtat_lap", "dgtat_id", "batch", "ptr"
+    tables = (getattr(data, name, None) for name in fields)
+    virtual = sizes.virtual_nodes if options.virtual_nodes else 0
+    dense = options.position_update == "full"
+    graph = _graph(data.edge_index, *tables, sizes.hops, virtual, self_loops, dense, dtype)
+
+    walks, columns = read_walks(data.dgtat_rwse.to(dtype), options), []
+    if edge_features is not None:
+        columns.append(F.pad(edge_features.to(dtype), (0, 0, 0, len(graph.loops))))
+    if options.position:
+        own = read_walks(data.dgtat_rrwp.to(dtype), options)
+        columns.append(torch.cat([own, walks.index_select(0, graph.loops)]) if self_loops else own)
+    edges = len(graph.topology.edges.source)
+    edge = torch.cat(columns, dim=1) if columns else walks.new_ones(edges, 1)
+    return State(graph, walks, graph.position, edge)
+
+
+@memoized
+def _graph(
+    edge_index: Tensor,
+    near: Tensor,
+    hops: Tensor,
+    laplacian: Tensor,
+    encoded_ids: Tensor | None,
+    batch: Tensor | None,
+    ptr: Tensor | None,
+    levels: int,
+    virtual: int,
+    self_loops: bool,
+    dense: bool,
+    dtype: torch.dtype,
+) -> Graph:
+    """All that no weight affects. The kernels trust ids, so this is where they are checked."""
+    nodes, hops = torch.arange(len(near), device=near.device), hops.long()
+    if hops.max() >= levels:
+        raise InputError(f"the encodings reach further than the model's {levels} hop levels")
+    for extreme in edge_index.aminmax() if edge_index.numel() else ():
+        if not 0 <= extreme < len(nodes):
+            raise InputError(f"an edge names node {int(extreme)}, but there are {len(nodes)} nodes")
+    edges, loops = Pairs(*edge_index.long()), nodes[:0]
     if self_loops:
         lacking = torch.ones_like(nodes, dtype=torch.bool)
         lacking[edges.source[edges.source == edges.target]] = False
         loops = nodes[lacking]
         edges = join(edges, Pairs(loops, loops))
-        columns = [torch.cat([column, walks[loops]]) for column in columns]
-    if edge_features is not None:
-        added = len(edges.source) - len(edge_features)
-        columns.insert(0, torch.nn.functional.pad(edge_features.to(dtype), (0, 0, 0, added)))
-    edge = torch.cat(columns, dim=1) if columns else walks.new_ones(len(edges.source), 1)
 
-    topology = Topology(edges, _pointers(data, nodes))
-    ids = _ids(data, topology, nodes)
-    members, position = jaccard_vectors(data.dgtat_near, hops, ids, dtype)
+    topology = Topology(edges, _pointers(batch, ptr, nodes))
+    ids = nodes if encoded_ids is None else _ids(encoded_ids.long(), near, topology)
+    members, position = jaccard_vectors(near, hops, ids, dtype)
     if ((members < 0) & (hops >= 0)).any():
         raise InputError("the encodings name nodes that are not in this graph: encode it again")
-    if options.position_update == "full":  # W_P reaches every node, so p is dense
+    if dense:  # W_P reaches every node
         if members.max() >= len(nodes) or not torch.equal(ids, nodes):
             raise InputError("position_update full needs the graph as it was encoded")
-        dense = position.new_zeros(len(nodes), len(nodes))
-        position = dense.scatter_add(1, members.long().clamp(min=0), position)
+        zeros = position.new_zeros(len(nodes), len(nodes))
+        position = zeros.scatter_add(1, members.long().clamp(min=0), position)
         members = nodes.int().repeat(len(nodes), 1)
-
-    links = virtual_links(topology.batch, sizes.virtual_nodes if options.virtual_nodes else 0)
-    graph = Graph(topology, members, hops, data.dgtat_lap.to(dtype), links, ids)
-    return State(graph, walks, position, edge)
+    links = virtual_links(topology.batch, virtual)
+    return Graph(topology, members, hops, laplacian.to(dtype), links, ids, position, loops)
 
 
 def read_walks(walks: Tensor, options: AttentionOptions) -> Tensor:
@@ -103,22 +134,19 @@ def jaccard_vectors(
     return members, (hops.to(dtype).square() / -2).exp() * (hops >= 0)
 
 
-def _ids(data: Data, topology: Topology, nodes: Tensor) -> Tensor:
+def _ids(ids: Tensor, near: Tensor, topology: Topology) -> Tensor:
     """Each node's id when it was encoded, which a subgraph keeps. Each graph gets its own range."""
-    if "dgtat_id" not in data:
-        return nodes
-    ids, graphs = data.dgtat_id.long(), len(topology.ptr) - 1
+    graphs = len(topology.ptr) - 1
     if graphs == 1:
         return ids
-    reach = ids + data.dgtat_near.amax(1) + 1
+    reach = ids + near.amax(1) + 1
     sizes = ids.new_zeros(graphs).scatter_reduce_(0, topology.batch, reach, "amax")
     return ids + (sizes.cumsum(0) - sizes)[topology.batch]
 
 
-def _pointers(data: Data, nodes: Tensor) -> Tensor:
-    batch = data.batch
-    if "ptr" in data and data.ptr[-1] == len(nodes):  # a batch's subgraph keeps the batch's
-        return data.ptr
+def _pointers(batch: Tensor | None, ptr: Tensor | None, nodes: Tensor) -> Tensor:
+    if ptr is not None and ptr[-1] == len(nodes):  # a batch's subgraph keeps the batch's
+        return ptr
     if batch is None:
         return nodes.new_tensor([0, len(nodes)])
     if len(batch) != len(nodes) or (batch.diff() < 0).any():
@@ -127,8 +155,7 @@ def _pointers(data: Data, nodes: Tensor) -> Tensor:
 
 
 def _check(data: Data, sizes: Sizes) -> None:
-    """The kernels trust ids, so this is where they are checked."""
-    if "dgtat_rwse" not in data:
+    if not hasattr(data, "dgtat_rwse"):
         raise InputError("the graph has no encodings: apply AddDGTATEncodings to it first")
     nodes, edges = data.num_nodes, data.edge_index.size(1)
     if nodes == 0:
@@ -145,8 +172,3 @@ def _check(data: Data, sizes: Sizes) -> None:
                 f"{name} has shape {list(data[name].shape)}, but the model needs {list(shape)}: "
                 "apply AddDGTATEncodings last, with the model's k"
             )
-    if data.dgtat_hops.max() >= sizes.hops:
-        raise InputError(f"the encodings reach further than the model's {sizes.hops} hop levels")
-    for extreme in data.edge_index.aminmax() if edges else ():
-        if not 0 <= extreme < nodes:
-            raise InputError(f"an edge names node {int(extreme)}, but there are {nodes} nodes")

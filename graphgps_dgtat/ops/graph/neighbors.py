@@ -6,10 +6,12 @@ from functools import cached_property
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+from torch_geometric.data import Data
 
 from graphgps_dgtat.ops.attention.aggregate import aggregate, normalize
 from graphgps_dgtat.ops.dropout import dropout
 from graphgps_dgtat.ops.graph.propagate import Propagation
+from graphgps_dgtat.ops.memo import memoized
 from graphgps_dgtat.ops.pairs import Pairs
 
 
@@ -17,7 +19,7 @@ from graphgps_dgtat.ops.pairs import Pairs
 class Neighbors:
     """The P pairs of one graph: its edges without loops, then a loop on every node if asked for.
 
-    Made once per pass and shared by all layers; nothing is computed before it is read.
+    ``neighbors_of`` shares one among all passes; nothing is computed before it is read.
     """
 
     edge_index: Tensor
@@ -83,3 +85,13 @@ class Neighbors:
     @cached_property
     def _uniform(self) -> Propagation:
         return Propagation(self.pairs, self._weights[:, 0], self.num_nodes)
+
+
+@memoized
+def _shared(edge_index: Tensor, num_nodes: int, self_loops: bool, symmetric: bool) -> Neighbors:
+    return Neighbors(edge_index, num_nodes, self_loops, symmetric)
+
+
+def neighbors_of(data: Data, *, self_loops: bool = True, symmetric: bool = True) -> Neighbors:
+    """The same object for as long as the graph is unchanged."""
+    return _shared(data.edge_index, data.num_nodes, self_loops, symmetric)

@@ -71,7 +71,7 @@ class Incoming(NamedTuple):
         return out
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _SymmetricTopology(Topology):
     incoming: Incoming
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from graphgps_dgtat.ops.attention.affinity import Affinity
-from graphgps_dgtat.ops.topk.samplers import Indexed, Sampler, as_pairs, exact
+from graphgps_dgtat.ops.topk.samplers import Indexed, Sampler, as_pairs, scores_of
 from graphgps_dgtat.ops.topk.search import Search
 from graphgps_dgtat.ops.topk.ties import TiesTogether, whole_ties
 from graphgps_dgtat.ops.topk.topology import Topology
@@ -17,17 +17,15 @@ Ranking = Callable[[Tensor], Tensor]
 
 def ranking(sampler: Sampler, affinity: Affinity, topology: Topology, count: int) -> Ranking:
     """The built-in samplers search for a node when it is first asked for; any other, for all."""
-    affinity, budget = affinity.on_cpu(), None
+    affinity = affinity.on_cpu()
     if isinstance(sampler, TiesTogether):
         best = ranking(sampler.sampler, affinity, topology, 2 * count + 1)
-        return lambda nodes: whole_ties(best(nodes), nodes, affinity)
-    if isinstance(sampler, Indexed):
-        budget = sampler.budget if len(topology.batch) > sampler.exact_nodes else None
-    elif sampler is not exact:
+        return lambda nodes: whole_ties(found := best(nodes), scores_of(found, affinity, nodes))
+    if not isinstance(sampler, Indexed):
         table = sampler(affinity, topology, count)
         as_pairs(table, topology)  # which checks it
         return lambda nodes: table[nodes]
-    search = Search(affinity, topology)
+    search, budget = Search(affinity, topology), sampler.budget_on(topology)
     known = torch.zeros(len(topology.batch), dtype=torch.bool)
     found = torch.empty(len(known), count, dtype=torch.int32)
 

@@ -5,14 +5,17 @@ non-neighbours. Among equal scores node i takes the ids that follow i, going rou
 graph, lowest-id-first would send every node to the same K.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.ops.attention.affinity import Affinity
+from graphgps_dgtat.ops.attention.affinity import Affinity, Position, Structure
+from graphgps_dgtat.ops.memo import memoized
 from graphgps_dgtat.ops.pairs import Pairs, fusable
 from graphgps_dgtat.ops.topk.search import Search
 from graphgps_dgtat.ops.topk.topology import Topology
@@ -26,28 +29,73 @@ BUDGET = 1024
 _PAIRS_PER_BLOCK = 1 << 18
 
 
-def exact(affinity: Affinity, topology: Topology, count: int) -> Tensor:
-    """The true top K, in bounded memory. Around hubs its time can be quadratic."""
-    if fusable(affinity.alpha):
-        return Search(affinity.on_cpu(), topology).top(count)
-    return brute_force(affinity, topology, count)
+class Scoring(ABC):
+    """A sampler that also knows what its picks score."""
+
+    def __call__(self, affinity: Affinity, topology: Topology, count: int) -> Tensor:
+        return self.scored(affinity, topology, count)[0]
+
+    @abstractmethod
+    def scored(self, affinity: Affinity, topology: Topology, count: int) -> tuple[Tensor, Tensor]:
+        """The table, and α s_ij + β p_ij at each of its places."""
 
 
 @dataclass(frozen=True)
-class Indexed:
+class Indexed(Scoring):
     """Nearly the top K in near-linear time, for graphs of more than ``exact_nodes`` nodes."""
 
     budget: int = BUDGET
     exact_nodes: int = 0
 
-    def __call__(self, affinity: Affinity, topology: Topology, count: int) -> Tensor:
-        if topology.ptr.diff().max() <= self.exact_nodes:
-            return exact(affinity, topology, count)
-        search = Search(affinity.on_cpu(), topology.on_cpu())
-        return search.top(count, self.budget).to(topology.ptr.device)
+    def scored(self, affinity: Affinity, topology: Topology, count: int) -> tuple[Tensor, Tensor]:
+        budget = self.budget_on(topology)
+        if budget is None and not fusable(affinity.alpha):
+            picks = brute_force(affinity, topology, count)
+            return picks, scores_of(picks, affinity)
+        picks, scores = _searched(affinity.on_cpu(), topology.on_cpu(), count, budget)
+        return picks.to(topology.ptr.device, copy=True), scores.to(topology.ptr.device)
+
+    def budget_on(self, topology: Topology) -> int | None:
+        return None if topology.ptr.diff().max() <= self.exact_nodes else self.budget
 
 
+#: The true top K, in bounded memory. Around hubs its time can be quadratic.
+exact: Sampler = Indexed(exact_nodes=2**62)
 auto: Sampler = Indexed(exact_nodes=EXACT_NODES)
+
+
+def _searched(
+    affinity: Affinity, topology: Topology, count: int, budget: int | None
+) -> tuple[Tensor, Tensor]:
+    """The first layer's scores do not read x: all views, and the evaluation before, share them."""
+    s, p = affinity.structure, affinity.position
+    if s is None or p is None or p.weights.requires_grad:
+        return Search(affinity, topology).scored(count, budget)
+    return _search_once(
+        p.weights, affinity.alpha, affinity.beta, p.members, topology, count, budget, *s
+    )
+
+
+@memoized
+def _search_once(
+    weights: Tensor,
+    alpha: Tensor,
+    beta: Tensor,
+    members: Tensor,
+    topology: Topology,
+    count: int,
+    budget: int | None,
+    *structure: Any,
+) -> tuple[Tensor, Tensor]:
+    affinity = Affinity(Structure(*structure), Position(members, weights), alpha, beta)
+    return Search(affinity, topology).scored(count, budget)
+
+
+def scores_of(picks: Tensor, affinity: Affinity, nodes: Tensor | None = None) -> Tensor:
+    """α s_ij + β p_ij at each place of a table for ``nodes``, or for all; -inf in the padding."""
+    nodes = torch.arange(len(picks), device=picks.device) if nodes is None else nodes
+    pairs = Pairs(picks.flatten(), nodes[:, None].expand_as(picks).flatten())
+    return affinity.between(pairs).view_as(picks)
 
 
 def brute_force(affinity: Affinity, topology: Topology, count: int) -> Tensor:
@@ -76,8 +124,8 @@ def as_pairs(picks: Tensor, topology: Topology) -> Pairs:
             f"a sampler must return int64 ids of shape [{nodes}, K], "
             f"not {picks.dtype} of shape {list(picks.shape)}"
         )
-    target, column = (picks >= 0).nonzero().unbind(1)
-    source = picks[target, column]
+    places = (picks.flatten() >= 0).nonzero().flatten()
+    source, target = picks.take(places), places // picks.size(1)
     if len(source) and source.max() >= nodes:
         raise InputError(f"the sampler picked node {int(source.max())}, but there are {nodes}")
     return Pairs(source, target)

@@ -102,13 +102,20 @@ class Search:
 
     def top(self, count: int, budget: int | None = None, nodes: Tensor | None = None) -> Tensor:
         """Picks [nodes, count], best first and padded with -1; for all nodes by default."""
+        return self.scored(count, budget, nodes)[0]
+
+    def scored(
+        self, count: int, budget: int | None = None, nodes: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The same picks, and their scores, which are -inf in the padding."""
         topology = self._topology
         nodes = torch.arange(len(topology.batch)) if nodes is None else nodes
-        picks = torch.full((len(nodes), count), -1)
+        shape = len(nodes), count
+        out = np.empty(shape, np.int64), np.empty(shape, self._scores.weight.dtype)
         tables = arrays(nodes, topology.batch, *topology.neighbours)
         search = self._scores, self._tree, self._index, budget or _NO_LIMIT
-        over_rows(_top, len(nodes), *tables, *search, picks.numpy(), work=3000 * len(nodes))
-        return picks
+        over_rows(_top, len(nodes), *tables, *search, *out, work=2000 * len(nodes))
+        return torch.from_numpy(out[0]), torch.from_numpy(out[1])
 
 
 @kernel
@@ -124,6 +131,7 @@ def _top(
     index: InvertedIndex,
     budget: int,
     picks: np.ndarray,
+    reached: np.ndarray,
 ) -> None:
     dtype = scores.weight.dtype
     seen = np.full(len(batch), -1, np.int32)  # the last query that ruled out or scored each node
@@ -146,18 +154,22 @@ def _top(
             seen[neighbours[at]] = number
         _forget(query)
         stack[0], limits[0] = batch[i], np.inf
-        _try_tree(query, scores, tree, stack, limits)
-        for at in range(len(ids)):
-            found.ids[at] = ids[at] if ids[at] >= 0 else i
-        ceiling = best[-1]  # no node but these K has a higher α s_ij
-        _forget(query)
-        like = index.rank[found.ids[0]]
         long = LongLists(find_long_lists(index, i, *room), *room)
-        count = read_short_lists(index, i, found.ids, len(ids), found.shared)
-        _try_found(query, scores, index, long, found, count)
-        _try_long_lists(query, scores, index, long, found, like, ceiling)
+        if long.size == 0:  # every overlap is known first, which mostly leaves the tree no chance
+            count = read_short_lists(index, i, found.ids, 0, found.shared)
+            _try_found(query, scores, index, long, found, count)
+        _try_tree(query, scores, tree, stack, limits)
+        if long.size:
+            for at in range(len(ids)):
+                found.ids[at] = ids[at] if ids[at] >= 0 else i
+            ceiling = best[-1]  # no node but these K has a higher α s_ij
+            _forget(query)
+            like = index.rank[found.ids[0]]
+            count = read_short_lists(index, i, found.ids, len(ids), found.shared)
+            _try_found(query, scores, index, long, found, count)
+            _try_long_lists(query, scores, index, long, found, like, ceiling)
         for at in range(len(ids)):
-            picks[number, at] = ids[at]
+            picks[number, at], reached[number, at] = ids[at], best[at]
 
 
 @inner

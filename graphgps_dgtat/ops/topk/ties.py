@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor
 
 from graphgps_dgtat.ops.attention.affinity import Affinity
-from graphgps_dgtat.ops.pairs import Pairs
-from graphgps_dgtat.ops.topk.samplers import Sampler, auto
+from graphgps_dgtat.ops.topk.samplers import Sampler, Scoring, auto, scores_of
 from graphgps_dgtat.ops.topk.topology import Topology
 
 #: Scores this close, in absolute or relative terms, differ only by rounding.
@@ -25,14 +23,14 @@ class TiesTogether:
     sampler: Sampler = auto
 
     def __call__(self, affinity: Affinity, topology: Topology, count: int) -> Tensor:
+        if isinstance(self.sampler, Scoring):
+            return whole_ties(*self.sampler.scored(affinity, topology, 2 * count + 1))
         best = self.sampler(affinity, topology, 2 * count + 1)
-        return whole_ties(best, torch.arange(len(best), device=best.device), affinity)
+        return whole_ties(best, scores_of(best, affinity))
 
 
-def whole_ties(best: Tensor, nodes: Tensor, affinity: Affinity) -> Tensor:
-    """From the 2K + 1 best of each of ``nodes``, best first, to their picks [nodes, 2K]."""
-    pairs = Pairs(best.flatten(), nodes[:, None].expand_as(best).flatten())
-    scores = affinity.between(pairs).view_as(best)
+def whole_ties(best: Tensor, scores: Tensor) -> Tensor:
+    """From each node's 2K + 1 best and their scores, best first, to its picks [nodes, 2K]."""
     kept, count = scores[:, :-1], best.size(1) // 2
     slack = TOLERANCE * (1 + kept.abs())
     taken = (kept + slack >= scores[:, count - 1, None]) & (kept - slack > scores[:, -1:])

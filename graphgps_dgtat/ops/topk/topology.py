@@ -11,7 +11,7 @@ from graphgps_dgtat.ops.kernels.threads import kernel
 from graphgps_dgtat.ops.pairs import Pairs, arrays
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Topology:
     """A batch of graphs: graph g has the nodes ``ptr[g] .. ptr[g + 1] - 1``."""
 
