@@ -60,6 +60,26 @@ def test_pcqm4mv2_inference_scores_one_part_and_writes_the_other_two(tmp_path):
     assert read_records(folder)[0]["scores"]["val"]["mae"] == pytest.approx(np.mean(errors), 1e-3)
 
 
+@pytest.mark.parametrize(
+    ("keys", "scores"),
+    [
+        (f"{CONTACT} gnn.head inductive_edge", {"mrr", "hits@10_filt_self"}),
+        (
+            "dataset.format OGB dataset.name ogbg-code2 dataset.task_type subtoken_prediction "
+            "dataset.node_encoder True dataset.node_encoder_name ASTNode dataset.edge_encoder True "
+            "dataset.edge_encoder_name ASTEdge gnn.head ogb_code_graph optim.max_epoch 2",
+            {"f1", "precision", "recall"},
+        ),
+    ],
+    ids=["links", "sequences"],
+)
+def test_graphgps_heads_are_trained_and_scored(tmp_path, keys, scores):
+    model = "model.type GPSModel gt.layer_type GINE+Transformer gt.layers 1 gt.dim_hidden 16"
+    cfg = config(tmp_path, f"{keys} {model} train.eval_smoothing_metrics True")
+    (record,) = read_records(pipeline.train(cfg, stand_in(cfg), name="gps"))
+    assert all(record["scores"]["test"][name] >= 0 for name in {*scores, "dirichlet", "mad"})
+
+
 def test_the_weighted_loss_learns_from_one_graph_at_a_time(tmp_path):
     y, edges = (torch.arange(100) % 10 == 0).long(), torch.tensor([[0, 1], [1, 0]])
     graphs = [Data(torch.randn(2, 3) / 4 + label, edges, y=label[None]) for label in y]
