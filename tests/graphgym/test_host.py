@@ -101,6 +101,21 @@ def test_one_override_puts_dgtat_between_the_hosts_encoder_and_head(host, mixtur
     assert all(weight.grad is not None for weight in model.parameters())
 
 
+def test_layers_read_the_positions_and_the_bias_that_the_hosts_encoder_leaves(host):
+    def config(cfg):
+        host_config(cfg)
+        cfg.posenc_EquivStableLapPE = CfgNode({"enable": True})
+
+    register.config_dict["host"] = config
+    set_cfg(cfg)
+    cfg.dgtat.layer_types = ["CustomGatedGCN+DGTAT", "GINE+BiasedTransformer"]
+    batch = Batch.from_data_list([load_dataset()[0]])
+    batch.pe_EquivStableLapPE = torch.randn(5, 8, requires_grad=True)
+    batch.attn_bias = torch.randn(2, 5, 5, requires_grad=True)
+    register.network_dict["GPSModel"](dim_in=3, dim_out=1)(batch).square().sum().backward()
+    assert batch.pe_EquivStableLapPE.grad.any() and batch.attn_bias.grad.any()
+
+
 def test_a_single_graph_is_encoded_too(host):
     assert run("dataset.name", "single", "gt.layer_type", "DGTAT")[2].shape == (SIZES[0], 1)
 
