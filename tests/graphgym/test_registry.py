@@ -176,7 +176,8 @@ def rows(run, split):
         ("loss optimizer scheduler", "model.loss_fun spy optim.optimizer spy optim.scheduler spy"),
         ("train", f"{GRAPHS} train.mode spy"),
         ("node_encoder edge_encoder", f"{GPS} {NODES} spy {EDGES} spy gt.layer_type GINE+DGTAT"),
-        ("head act", f"{GPS} gnn.head spy gnn.act spy"),
+        ("layer head act", f"{GPS} gt.layer_type spy+DGTAT gnn.head spy gnn.act spy"),
+        ("layer", f"{GPS} model.type custom_gnn gnn.layer_type spy"),
         ("pooling", f"{GPS} {GRAPHS} gnn.head san_graph model.graph_pooling spy"),
         (
             "node_encoder edge_encoder act",

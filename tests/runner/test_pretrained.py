@@ -124,3 +124,18 @@ def test_a_run_travels_to_graphgps_layout_and_back(trained, capsys):
 
     assert main(["export", str(trained["gps"]), "theirs"]) == 1
     assert "theirs exists" in capsys.readouterr().err
+
+
+def test_from_one_set_of_molecules_to_another(real_data):
+    Path("bace.yaml").write_text(
+        "dataset: {format: OGB, name: ogbg-molbace, task: graph, split_mode: random,\n"
+        "  node_encoder: true, edge_encoder: true}\n"
+        "model: {type: GPSModel}\ngt: {layer_type: GINE+DGTAT, layers: 1, dim_hidden: 8}\n"
+        "optim: {max_epoch: 1}\ndgtat: {subset: 40}"
+    )
+    bace = pipeline.train_from_file("bace.yaml", ["dataset.dir", real_data])
+    esol = "dataset.name ogbg-molesol pretrained.freeze_main true pretrained.dir"
+    settings = ["dataset.dir", real_data, *esol.split(), bace]
+    run = open_run(pipeline.train_from_file("bace.yaml", settings))
+    assert run.data["task"] == "regression"
+    assert changed(weights(bace / "0"), weights(run.folder)) == {"post_mp"}

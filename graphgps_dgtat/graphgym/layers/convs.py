@@ -61,13 +61,15 @@ registry.register_ours("layer", {"gineconv": GINELayer, "gatedgcnconv": GatedLay
 
 
 class BatchConv(Borrower):
-    """The layer that ``gnn.layer_type`` names, called as a convolution.
+    """The layer ``name``, by default that of ``gnn.layer_type``, called as a convolution.
 
     The ``first`` of a stack puts the edge features on the batch, where later ones find them.
     """
 
-    def __init__(self, cfg: CfgNode, dataset: Dataset, first: bool) -> None:
-        entry, dim = registry.lookup("layer", cfg.gnn.layer_type), cfg.gnn.dim_inner
+    def __init__(
+        self, cfg: CfgNode, dataset: Dataset, first: bool, name: str | None = None
+    ) -> None:
+        entry, dim = registry.lookup("layer", name or cfg.gnn.layer_type), cfg.gnn.dim_inner
         if first:
             share(dataset)
         layer_config = new_layer_config(dim, dim, 1, has_act=False, has_bias=True, cfg=cfg)

@@ -3,15 +3,17 @@
 This reads only ``cfg.dgtat`` and keys that GraphGPS has, so it also serves a GraphGPS checkout.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from torch import nn
 from yacs.config import CfgNode
 
 from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym import dgtat, functions
+from graphgps_dgtat.graphgym import dgtat, functions, registry
 from graphgps_dgtat.graphgym.keys import check_heads
 from graphgps_dgtat.nn.block import BlockOptions
 from graphgps_dgtat.nn.dgtat.attention import TripleAttention
@@ -91,7 +93,9 @@ def edge_width(cfg: CfgNode) -> int:
 def reads_edges(layers: list[Slots], *, dgtat_started: bool = False) -> bool:
     """Whether these layers read the edge features, which DGTAT does in its first layer only."""
     return any(
-        slots.local in READ_EDGE_FEATURES or (DGTAT in slots and not dgtat_started)
+        slots.local in READ_EDGE_FEATURES
+        or _is_registered(slots.local)
+        or (DGTAT in slots and not dgtat_started)
         for slots in layers
     )
 
@@ -140,7 +144,12 @@ def require_edge_features(cfg: CfgNode) -> None:
 
 
 def build_layers(
-    cfg: CfgNode, *, edges: bool, num_nodes: int | None = None, equivstable: bool = False
+    cfg: CfgNode,
+    *,
+    edges: bool,
+    num_nodes: int | None = None,
+    equivstable: bool = False,
+    registered: Callable[[str], nn.Module] | None = None,
 ) -> list[GPSLayer]:
     """The layers, for a ``GPSStack``.
 
@@ -148,6 +157,7 @@ def build_layers(
         edges: whether they are given edge features.
         num_nodes: the size of the data's one graph, if it has only one.
         equivstable: whether their layout has the distances of EquivStableLapPE.
+        registered: makes the local model for the name of a registered layer.
     """
     if not edges:
         require_edge_features(cfg)
@@ -166,6 +176,11 @@ def build_layers(
     for number, (local, global_) in enumerate(plan):
         later = plan[number + 1 :]
         layer: GPSLayer
+        local_model: str | nn.Module | None = local
+        if local and _is_registered(local):
+            if registered is None:
+                raise InputError(f"The layer {local} can be mixed only by the dgtat command.")
+            local_model = registered(local)
         if DGTAT in (local, global_):
             depth += 1
             branch = triple_attention(
@@ -179,9 +194,9 @@ def build_layers(
             if local == DGTAT:
                 layer = MixedLayer(branch, "local", global_, options, norm)
             else:
-                layer = MixedLayer(branch, "global", local, options, norm)
+                layer = MixedLayer(branch, "global", local_model, options, norm)
         else:
-            layer = GPSLayer(local, global_, options, norm)
+            layer = GPSLayer(local_model, global_, options, norm)
         read_later = reads_edges(later, dgtat_started=depth > 0)
         layer.freeze_unused(gets_edges=edges, edges_read_later=read_later)
         layers.append(layer)
@@ -225,15 +240,23 @@ def dgtat_sizes(cfg: CfgNode) -> Sizes:
     return replace(size, eigenvectors=0) if cfg.dgtat.coupling == "none" else size
 
 
+def _is_registered(local: str | None) -> bool:
+    """Whether the local model is a layer that a user or a checkout has added to GraphGym."""
+    if local is None or local in LOCAL_MODELS or local.startswith(registry.PREFIX):
+        return False
+    return registry.chosen_by_user("layer", local)
+
+
 def _parse(key: str, text: str) -> Slots:
     if text == DGTAT:
         return Slots(None, DGTAT)
     local, _, global_ = text.partition("+")
     locals_, globals_ = ((*models, DGTAT, "None") for models in (LOCAL_MODELS, GLOBAL_MODELS))
-    if local not in locals_ or global_ not in globals_:
+    if not (local in locals_ or _is_registered(local)) or global_ not in globals_:
         raise InputError(
             f"{key} {text} is not supported. Write {DGTAT}, or Local+Global with a local model "
-            f"from {', '.join(locals_)} and a global one from {', '.join(globals_)}."
+            f"from {', '.join(locals_)} or your own layers, and a global one "
+            f"from {', '.join(globals_)}."
         )
     if local == global_:
         raise InputError(f"{key} {text} needs two different slots. For DGTAT alone, write {DGTAT}.")

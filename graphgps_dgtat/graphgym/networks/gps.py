@@ -1,5 +1,7 @@
 """``model.type: GPSModel``."""
 
+from functools import partial
+
 from torch import nn
 from yacs.config import CfgNode
 
@@ -11,6 +13,7 @@ from graphgps_dgtat.graphgym import dgtat
 from graphgps_dgtat.graphgym.encoders import posenc
 from graphgps_dgtat.graphgym.encoders.positional import STABLE
 from graphgps_dgtat.graphgym.layers import mixing
+from graphgps_dgtat.graphgym.layers.convs import BatchConv
 from graphgps_dgtat.graphgym.networks import frame
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.gps import GPS, GPSStack
@@ -68,6 +71,7 @@ def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
         edges=encoder.edge_encoder is not None,
         num_nodes=dataset.graphs[0].num_nodes if dataset.transductive else None,
         equivstable=stable,
+        registered=partial(BatchConv, cfg, dataset, True),
     )
     return GPS(encoder, GPSStack(layers), frame.head(cfg, dataset), pre_mp)
 

@@ -26,7 +26,8 @@ class GPSLayer(nn.Module):
     A branch that is None is left out; its norm stays, frozen, as GraphGPS counts and saves it.
 
     Args:
-        local_type, global_type: keys of ``LOCAL_MODELS`` and ``GLOBAL_MODELS``, or None.
+        local_type, global_type: keys of ``LOCAL_MODELS`` and ``GLOBAL_MODELS``, or None. The
+            first may also be a module that takes x, edge_index and e.
         norm: "layer" normalises over all nodes and channels of each graph.
 
     Shapes:
@@ -35,14 +36,16 @@ class GPSLayer(nn.Module):
 
     def __init__(
         self,
-        local_type: str | None,
+        local_type: str | nn.Module | None,
         global_type: str | None,
         options: BranchOptions,
         norm: Norm = "batch",
     ) -> None:
         super().__init__()
         dim, self.rate = options.dim, options.dropout
-        self.local_model = LOCAL_MODELS[local_type](options) if local_type else None
+        self.local_model = (
+            LOCAL_MODELS[local_type](options) if isinstance(local_type, str) else local_type
+        )
         self.self_attn = GLOBAL_MODELS[global_type](options) if global_type else None
         self.biased = global_type == "BiasedTransformer"
         self.norm1_local = _NORMS[norm](dim).requires_grad_(local_type is not None)

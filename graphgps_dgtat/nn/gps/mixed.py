@@ -38,11 +38,12 @@ class MixedLayer(GPSLayer):
         self,
         attention: TripleAttention,
         slot: Literal["local", "global"],
-        other: str | None,
+        other: str | nn.Module | None,
         options: BranchOptions,
         norm: Norm = "batch",
     ) -> None:
         local_type, global_type = (None, other) if slot == "local" else (other, None)
+        assert not isinstance(global_type, nn.Module), "only a local model may be given ready"
         super().__init__(local_type, global_type, options, norm)
         self.is_local = slot == "local"
         self.dgtat = attention
