@@ -128,7 +128,6 @@ NAMES = {
     "ops.topk.kd_tree.build_boxes": "ops.topk.kd_tree.build_tree",
     "runner.config.SHIPPED": "config.shipped.SHIPPED",
     "runner.config.shipped_configs": "config.shipped.shipped_configs",
-    "runner.machine.keep_freed_memory": "cli.allocator.keep_freed_memory",
     "runner.training.check": "runner.config.check_training",
     "training.evaluation.judge": "training.evaluation.score_pass",
 }

@@ -11,7 +11,6 @@ from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
 
-from graphgps_dgtat.cli.allocator import keep_freed_memory
 from graphgps_dgtat.cli.console import logging_to_console
 from graphgps_dgtat.errors import InputError, is_out_of_memory
 
@@ -68,7 +67,6 @@ def _dispatch(argv: Sequence[str]) -> int:
         raise InputError(
             f"{rest[0]} is not a command: use {', '.join(near or COMMANDS)}, or --cfg FILE."
         )
-    keep_freed_memory()
     with _leaving_at_once():
         module = import_module(f"graphgps_dgtat.cli.{command}")
     return module.main(rest)

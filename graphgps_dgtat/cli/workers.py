@@ -9,7 +9,6 @@ from importlib import import_module
 
 import torch
 
-from graphgps_dgtat.cli.allocator import keep_freed_memory
 from graphgps_dgtat.cli.console import logging_to_console
 from graphgps_dgtat.cli.main import PLUGINS
 from graphgps_dgtat.errors import InputError
@@ -78,7 +77,6 @@ def in_parallel(work: Callable[[], None], jobs: int) -> None:
 def _serve(work: Callable[[], None], plugins: list[str], number: int) -> None:
     if torch.cuda.device_count() > 1:
         torch.cuda.set_device(number % torch.cuda.device_count())
-    keep_freed_memory()
     for name in plugins:
         import_module(name)
     with logging_to_console(), brief_log(), suppress(KeyboardInterrupt):

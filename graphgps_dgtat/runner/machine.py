@@ -1,6 +1,8 @@
 """What this machine has to offer: cores and memory, within a container's limits."""
 
+import ctypes
 import math
+import platform
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -36,6 +38,17 @@ def memory(device: torch.device) -> float:
         words = _words(group / "memory.max") + _words(group / "memory.limit_in_bytes")
         limits += [int(word) for word in words if word.isdigit()]
     return min(limits) - psutil.Process().memory_info().rss
+
+
+def keep_freed_memory() -> None:
+    """Let glibc keep freed tensors' memory for reuse, in the whole process.
+
+    It is for programs that ask for it. The package does not: on Cora and PubMed it gains nothing.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # their numbers in malloc.h
+        ctypes.CDLL(None).mallopt(trim_threshold, 512 << 20)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)
 
 
 def _control_groups(controller: str) -> Iterator[Path]:
