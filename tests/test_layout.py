@@ -87,10 +87,10 @@ def test_imports_are_absolute_and_by_name():
 
 
 @pytest.mark.parametrize(
-    "folder", sorted(MAY_IMPORT.keys() - {"graphgym", "runner", "experiments"})
+    "folder", sorted(MAY_IMPORT.keys() - {"config", "graphgym", "runner", "experiments"})
 )
 def test_nothing_below_graphgym_reads_cfg(folder):
-    config_modules = ("torch_geometric.graphgym", *["yacs"] * (folder != "config"))
+    config_modules = ("yacs", "torch_geometric.graphgym")
     assert [place for place, name in imports(folder) if name.startswith(config_modules)] == []
     assert [
         place

@@ -19,10 +19,10 @@ def nest(values: Mapping[str, Any]) -> CfgNode:
     return root
 
 
-def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+def flatten(cfg: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """The values of a config tree by dotted name."""
     values = {}
-    for name, value in tree.items():
+    for name, value in cfg.items():
         if isinstance(value, Mapping):
             values.update(flatten(value, f"{prefix}{name}."))
         else:

@@ -49,7 +49,7 @@ class ModelSpec:
         found = self.encodings(cfg) + encodings_of(cfg, encoders)
         return [encoding for at, encoding in enumerate(found) if encoding not in found[:at]]
 
-    def __call__(self, dim_in: int, dim_out: int) -> nn.Module:
+    def __call__(self, dim_in: int, dim_out: int) -> "Network":
         """The network as GraphGym builds one."""
         cfg = adopt({"model.type": self.name} if self.name else None)
         self.check(cfg)

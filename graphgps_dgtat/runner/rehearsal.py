@@ -32,7 +32,8 @@ def rehearse(
 
     Nothing is cached or written, and the random generators are left as they were.
     """
-    sample = sample or dataset
+    cfg, sample = cfg.clone(), sample or dataset
+    cfg.num_workers = 0
     training.check_task(cfg, dataset)
     settings = training.loop_settings(cfg, dataset)
     with generators_restored(_CPU):

@@ -16,9 +16,9 @@ from graphgps_dgtat.nn.features import FeatureLinear
 class DGTATNodeEncoder(dgtat.DGTATPart):
     """``dataset.node_encoder_name: dgtat``: a linear map of x ‖ Laplacian eigenvectors."""
 
-    def __init__(self, dim_emb: int) -> None:
+    def __init__(self, dim: int) -> None:
         super().__init__()
-        self.stem = self.plain(adopt(), outline(), dim_emb)
+        self.stem = self.plain(adopt(), outline(), dim)
 
     @staticmethod
     def plain(cfg: CfgNode, dataset: Dataset, dim: int) -> Stem:
@@ -34,10 +34,10 @@ class DGTATNodeEncoder(dgtat.DGTATPart):
 class DGTATEdgeEncoder(dgtat.DGTATPart):
     """``dataset.edge_encoder_name: dgtat``: a linear map of an edge's features, if any, ‖ RRWP."""
 
-    def __init__(self, dim_emb: int) -> None:
+    def __init__(self, dim: int) -> None:
         super().__init__()
         own = outline().graphs[0].num_edge_features
-        self.map = FeatureLinear(own + dgtat.sizes(adopt()).walk_length, dim_emb)
+        self.map = FeatureLinear(own + dgtat.sizes(adopt()).walk_length, dim)
 
     def forward(self, batch: Data) -> Data:
         batch.edge_attr = self.map(torch.column_stack([edge_input(batch), batch.dgtat_rrwp]))
