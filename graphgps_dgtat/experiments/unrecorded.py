@@ -10,9 +10,9 @@ from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.loaders import datasets
 from graphgps_dgtat.runner import pipeline, training
+from graphgps_dgtat.runner.alternatives import fit_unrecorded
 from graphgps_dgtat.runner.memory import check_memory
-from graphgps_dgtat.training.loop import Outcome, fit
-from graphgps_dgtat.training.seeding import seed_everything
+from graphgps_dgtat.training.loop import Outcome
 
 
 class Validation(NamedTuple):
@@ -59,8 +59,4 @@ def longest_run(cfg: CfgNode, dataset: Dataset) -> float:
 
 def _fit(cfg: CfgNode, dataset: Dataset, split: Split, seed: int) -> Outcome:
     pipeline.activate(cfg)
-    device, inputs = training.choose_device(cfg), pipeline.model_inputs(cfg, dataset)
-    seed_everything(device, seed)
-    model = pipeline.build_model(cfg, dataset).to(device)
-    sources = training.make_sources(cfg, inputs, split, seed, device=device)
-    return fit(model, sources, training.loop_settings(cfg, dataset), seed=seed)
+    return fit_unrecorded(cfg, dataset, split, seed)

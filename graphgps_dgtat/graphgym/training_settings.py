@@ -132,6 +132,9 @@ KEYS: dict[str, Key] = {
     "dgtat.train.consistency_warmup": Key(
         0, "Epochs over which that weight rises from zero.", minimum=0
     ),
+    "dgtat.train.alternatives": Key(
+        [], "Other recipes, each as `key value …`. Validation picks one, or the config.", kind=str
+    ),
     "dgtat.train.ckpt_seconds": Key(
         20.0, "A checkpoint also follows any epoch that ends so long after the last.", minimum=0
     ),

@@ -4,6 +4,7 @@ import json
 import logging
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,8 @@ from graphgps_dgtat.runner import machine, pretrained, train_modes
 from graphgps_dgtat.training.processes import launched
 
 log = logging.getLogger(__name__)
+
+_ALTERNATIVES = "dgtat.train.alternatives"
 
 
 def load_config(path: str | PathLike[str] | None, overrides: Sequence[Any] = ()) -> CfgNode:
@@ -59,9 +62,40 @@ def read_config(path: str | PathLike[str] | None, overrides: Sequence[Any] = ())
     in_file, overridden = ({entry.name: entry for entry in given} for given in (entries, pairs))
     if "gnn.dim_inner" not in overridden and _equal_widths(in_file):
         values["gnn.dim_inner"] = None  # so that it follows an override of the other
+    if _ALTERNATIVES not in overridden:  # an override holds in every recipe
+        values[_ALTERNATIVES] = [
+            " ".join(f"{e.name} {e.text}" for e in _recipe(text) if e.name not in overridden)
+            for text in values[_ALTERNATIVES]
+        ]
     cfg = schema.nest(values | pretrained.inherited(values, in_file, overridden))
     _resolve(cfg)
     return cfg
+
+
+def recipes(cfg: CfgNode) -> list[CfgNode]:
+    """The config and each of its ``dgtat.train.alternatives`` that differs, none with any."""
+    own, found = schema.flatten(cfg) | {_ALTERNATIVES: []}, []
+    for text in ("", *cfg.dgtat.train.alternatives):
+        values = own | {e.name: convert(e, schema.KEYS[e.name]) for e in _recipe(text)}
+        if cfg.gnn.dim_inner == cfg.gt.dim_hidden:
+            values["gnn.dim_inner"] = values["gt.dim_hidden"]
+        if values not in found:
+            found.append(values)
+    return [schema.nest(values) for values in found]
+
+
+def _recipe(text: str) -> list[Entry]:
+    entries = [replace(entry, place=_ALTERNATIVES) for entry in _pairs(text.split())]
+    for entry in entries:
+        if entry.name not in schema.KEYS:
+            raise InputError(f"{entry.place}: {_why_unknown(entry, schema.KEYS)}")
+        of_data = entry.name in datasets.KEYS or entry.name in own_data.KEYS
+        if of_data or not entry.name.startswith(("gt.", "optim.", "dgtat.")):
+            raise InputError(
+                f"{entry.place}: {entry.name} cannot differ between recipes, which share their "
+                "data and their metric. Use the keys of a model or its training: gt, optim, dgtat."
+            )
+    return entries
 
 
 def _equal_widths(entries: Mapping[str, Entry]) -> bool:
@@ -83,6 +117,8 @@ def check(cfg: CfgNode) -> None:
     """Refuse whatever can be seen not to work without loading any data."""
     if cfg.dgtat.pretrained_config:  # a saved run opens without that folder
         pretrained.require_folder(cfg)
+    for recipe in recipes(cfg)[1:]:
+        check(recipe)
     check_model(cfg)
     check_all_but_model(cfg)
 

@@ -23,11 +23,13 @@ from graphgps_dgtat.graphgym.networks.stacked import label_columns
 from graphgps_dgtat.results.folders import family
 from graphgps_dgtat.results.records import PLAN, read_versioned
 from graphgps_dgtat.runner import pretrained, training
+from graphgps_dgtat.runner.alternatives import best_of
 from graphgps_dgtat.runner.building import build_model, checked_model, model_inputs
-from graphgps_dgtat.runner.config import dump_config, load_config
+from graphgps_dgtat.runner.config import dump_config, load_config, recipes
 from graphgps_dgtat.runner.identity import Identity
 from graphgps_dgtat.runner.rehearsal import rehearse, stand_in
 from graphgps_dgtat.training.checkpoints import read_checkpoint
+from graphgps_dgtat.training.processes import launched
 
 __all__ = [
     "activate",
@@ -91,6 +93,7 @@ def train(cfg: CfgNode, dataset: Dataset, *, name: str, repeat: int = 1) -> Path
         log.info("%s", overview(dataset, runs[0].split))
         for split in {run.split.origin: run.split for run in runs}.values():
             check_labels(dataset, split)
+    cfg = _chosen_recipe(cfg, dataset, runs[0], name)
     model = checked_model(cfg, dataset, warn=True)
     pretrained.start_from(cfg, model, runs[0].name)
     parameters = sum(weight.numel() for weight in model.parameters())
@@ -160,18 +163,37 @@ def _begun_with_old_schema(cfg: CfgNode, name: str) -> dict[str, Any]:
 
     That schema holds to the run's end, since another could change the columns or the split.
     """
-    for folder in family(Path(cfg.out_dir).expanduser() / _tagged(name, cfg)):
+    for folder in (folder for recipe in recipes(cfg) for folder in _resumed(recipe, name)):
         with suppress(InputError, KeyError, StopIteration):
-            plan = read_versioned(folder / PLAN)
-            if cfg.train.auto_resume or (plan["epochs"], plan["finished"]) == (
-                cfg.optim.max_epoch,
-                False,
-            ):
-                data = read_checkpoint(next(folder.glob("*/ckpt/best.ckpt")))["data"]
-                settings = Identity(yaml.safe_load(dump_config(cfg)), "", [])
-                if data["schema"]["version"] < SCHEMA_VERSION and settings.digest_in(folder):
-                    return data
+            data = read_checkpoint(next(folder.glob("*/ckpt/best.ckpt")))["data"]
+            if data["schema"]["version"] < SCHEMA_VERSION:
+                return data
     return {}
+
+
+def _resumed(cfg: CfgNode, name: str) -> list[Path]:
+    """The folders with these settings that a run would go on in, given the same data."""
+    found = []
+    for folder in family(Path(cfg.out_dir).expanduser() / _tagged(name, cfg)):
+        with suppress(InputError, KeyError):
+            plan = read_versioned(folder / PLAN)
+            unfinished = (plan["epochs"], plan["finished"]) == (cfg.optim.max_epoch, False)
+            settings = Identity(yaml.safe_load(dump_config(cfg)), "", [])
+            if (cfg.train.auto_resume or unfinished) and settings.digest_in(folder):
+                found.append(folder)
+    return found
+
+
+def _chosen_recipe(cfg: CfgNode, dataset: Dataset, run: training.Run, name: str) -> CfgNode:
+    """That of a run to be resumed, or else the best on validation."""
+    own, *others = every = recipes(cfg)
+    if not others:
+        return own
+    if launched() > 1 or cfg.pretrained.dir or cfg.train.mode not in ("custom", "dgtat"):
+        log.info("dgtat.train.alternatives are tried only by one process that starts afresh.")
+        return own
+    begun = [recipe for recipe in every if _resumed(recipe, name)]
+    return begun[0] if len(begun) == 1 else best_of(every, dataset, run)
 
 
 def _name_of(path: Path, cfg: CfgNode) -> str:
