@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 
 import pytest
+import torch
+from torch_geometric.data import Data
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
@@ -22,3 +24,13 @@ def test_the_python_examples_of_the_model_page_run():
     for example in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(example, names)
     assert names["logits"].shape == (50, 5)
+
+
+def test_the_python_examples_of_the_readme_run():
+    graph = Data(x=torch.randn(30, 8), edge_index=torch.randint(30, (2, 90)))
+    text = (ROOT / "README.md").read_text(encoding="utf-8")
+    examples = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    assert len(examples) == 2
+    for example in examples:
+        exec(example, names := {"data": graph})
+        assert names["logits"].shape == (30, 7)

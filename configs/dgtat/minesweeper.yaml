@@ -1,32 +1,39 @@
-# DGTAT with residual, LayerNorm and feed-forward blocks.
-# Chosen in six trials on Minesweeper's validation nodes.
+# A deep, narrow network that is shown the known mines.
+# Chosen on validation: docs/results.md says how. `--repeat 10` covers the ten splits.
 dataset:
-  format: NPZ
-  name: npz/minesweeper.npz
-metric_best: auc
+  format: Heterophilous
+  name: minesweeper
 model:
   type: dgtat
 gt:
-  layers: 2
-  n_heads: 2
+  layers: 8
+  n_heads: 1
   dim_hidden: 32
-  dropout: 0.0
+  dropout: 0.2
 train:
-  eval_period: 10
+  eval_period: 20
 optim:
-  base_lr: 0.01
+  base_lr: 0.02
   weight_decay: 0.0
-  scheduler: cosine_with_warmup
-  num_warmup_epochs: 20
-  max_epoch: 120
+  scheduler: cos
+  max_epoch: 400
 dgtat:
   k: 3
-  offset: -4.0
+  eigenvectors: 0
+  hops: 2
+  channels: gated
+  ties: together
+  rare_first: true
+  num_samples: 4
+  virtual_nodes: false
+  offset: 0.0
   rotate_splits: true
+  stack:
+    labels: true
   block:
     input_dropout: 0.0
     self_loops: false
     root_weight: true
-    residual: previous
-    norm: layer
-    feed_forward: true
+    norm: batch
+  optim:
+    attention_lr_factor: 0.1

@@ -7,7 +7,7 @@ model:
   type: dgtat
 gt:
   layers: 2
-  n_heads: 2
+  n_heads: 1
   dim_hidden: 64
   dropout: 0.3
 train:
@@ -17,13 +17,39 @@ optim:
   max_epoch: 300
 dgtat:
   k: 3
+  eigenvectors: 0
+  hops: 2
+  num_samples: 4
+  num_virtual: 1
+  channels: gated
+  offset: 0.0
+  ties: together
+  rare_first: true
   table:
     standardize: true
+  stack:
+    profile: true
+    labels: true
   block:
     input_dropout: 0.0  # a table has few columns, and none to spare
-    root_weight: true  # for graphs whose neighbours tend to differ
+    self_loops: false
+    root_weight: true
+    norm: batch
   optim:
     attention_lr_factor: 0.1
   train:
     patience: 50
     select_by: loss
+    # The settings above and each of these are tried briefly, and validation picks one.
+    alternatives:
+      # For labels that follow a node's own features.
+      - dgtat.block.norm none  gt.dropout 0.5  optim.weight_decay 5e-3  dgtat.offset -2
+      # For few labels, which neighbours share: linear smoothing.
+      - dgtat.block.self_loops true  dgtat.block.scaling symmetric  dgtat.block.root_weight false
+        dgtat.block.residual none  dgtat.block.transform none  dgtat.block.act none
+        dgtat.block.norm none  dgtat.block.output_dropout 0.5  dgtat.train.node_dropout 0.6
+        gt.layers 3  gt.dropout 0  optim.weight_decay 0.01  dgtat.offset -3
+      # For labels that follow the surroundings, and features that mislead.
+      - dgtat.block.self_loops true  dgtat.block.scaling symmetric  dgtat.block.root_weight false
+        dgtat.block.residual none  dgtat.train.node_dropout 0.7
+        gt.layers 3  gt.dropout 0.7  dgtat.offset -3

@@ -1,32 +1,41 @@
-# DGTAT with residual, LayerNorm and feed-forward blocks.
-# Chosen in six trials on Minesweeper's validation nodes.
+# GraphSAGE's block, with structure and labels as input.
+# Chosen on validation: docs/results.md says how. `--repeat 10` covers the ten splits.
 dataset:
-  format: NPZ
-  name: npz/tolokers.npz
-metric_best: auc
+  format: Heterophilous
+  name: tolokers
 model:
   type: dgtat
 gt:
   layers: 2
-  n_heads: 2
-  dim_hidden: 32
-  dropout: 0.0
+  n_heads: 1
+  dim_hidden: 64
+  dropout: 0.2
 train:
   eval_period: 10
 optim:
-  base_lr: 0.01
+  base_lr: 0.02
   weight_decay: 0.0
-  scheduler: cosine_with_warmup
-  num_warmup_epochs: 20
-  max_epoch: 120
+  scheduler: cos
+  max_epoch: 150
 dgtat:
   k: 3
-  offset: -4.0
+  eigenvectors: 0
+  hops: 2
+  channels: gated
+  ties: together
+  rare_first: true
+  num_samples: 4
+  num_virtual: 1
+  offset: -1.0
   rotate_splits: true
+  stack:
+    profile: true
+    labels: true
+    hidden_labels: 0.3
   block:
     input_dropout: 0.0
     self_loops: false
     root_weight: true
-    residual: previous
-    norm: layer
-    feed_forward: true
+    norm: batch
+  optim:
+    attention_lr_factor: 0.1
