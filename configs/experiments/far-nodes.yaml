@@ -1,24 +1,23 @@
-title: Would sampled and virtual nodes help with more weight?
+title: Do sampled and virtual nodes pay?
 note: >-
-  The shipped configs start these nodes at a low offset, and train attention slowly. Each row undoes
-  one such choice, or ranks by the other structural score.
-runs: 50
+  The control is the same config, with the same inputs, without sampled and virtual nodes. On ZINC it
+  sums the nodes in place of the virtual readout, both rows have eight epochs, and lower is better.
+runs: 10
 attention: true
 columns:
-  Citeseer: {data: citeseer}
+  USA airports: {data: airports-usa}
+  Brazil airports: {data: airports-brazil}
+  Squirrel: {data: squirrel-filtered}
+  Minesweeper: {data: minesweeper}
+  Tolokers: {data: tolokers}
+  Actor: {data: actor}
   Texas: {data: texas}
+  Cora: {data: cora}
+  ZINC: {data: zinc, set: {optim.max_epoch: 8, optim.num_warmup_epochs: 0}}
 rows:
+  control:
+    config: configs/dgtat/{data}.yaml
+    set: {dgtat.sampling: false, dgtat.virtual_nodes: false}
   DGTAT:
     config: configs/dgtat/{data}.yaml
-  offset 0:
-    config: configs/dgtat/{data}.yaml
-    set: {dgtat.offset: 0}
-    against: [DGTAT]
-  offset 0, distance score:
-    config: configs/dgtat/{data}.yaml
-    set: {dgtat.offset: 0, dgtat.structure_score: distance}
-    against: [DGTAT, offset 0]
-  attention at the full rate:
-    config: configs/dgtat/{data}.yaml
-    set: {dgtat.optim.attention_lr_factor: 1}
-    against: [DGTAT]
+    against: [control]

@@ -1,19 +1,32 @@
-title: Minesweeper and Tolokers
-note: The MLP and the GCN start from DGTAT's config, which was chosen on Minesweeper.
-attention: true
-runs: 50
+title: Harder graphs
+note: >-
+  Every model gets the structural profile and the training labels as input, but for the profile on
+  Minesweeper. "Off" is DGTAT's config with GCN's fixed weights in place of all attention. The other
+  rivals have their published settings, which were not tuned for these inputs.
+runs: 10
+set: {dgtat.stack.profile: true, dgtat.stack.labels: true}
 columns:
-  Minesweeper: {data: minesweeper}
+  USA airports: {data: airports-usa}
+  Brazil airports: {data: airports-brazil}
+  Squirrel: {data: squirrel-filtered}
+  Minesweeper: {data: minesweeper, set: {dgtat.stack.profile: false}}
   Tolokers: {data: tolokers}
 rows:
-  MLP:
-    config: configs/dgtat/{data}.yaml
-    set: {model.type: dgtat_mlp}
-    search: rates
   GCN:
+    config: configs/gcn/{data}.yaml
+  GraphSAGE:
+    config: configs/sage/{data}.yaml
+  GAT:
+    config: configs/gat/{data}.yaml
+  SGFormer:
+    config: configs/sgformer/{data}.yaml
+  Polynormer:
+    config: configs/polynormer/{data}.yaml
+  Exphormer:
+    config: configs/exphormer/{data}.yaml
+  "off":
     config: configs/dgtat/{data}.yaml
     set: {model.type: dgtat_gcn}
-    search: rates
   DGTAT:
     config: configs/dgtat/{data}.yaml
-    against: [MLP, GCN]
+    against: ["off"]
