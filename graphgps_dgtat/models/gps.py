@@ -4,6 +4,7 @@ from torch import Tensor, nn
 from torch_geometric.data import Data
 
 from graphgps_dgtat.models.frame import FeatureEncoder
+from graphgps_dgtat.nn.dgtat.attention import TripleAttention
 from graphgps_dgtat.nn.dgtat.state import State
 from graphgps_dgtat.nn.gps.bigbird import BigBird
 from graphgps_dgtat.nn.gps.layout import Layout
@@ -32,7 +33,7 @@ class GPSStack(nn.ModuleList):
 
     def _start(self, data: Data, e: Tensor | None) -> State:
         # The state must have room for virtual nodes if any layer has them.
-        attentions = [layer.dgtat for layer in self if hasattr(layer, "dgtat")]
+        attentions = [part for part in self.modules() if isinstance(part, TripleAttention)]
         return max(attentions, key=lambda one: one.options.virtual_nodes).start(data, e)
 
 

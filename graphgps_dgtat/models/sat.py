@@ -39,7 +39,7 @@ class SAT(nn.Module):
         self.embedding, self.embedding_edge = encoder, edge_encoder
         self.embedding_abs_pe = nn.Linear(steps, dim) if steps else None
         self.layers = nn.ModuleList(SATLayer(options) for _ in range(layers))
-        self.classifier = nn.Sequential(nn.Linear(dim, dim), nn.ReLU(), nn.Linear(dim, dim_out))
+        self.head = nn.Sequential(nn.Linear(dim, dim), nn.ReLU(), nn.Linear(dim, dim_out))
 
     def forward(self, data: Data) -> Tensor:
         x = self.embedding(data.x)
@@ -53,4 +53,4 @@ class SAT(nn.Module):
             x = layer(x, e, layout, subgraphs)
         if self.pooling:
             x = pool(x, data.batch, layout.padding.graphs, self.pooling)
-        return self.classifier(x)
+        return self.head(x)

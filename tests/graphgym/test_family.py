@@ -218,13 +218,15 @@ def test_lrgbs_name_for_the_global_norm_loads():
             toy("ppa"),
         ),
         (GPS, f"{CODE} gnn.head ogb_code_graph", toy("code", outputs=7)),
+        (GPS, f"{CODE} gnn.head ogb_code_graph dgtat.stack.encodings [rwse,rrwp]", toy("code")),
         (GPS, "gnn.head inductive_edge", toy(level="edge")),
         (GPS, f"{GNN} gineconv {NODE} TypeDictNode+SignNet {SIGN}", toy()),
         (GPS, f"{GNN} gineconv {BIAS} gnn.head mlp_graph", toy()),
     ],
 )
 def test_each_learns_and_keeps_the_graphs_of_a_batch_apart(path, overrides, dataset):
-    model, encodings = build(path, f"{overrides} {SMALL}", dataset)
+    head = "gnn.head graph" * (path != SAT)  # at this width, san_graph's ReLUs can all be off
+    model, encodings = build(path, f"{head} {overrides} {SMALL}", dataset)
     graphs = dataset.graphs
     for encoding in encodings:
         graphs = [encoding(graph) for graph in graphs]
@@ -325,7 +327,8 @@ def test_a_config_that_does_not_fit_the_data_is_refused(overrides, dataset, mess
 @pytest.mark.parametrize(
     ("path", "dense", "sparse"),
     [
-        (SAN, "", "gt.full_graph false"),
+        (SAN, "posenc_LapPE.model DeepSet", "gt.full_graph false"),
+        (SAN, "gt.full_graph false", "posenc_LapPE.model DeepSet"),
         (GPS, f"{GRAPHORMER} gnn.dim_inner 80", "posenc_GraphormerBias.node_degrees_only true"),
         (GPS, f"{BIAS} gt.layer_type GINE+BiasedTransformer", "gt.layer_type GINE+BigBird"),
         (SAT, "", "gt.dropout 0"),

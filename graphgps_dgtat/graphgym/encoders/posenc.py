@@ -80,6 +80,7 @@ def is_composed(name: str) -> bool:
 class Composed(NodeEncoder):
     """Whatever ``dataset.node_encoder_name`` composes, for a network in GraphGym's form."""
 
+    encoder: FeatureEncoder
     wrapper = "encoder.node_encoder."
     encodings, check = staticmethod(encodings), staticmethod(check)
 

@@ -30,6 +30,9 @@ KEYS = {
     "gt.batch_norm": Key(True, "BatchNorm in the layers (GPS, GRIT, SAN)."),
 }
 
+#: The width inside torch's Transformer layer, which LapPE leaves at its default.
+_TORCH_FEED_FORWARD = 2048
+
 
 def check(cfg: CfgNode, width_key: str = "gt.dim_hidden") -> None:
     """Refuse widths that disagree, and encoders and heads that cannot be built."""
@@ -131,11 +134,13 @@ def batch_shape(cfg: CfgNode, dataset: Dataset) -> footprint.Step:
 
 
 def encoder_bytes(cfg: CfgNode, shape: footprint.Step, *, bias: bool = False) -> float:
-    """What the two large positional encoders keep: SignNet, and the ``bias`` if it is read."""
+    """What the large encoders keep: SignNet, LapPE's Transformer, and a ``bias`` that is read."""
     values, sign, paths = 0.0, cfg.posenc_SignNet, cfg.posenc_GraphormerBias
     if posenc.uses(cfg, "SignNet"):
         rows = 8 * sign.layers * shape.nodes + 2 * shape.edges
         values += rows * sign.eigen.max_freqs * sign.phi_hidden_dim
+    if posenc.uses(cfg, "LapPE") and (lap := cfg.posenc_LapPE).model.lower() == "transformer":
+        values += (3 * lap.layers + 2) * shape.nodes * lap.eigen.max_freqs * _TORCH_FEED_FORWARD
     if bias and posenc.has_bias(cfg):
         per_pair = 2 + 2 * paths.num_spatial_types * bool(cfg.dataset.edge_encoder_num_types)
         values += per_pair * shape.pairs

@@ -41,10 +41,10 @@ KEYS = {
 
 _EDGE_MODELS = (
     *("dgtat", "dgtat_gat", "dgtat_gatv2", "dgtat_gt", "dgtat_graphormer", "dgtat_tokengt"),
-    *("GPSModel", "GritTransformer"),
+    *("GPSModel", "GritTransformer", "SANTransformer"),
 )
 #: Encoders of category ids. They run before the stacking, and a linear encoder runs after it.
-_EMBEDDINGS = ("TypeDictNode", "Atom", "TypeDictEdge", "Bond")
+_EMBEDDINGS = ("TypeDictNode", "Atom", "ASTNode", "PPANode", "TypeDictEdge", "Bond", "ASTEdge")
 
 
 def with_stacked(spec: ModelSpec) -> ModelSpec:

@@ -1,8 +1,8 @@
 """EquivStableLapPE (Wang et al., 2022): distances between eigenvector rows gate the messages."""
 
+import torch
 from torch import Tensor, nn
 from torch_geometric.data import Data
-from torch_geometric.nn import GINEConv
 
 from graphgps_dgtat.nn.posenc import GraphEncoder
 
@@ -35,7 +35,7 @@ def distance_gate(dim: int, activation: nn.Module) -> nn.Module:
     return nn.Sequential(nn.Linear(1, dim), activation, nn.Linear(dim, 1), nn.Sigmoid())
 
 
-class EquivStableGINE(GINEConv):
+class EquivStableGINE(nn.Module):
     """x_i' = MLP(x_i + Σ_j r(|p_i - p_j|²) ReLU(x_j + e_ij)).
 
     Shapes:
@@ -43,8 +43,9 @@ class EquivStableGINE(GINEConv):
     """
 
     def __init__(self, mlp: nn.Module, dim: int) -> None:
-        super().__init__(mlp)
-        self.mlp_r_ij = distance_gate(dim, nn.ReLU())
+        super().__init__()
+        self.nn, self.mlp_r_ij = mlp, distance_gate(dim, nn.ReLU())
+        self.register_buffer("eps", torch.zeros(1))  # always zero; GINE's checkpoints hold it
 
     def forward(self, x: Tensor, edge_index: Tensor, e: Tensor, distances: Tensor) -> Tensor:
         source, target = edge_index

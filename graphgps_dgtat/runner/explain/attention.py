@@ -84,7 +84,8 @@ def _whole_graph_model(run: SavedRun, dataset: Dataset) -> nn.Module:
     if not any(isinstance(module, TripleAttention) for module in model.modules()):
         raise InputError(
             f"The {run.cfg.model.type} in {run.folder} has no DGTAT layer, so there is no triple "
-            "attention to explain. Train model.type dgtat, or GPSModel with DGTAT in gt.layer_type."
+            "attention to explain. Train model.type dgtat, GPSModel with DGTAT in gt.layer_type, "
+            "or custom_gnn with gnn.layer_type dgtat."
         )
     for module in model.modules():
         if isinstance(module, MiniBatchDGTAT):  # which would pass the graph through in parts
