@@ -36,7 +36,7 @@ setup(
         "pandas>=2.2",
         "scikit-learn>=1.4",
         "matplotlib>=3.8",
-        "pyarrow>=15",
+        "pyarrow>=16",
         "openpyxl>=3.1",
         "networkx>=3.2",
         "chardet>=7.7",

@@ -24,6 +24,7 @@ class GCNII(nn.Module):
     """
 
     roles: ClassVar[dict[str, str]] = {"weights": "propagation"}
+    betas: Tensor
 
     def __init__(
         self,
@@ -42,7 +43,7 @@ class GCNII(nn.Module):
         self.weights = nn.Parameter(torch.empty(layers, dim, dim).uniform_(-1, 1) / math.sqrt(dim))
         self.head = nn.Linear(dim, dim_out)
         betas = torch.log1p(theta / torch.arange(1, layers + 1)).view(-1, 1, 1)
-        self.betas = nn.Buffer(betas, persistent=False)
+        self.register_buffer("betas", betas, persistent=False)
 
     def forward(self, data: Data) -> Tensor:
         neighbors = neighbors_of(data)

@@ -176,9 +176,8 @@ def embeddings(run: SavedRun, dataset: Dataset) -> Tensor:
     unscaled = {key: value for key, value in run.data["schema"].items() if key != "target_scale"}
     model = run.model(replace(dataset, schema=unscaled))
     numbered = _numbered(pipeline.model_inputs(run.cfg, dataset))
-    return embeddings_of(
-        model, partial(_outputs, run, model, numbered, {}, run.known_labels(dataset))
-    )
+    parts, known = _parts(run, dataset), run.known_labels(dataset)
+    return embeddings_of(model, partial(_outputs, run, model, numbered, parts, known))
 
 
 def embedding_table(run: SavedRun, dataset: Dataset) -> Table:
