@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+import yaml
 from torch_geometric.data import Data
 
 from graphgps_dgtat.cli import cache
@@ -250,3 +251,15 @@ def test_ctrl_c_during_the_imports(pytestconfig):
         process.send_signal(signal.SIGINT)
         rest = process.stderr.read()
     assert process.returncode == 130 and rest.endswith("Interrupted.\n") and "Traceback" not in rest
+
+
+def test_a_record_states_its_split():
+    split = open_run(fit("seed", 3)).record()["split"]
+    assert split["origin"] == "stratified random, seed 3"
+    assert list(split["sizes"]) == ["train", "val", "test"] and min(split["sizes"].values()) > 0
+
+
+def test_configs_of_large_graphs_state_their_batches(pytestconfig):
+    paths = [*pytestconfig.rootpath.glob("configs/*/am*.yaml")]
+    stated = [yaml.safe_load(path.read_text())["train"].keys() for path in paths]
+    assert paths and all("sampler" in keys for keys in stated)

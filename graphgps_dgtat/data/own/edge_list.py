@@ -84,7 +84,7 @@ def _find_files(folder: Path, node_file: Path | None) -> tuple[Path, Path | None
 def _as_in_training(table: Table, headed: bool, headers: dict[str, Any], kind: str) -> Table:
     """Where this table or that of training has no header, columns are matched by position."""
     names, was_headed = headers.setdefault(kind, (list(table.columns), headed))
-    if headed and was_headed:
+    if (headed and was_headed) or names == list(table.columns):
         return table
     if len(names) < len(table.columns) or 2 < len(names) > len(table.columns):
         raise InputError(

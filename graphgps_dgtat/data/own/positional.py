@@ -27,7 +27,7 @@ _SAMPLE = 2 * parsing.HEADER_LINES
 #: What headers call a column of ids.
 _ID_WORD = re.compile(
     r"(source|target|src|dst|tgt|dest|destination|origin|from|to|start|end|head|tail|id|node|vertex"
-    r"|name|index)+[12ab]?"
+    r"|name|index)+[12ab]?|[vx][12]"
 )
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 
@@ -50,6 +50,11 @@ def read_positional(
     width = len(cells[min(start, len(cells) - 1)])
     filled = max((len(parsing.header_names(row)) for row in cells[start:]), default=len(ids))
     names = parsing.header_names(cells[start - 1]) if start else []
+    if len(names) == filled - 1 and _ID_WORD.fullmatch(names[0].lower() if names else ""):
+        counted = [row[0] for row in cells[start:]] == [
+            str(at + 1) for at in range(len(cells) - start)
+        ]
+        names = ["", *names] if counted and not is_node else names  # R heads no row numbers
     headed = min(filled, width) <= len(names) <= width
     if not headed:
         names = [str(at) for at in range(min(filled, width))]
@@ -169,7 +174,7 @@ def _first_row(
     """The position of the first row of data. A header, if there is one, is the row above."""
     count, body = len(ids), rows[len(rows) // 2 :]
     width = Counter(map(len, body)).most_common(1)[0][0]
-    seen = Counter(cell for row in rows for cell in row[:count])
+    seen = Counter(cell for row in set(map(tuple, rows)) for cell in row[:count])
     numeric = [
         at
         for at in range(width)
@@ -192,10 +197,12 @@ def _first_row(
             return len(row) < width and all(seen[key] > 1 for key in keys)
         if {fold(name) for name in ids} <= {fold(cell) for cell in row}:
             return False
+        if any(seen[key] > 1 for key in keys):
+            return True
         if all(_ID_WORD.fullmatch(re.sub(r"[\W_]", "", key.lower())) for key in keys):
             return any(_shape(key) in shapes and "9" in _shape(key) for key in keys)
         if numeric and all(row[at] and not _NUMBER.fullmatch(row[at]) for at in numeric):
-            return any(seen[key] > 1 for key in keys) and numeric[0] >= count
+            return False
         if len(shapes) == 1 < len(body):
             return any(_shape(key) in shapes for key in keys)
         if is_node:  # an id without an edge, and a label that no other row has
@@ -203,6 +210,9 @@ def _first_row(
         return True
 
     start = next((at for at, row in enumerate(rows) if is_data(row)), len(rows))
+    whole = [at for at, row in enumerate(rows[:start]) if len(row) == width and all(row[:2])]
+    if len(whole) > 2:  # too many for a title and a header: these ids merely look different
+        start = whole[0] + any(_ID_WORD.fullmatch(key.lower()) for key in rows[whole[0]][:count])
     for at, row in enumerate(rows[start : parsing.HEADER_LINES], start):
         if {fold(name) for name in ids} <= set(map(fold, row)) and not (
             is_node and is_node(row[0])

@@ -125,6 +125,7 @@ def edge_list(tmp_path):
         ("weight,to,from\n4,2,1\n5,3,2\n", [4]),
         ("u,v,source\n1,2,4\n2,3,5\n", [4]),
         ("1.000e+00 2.000e+00 5.0e-01\n2.000e+00 3.000e+00 1.0e+00\n", [0.5]),
+        ('"from" "to"\n"1" 1 2\n"2" 2 3\n', None),
         ("1, 2,\n2, 3,\n", None),
         ("1 2 # friends\n  2\t3\n", None),
         ("My graph\na b\n1 2\n2 3\n", None),
@@ -143,6 +144,11 @@ def test_edge_lists_as_they_are_published(edge_list, text, features):
 
 def test_an_edge_from_0_to_1_is_no_header(edge_list):
     assert edge_list("0 1\n1 2\n0 1\n", "0 1\n1 0\n").graphs[0].num_edges == 4
+
+
+def test_first_rows_whose_ids_look_different_are_edges(edge_list):
+    lines = [f"{kind}{2 * at} {kind}{2 * at + 1}\n" for at, kind in enumerate("aaabbbbbb")]
+    assert edge_list("".join(lines), "a0 x\nb7 y\n").graphs[0].num_edges == 18
 
 
 def test_names_as_ids(edge_list, caplog):
