@@ -41,7 +41,8 @@ def main(argv: Sequence[str]) -> int:
         *(("kernels", path, f"{_ENTRY}.kernel") for path in kernel_folders() if path.is_dir()),
     ]
     for kind, folder, pattern in places:
-        kept, removed = [], []
+        kept: list[int] = []
+        removed: list[int] = []
         for path in sorted(folder.glob(pattern)):
             with suppress(FileNotFoundError):  # a run may be replacing it
                 status = path.stat()

@@ -262,4 +262,4 @@ def test_a_record_states_its_split():
 def test_configs_of_large_graphs_state_their_batches(pytestconfig):
     paths = [*pytestconfig.rootpath.glob("configs/*/am*.yaml")]
     stated = [yaml.safe_load(path.read_text())["train"].keys() for path in paths]
-    assert paths and all("sampler" in keys for keys in stated)
+    assert paths and all({"sampler", "batch_size"} <= keys for keys in stated)

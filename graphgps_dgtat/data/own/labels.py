@@ -97,8 +97,8 @@ def read_labels(table: Table, recipe: Recipe, options: TableOptions) -> np.ndarr
         if not as_written or len(set(names)) == len(names):
             by_value = look_up(names, plain, recipe["exact"])
             found = np.where((found >= 0) & as_written, found, by_value)
-        blank = {fold(text) for text in recipe["unlabelled"]}
-        texts = ["" if fold(same) in blank else t for t, same in zip(texts, plain, strict=True)]
+        marks = {fold(text) for text in recipe["unlabelled"]}
+        texts = ["" if fold(same) in marks else t for t, same in zip(texts, plain, strict=True)]
     if unseen := [text for text, at in zip(texts, found, strict=True) if text and at < 0]:
         log.warning("%s: the model has no class %s; not scored", table.source, listing(unseen))
     return found[codes]

@@ -61,7 +61,7 @@ def read_positional(
     if start:
         kind = "is the header" if headed else "is a title"
         log.info("%s: line %d %s, and the rows start below it", path, sample[start - 1][0], kind)
-    body = chain(sample[start:], rows)
+    body: Iterator[parsing.Row] = chain(sample[start:], rows)
     if is_node:  # spaces cannot show an empty cell after an id
         body = ((line, row + [""] * (width - 1) if len(row) == 1 else row) for line, row in body)
     table = parsing.gather(path, body, names, separator)

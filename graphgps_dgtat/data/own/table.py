@@ -72,7 +72,8 @@ class Table:
         """A row for each record, and a column of text for each of ``names`` and of their keys."""
         keys = dict.fromkeys([*names, *(key for record in records for key in record)])
         check_size(source, len(records), len(keys))
-        columns, repeated = {}, set()
+        columns: dict[str, pa.Array] = {}
+        repeated: set[str] = set()
         for key in keys:
             name, values = fold(str(key)), [record.get(key) for record in records]
             if any(isinstance(value, list | tuple | dict) for value in values):

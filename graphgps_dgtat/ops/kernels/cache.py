@@ -62,7 +62,11 @@ class KernelCache(NullCache):
         _warn_unwritable()
 
     def _file_name(self, sig: Any, codegen: Any) -> str:
-        versions = sys.implementation.cache_tag, numba.__version__, numba.config.BOUNDSCHECK
+        versions = (
+            sys.implementation.cache_tag,
+            numba.__version__,
+            vars(numba.config)["BOUNDSCHECK"],
+        )
         key = repr((self.origin, list(map(str, sig)), codegen.magic_tuple(), versions))
         return f"{self.name}-{hashlib.sha256(key.encode()).hexdigest()[:32]}.kernel"
 
