@@ -24,10 +24,10 @@ def overview(dataset: Dataset, split: Split) -> str:
     for table in ("nodes", "edges", "graphs"):
         for step in dataset.schema.get(table, ()):
             kinds[table, _kind(step)].append(step["name"])
-    columns = [(f"{table}: {listing(names, 6)}", kind) for (table, kind), names in kinds.items()]
-    columns.append((f"label: {listing(dataset.schema['labels']['columns'], 6)}", dataset.task))
-    width = max(len(names) for names, _ in columns)
-    lines = [f"{names:<{width}}  {kind}" for names, kind in [("Column", "Read as"), *columns]]
+    kinds["label", dataset.task] = dataset.schema["labels"]["columns"]
+    width = max(len(kind) for _, kind in [*kinds, ("", "Read as")])
+    lines = [f"{'Read as':<{width}}  Columns"]
+    lines += [f"{kind:<{width}}  {of}: {listing(names, 6)}" for (of, kind), names in kinds.items()]
 
     parts = _labels_by_part(dataset, split)
     if dataset.task in ("multiclass", "binary"):

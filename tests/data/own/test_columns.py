@@ -189,10 +189,10 @@ def test_the_overview(read):
     ] == [
         line.split()
         for line in [
-            "Column Read as",
-            "nodes: 'age' numbers, in kg, gaps filled with the mean",
-            "nodes: 'city' 2 categories",
-            "label: 'label' multiclass",
+            "Read as Columns",
+            "numbers, in kg, gaps filled with the mean nodes: 'age'",
+            "2 categories nodes: 'city'",
+            "multiclass label: 'label'",
             "Class train val test",
             "'x' 1 1 0",
             "'y' 1 0 0",
