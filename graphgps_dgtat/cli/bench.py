@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 _PURPOSES = {
     "epoch": "time per training epoch, encoding time and peak memory of models side by side",
     "scale": "the same costs against the size of generated graphs with hubs, with a plot",
-    "recall": "how often the indexed sampler's picks are as good as the exact one's",
+    "recall": "how often the indexed and the tensor sampler's picks are as good as the exact one's",
 }
 
 
@@ -59,7 +59,9 @@ def _measure(args: argparse.Namespace, overrides: Sequence[str]) -> Record:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="dgtat bench", description="Measure speed on the CPU.")
+    parser = argparse.ArgumentParser(
+        prog="dgtat bench", description="Measure speed: on the CPU, or with `accelerator cuda`."
+    )
     benches = parser.add_subparsers(dest="bench", required=True)
     add = {
         name: benches.add_parser(

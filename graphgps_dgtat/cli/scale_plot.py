@@ -19,6 +19,8 @@ _STYLES = {
     "gps": ("#d55e00", "s"),
     "grit": ("#8e5ea2", "^"),
     "gatv2": ("#009e73", "D"),
+    "sgformer": ("#e69f00", "v"),
+    "polynormer": ("#555555", "P"),
 }
 _PALE = "#b8c4cf"
 
@@ -33,7 +35,7 @@ def draw(record: Record) -> "Figure":
         _draw_cost(axes, measured(record), name)
         axes.set_title(title, loc="left", fontweight="bold", fontsize=11)
     figure.legend(
-        *panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False
+        *panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=7, frameon=False
     )
     return figure
 

@@ -1,7 +1,7 @@
 """DGTAT's positional and structural encodings."""
 
 import logging
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, asdict, dataclass
 from numbers import Integral
 
 import torch
@@ -10,15 +10,20 @@ from torch_geometric.data import Batch, Data
 
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.ops.attention.affinity import Position
+from graphgps_dgtat.ops.attention.jaccard import jaccard_vectors
 from graphgps_dgtat.ops.graph.adjacency import simple_adjacency
 from graphgps_dgtat.ops.graph.hops import nearest_nodes, rarest_nodes
 from graphgps_dgtat.ops.graph.spectrum import laplacian_eigenpairs
 from graphgps_dgtat.ops.graph.walks import walk_probabilities
+from graphgps_dgtat.ops.pairs import Pairs
+from graphgps_dgtat.ops.topk.candidates import CANDIDATES, likely_picks
+from graphgps_dgtat.ops.topk.topology import Topology
 
 log = logging.getLogger(__name__)
 
 
-@dataclass
+@dataclass(repr=False)
 class AddDGTATEncodings(Encoding):
     """Add the encodings that DGTAT reads to a copy of one graph.
 
@@ -33,6 +38,7 @@ class AddDGTATEncodings(Encoding):
     - ``dgtat_near``, ``dgtat_hops`` [N, max_near]: the Jaccard vector exp(-hops²/2), as each
       member's id minus the node's own, and its hop count (-1 in padding), nearest first.
     - ``dgtat_id`` [N]: the node's own id, by which a subgraph still reads ``dgtat_near``.
+    - ``dgtat_candidates`` [N, candidates]: whom the tensor sampler tries, as ids minus the node's.
 
     Args:
         k: the default of the next three sizes.
@@ -41,6 +47,7 @@ class AddDGTATEncodings(Encoding):
         hops: the Jaccard vector covers 0 … hops - 1 hops.
         max_near: the most members that it keeps, counting the node itself.
         rare_first: where not all fit, keep the members of lowest degree, whatever their ids.
+        candidates: for a GPU and ``torch.compile``; 0 saves their time and memory on a CPU.
     """
 
     k: int = 3
@@ -50,11 +57,19 @@ class AddDGTATEncodings(Encoding):
     hops: int | None = None
     max_near: int = 16
     rare_first: bool = False
+    candidates: int = CANDIDATES
+
+    def __repr__(self) -> str:
+        """The cache's key. Without candidates it is that of the entries that never had any."""
+        shown = {
+            name: value for name, value in asdict(self).items() if name != "candidates" or value
+        }
+        return f"{type(self).__qualname__}({', '.join(f'{n}={v!r}' for n, v in shown.items())})"
 
     def __post_init__(self) -> None:
-        for name in "k", "eigenvectors", "walk_length", "hops", "max_near":
-            value, least = getattr(self, name), 0 if name == "eigenvectors" else 1
-            if value is None and name not in ("k", "max_near"):
+        for name in "k", "eigenvectors", "walk_length", "hops", "max_near", "candidates":
+            value, least = getattr(self, name), 0 if name in ("eigenvectors", "candidates") else 1
+            if value is None and name not in ("k", "max_near", "candidates"):
                 continue
             if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
                 raise InputError(f"{name} must be a whole number from {least} up, got {value!r}.")
@@ -76,6 +91,10 @@ class AddDGTATEncodings(Encoding):
         rwse, rrwp = walk_probabilities(graph, edge_index, self._size(self.walk_length))
         fields = {"lap": lap, "rwse": rwse, "rrwp": rrwp, "near": near, "hops": hops}
         fields["id"] = torch.arange(num_nodes, dtype=torch.int32)
+        if self.candidates:
+            position = Position(*jaccard_vectors(near, hops, fields["id"], rwse.dtype))
+            topology = Topology(Pairs(*edge_index.cpu().long()), torch.tensor([0, num_nodes]))
+            fields["candidates"] = likely_picks(position, rwse, topology, self.candidates)
         return {f"dgtat_{name}": field.to(edge_index.device) for name, field in fields.items()}
 
     def _size(self, chosen: int | None) -> int:

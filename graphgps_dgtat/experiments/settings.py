@@ -23,7 +23,10 @@ from graphgps_dgtat.runner.config import load_config, read_config
 Settings = dict[str, Any]
 
 #: Keys that say where a run happens, and not what it computes.
-LOCAL = ("out_dir", "dataset.dir", "accelerator", "num_threads", "num_workers", "print")
+LOCAL = (
+    *("out_dir", "dataset.dir", "accelerator", "num_threads", "num_workers", "print"),
+    "dgtat.memory_gb",
+)
 
 
 def checked(entry: Entry) -> Text:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import torch
 from yacs.config import CfgNode
 
 from graphgps_dgtat.config.key import Key
@@ -15,7 +16,9 @@ from graphgps_dgtat.nn.block import choices_of
 from graphgps_dgtat.nn.dgtat.ends import Pooling
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
 from graphgps_dgtat.nn.heads import POOLINGS
-from graphgps_dgtat.ops.topk.samplers import BUDGET, EXACT_NODES
+from graphgps_dgtat.ops.topk.candidates import CANDIDATES
+from graphgps_dgtat.ops.topk.samplers import BUDGET, EXACT_NODES, Automatic, InTensors
+from graphgps_dgtat.ops.topk.table import BLOCK, WINDOW
 from graphgps_dgtat.ops.topk.ties import TiesTogether
 
 #: Keys under ``dgtat`` that are fields of ``AttentionOptions`` by the same name.
@@ -62,7 +65,12 @@ KEYS: dict[str, Key] = {
     "dgtat.score_terms": Key([], "Registered terms that are added to the scores.", kind=str),
     "dgtat.attention_width": Key(8, "Hidden width of scores and edge encodings.", minimum=1),
     "dgtat.sampler": Key(
-        "auto", f"The sampler; `auto` is `exact` up to {EXACT_NODES:,} nodes, then `indexed`."
+        "auto",
+        f"The sampler; `auto` is `exact` up to {EXACT_NODES:,} nodes, then `indexed`; "
+        "on a GPU, `tensor`.",
+    ),
+    "dgtat.candidates": Key(
+        CANDIDATES, "Overlapping nodes that the tensor sampler tries.", minimum=1, maximum=4096
     ),
     "dgtat.sampler_budget": Key(BUDGET, "Work per node of the indexed sampler.", minimum=1),
     "dgtat.sign_flip": Key(False, "Give eigenvectors random signs in training."),
@@ -90,6 +98,18 @@ def attention_options(cfg: CfgNode) -> AttentionOptions:
     )
 
 
+def on_gpu(cfg: CfgNode) -> bool:
+    return cfg.accelerator != "cpu" and torch.cuda.is_available()
+
+
+def samples_in_tensors(cfg: CfgNode) -> bool:
+    """Mini-batches of nodes are planned on the CPU, whatever the device."""
+    sampler = chosen_sampler(cfg)
+    by_default = isinstance(sampler, Automatic) and on_gpu(cfg)
+    wanted = cfg.dgtat.sampling and cfg.train.sampler == "full_batch"
+    return wanted and (by_default or isinstance(sampler, InTensors))
+
+
 def encodings(cfg: CfgNode, size: Sizes | None = None) -> list[Encoding]:
     size = size or sizes(cfg)
     return [
@@ -99,6 +119,7 @@ def encodings(cfg: CfgNode, size: Sizes | None = None) -> list[Encoding]:
             hops=size.hops,
             max_near=cfg.dgtat.max_near,
             rare_first=cfg.dgtat.rare_first,
+            candidates=cfg.dgtat.candidates if samples_in_tensors(cfg) else 0,
         )
     ]
 
@@ -133,4 +154,15 @@ def layer_bytes(cfg: CfgNode, nodes: float, edges: float) -> float:
     pairs = edges + nodes * (1 + most_picks(cfg) + 2 * size.virtual_nodes)
     per_node = (12 if cfg.dgtat.block.feed_forward else 8) * cfg.gt.dim_hidden
     per_node += 6 * cfg.dgtat.max_near
-    return 4 * (nodes * per_node + 4 * edges * cfg.dgtat.attention_width + pairs * (4 * heads + 14))
+    per_pair, per_edge = 4 * heads + 14, 4 * cfg.dgtat.attention_width
+    if on_gpu(cfg):  # tensor code keeps each pair's rows, which the CPU's kernels only pass over
+        per_pair += cfg.gt.dim_hidden + 3 * cfg.dgtat.attention_width
+        per_edge += 6 * cfg.dgtat.attention_width + 6 * cfg.dgtat.max_near
+        per_node += 6 * cfg.dgtat.max_near * (1 + most_picks(cfg)) + 2 * cfg.dgtat.candidates
+    return 4 * (nodes * per_node + edges * per_edge + pairs * per_pair)
+
+
+def sampler_bytes(cfg: CfgNode, nodes: float) -> float:
+    """What the tensor sampler holds while it scores one block of pairs."""
+    pairs = min(nodes * (cfg.dgtat.candidates + WINDOW), BLOCK) if samples_in_tensors(cfg) else 0
+    return pairs * (32 * cfg.dgtat.max_near + 64)

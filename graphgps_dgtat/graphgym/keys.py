@@ -13,7 +13,13 @@ KEYS: dict[str, Key] = {
         [], "Split indices to train on, with one seed. Excludes `--repeat`.", minimum=0, kind=int
     ),
     "num_threads": Key(
-        None, "CPU threads. Not set: the cores available.", minimum=1, maximum=4096, kind=int
+        None, "CPU threads. Not set: a process's share of the cores.", None, 1, 4096, int
+    ),
+    "dgtat.memory_gb": Key(
+        None,
+        "The gigabytes that a process's estimate must fit in. Not set: what its device has.",
+        minimum=0,
+        kind=float,
     ),
     "model.type": Key("dgtat", "The model."),
     "model.graph_pooling": Key("add", "How nodes are pooled for a graph-level prediction."),

@@ -7,11 +7,11 @@ from torch_geometric.graphgym.register import register_base
 from yacs.config import CfgNode
 
 from graphgps_dgtat.graphgym import registry
-from graphgps_dgtat.ops.topk.samplers import Indexed, Sampler, auto, exact
+from graphgps_dgtat.ops.topk.samplers import Indexed, Sampler, auto, exact, tensor
 
 sampler_dict = registry.table("sampler")
 
-_OURS: dict[str, Sampler] = {"auto": auto, "exact": exact, "indexed": Indexed()}
+_OURS: dict[str, Sampler] = {"auto": auto, "exact": exact, "indexed": Indexed(), "tensor": tensor}
 registry.register_ours("sampler", _OURS)
 
 

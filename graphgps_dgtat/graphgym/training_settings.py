@@ -135,6 +135,9 @@ KEYS: dict[str, Key] = {
     "dgtat.train.alternatives": Key(
         [], "Other recipes, each as `key value …`. Validation picks one, or the config.", kind=str
     ),
+    "dgtat.train.bfloat16": Key(
+        False, "Train under autocast to bfloat16. DGTAT's attention and evaluation keep float32."
+    ),
     "dgtat.train.ckpt_seconds": Key(
         20.0, "A checkpoint also follows any epoch that ends so long after the last.", minimum=0
     ),
@@ -167,6 +170,7 @@ def loop_settings(cfg: CfgNode, dataset: Dataset) -> Settings:
             attention_weight_decay=cfg.dgtat.optim.attention_weight_decay,
             propagation_weight_decay=cfg.dgtat.optim.propagation_weight_decay,
             accumulation=optim.batch_accumulation,
+            bfloat16=ours.bfloat16,
             clip_norm=optim.clip_grad_norm_value if optim.clip_grad_norm else None,
         ),
         schedule=schedule_settings(cfg),

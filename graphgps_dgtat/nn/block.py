@@ -131,7 +131,7 @@ class Block(nn.Module):
         """All four are [N, dim], and so is the result."""
         h = message if self.root is None else message + self.root(own)
         if self.options.residual == "initial":
-            h = h.lerp(initial, self.options.initial_share)
+            h = h.lerp(initial.to(h.dtype), self.options.initial_share)
         if self.identity_map is not None:
             share = self.mapped_share
             h = h.addmm(h, self.identity_map.weight.T, beta=1 - share, alpha=share)

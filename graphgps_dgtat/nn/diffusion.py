@@ -36,7 +36,7 @@ class Diffusion(nn.Module):
     def forward(self, embed: Callable[[Tensor], Tensor], data: Data) -> Tensor:
         if not self.steps and self.norm is None:
             return embed(data.x)
-        neighbors = neighbors_of(data)
+        neighbors = neighbors_of(data, may_pad=True)
         if self.norm is None:
             return neighbors.diffuse(embed(data.x), self.steps)
         blocks = data.x.to_dense().to(self.norm.weight.dtype).split(_COLUMNS, dim=1)

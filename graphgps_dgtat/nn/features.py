@@ -7,7 +7,7 @@ from torch.nn import functional as F
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.nn.dropout import Dropout
 from graphgps_dgtat.ops.attention.aggregate import aggregate
-from graphgps_dgtat.ops.pairs import Pairs, fusable
+from graphgps_dgtat.ops.pairs import Pairs
 
 
 class FeatureLinear(nn.Linear):
@@ -29,11 +29,15 @@ class FeatureLinear(nn.Linear):
             )
         if x.layout == torch.strided:
             return F.linear(self.dropout(x.to(self.weight.dtype)), self.weight, self.bias)
-        x = x.to_sparse_coo().coalesce()
-        index, entries = x.indices(), self.dropout(x.values().to(self.weight.dtype))
-        if fusable(entries):
-            out = aggregate(entries[:, None], self.weight.T, Pairs(index[1], index[0]), len(x))
-        else:
-            dropped = torch.sparse_coo_tensor(index, entries, x.shape, check_invariants=False)
-            out = torch.sparse.mm(dropped, self.weight.T)
+        if x.is_cpu:
+            x = x.to_sparse_coo().coalesce()
+            (rows, columns), entries = x.indices(), self.dropout(x.values().to(self.weight.dtype))
+            out = aggregate(entries[:, None], self.weight.T, Pairs(columns, rows), len(x))
+        else:  # torch's own sparse products wait for the host
+            x = x.to_sparse_csr()
+            entries, starts = self.dropout(x.values().to(self.weight.dtype)), x.crow_indices()[:-1]
+            table = self.weight.T.contiguous()
+            out = F.embedding_bag(
+                x.col_indices(), table, starts, mode="sum", per_sample_weights=entries
+            )
         return out if self.bias is None else out + self.bias

@@ -5,6 +5,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from graphgps_dgtat.ops.pairs import on_host
+
 #: Each entry is decided by 16 random bits, so rates are rounded to multiples of 1 / 65536.
 _LEVELS = 2**16
 #: Under this many entries, seeding a second generator costs more than it saves.
@@ -33,8 +35,8 @@ def relu_dropout(x: Tensor, rate: float, training: bool) -> Tensor:
 
 def _cut(x: Tensor, rate: float) -> int:
     """How many of the levels mean "drop"; 0 where torch's own dropout should run."""
-    cut = round(rate * _LEVELS)
-    return cut if x.is_cpu and x.numel() >= _SMALL and cut < _LEVELS else 0
+    cut = round(rate * _LEVELS) if on_host(x) and x.numel() >= _SMALL else 0
+    return cut if cut < _LEVELS else 0
 
 
 def _kept(x: Tensor, cut: int) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast
 from weakref import ref
 
 import torch
@@ -10,6 +10,21 @@ from torch import Tensor
 from torch.utils.weak import WeakTensorKeyDictionary
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Value = TypeVar("Value")
+
+
+class lazy(Generic[Value]):
+    """``functools.cached_property`` without its lock, at which ``torch.compile`` would stop."""
+
+    def __init__(self, compute: Callable[[Any], Value]) -> None:
+        self.compute, self.name, self.__doc__ = compute, compute.__name__, compute.__doc__
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Value:
+        if instance is None:
+            return cast(Value, self)
+        value = self.compute(instance)
+        object.__setattr__(instance, self.name, value)
+        return value
 
 
 def memoized(function: Function) -> Function:
@@ -22,7 +37,7 @@ def memoized(function: Function) -> Function:
     """
     latest = WeakTensorKeyDictionary()
 
-    @wraps(function)
+    @wraps(function, updated=())
     def wrapper(*args: Any) -> Any:
         if torch.compiler.is_compiling() or torch.is_inference_mode_enabled():
             return function(*args)

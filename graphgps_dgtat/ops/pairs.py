@@ -14,6 +14,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from graphgps_dgtat.errors import InputError
+
 _PLAIN = ContextVar("plain", default=False)
 
 
@@ -35,7 +37,7 @@ def join(*lists: Pairs) -> Pairs:
 
 @contextmanager
 def plain_torch() -> Iterator[None]:
-    """Use the plain forms on the CPU too, as second derivatives and ``torch.compile`` need."""
+    """Use the plain forms on the CPU too, as second derivatives need."""
     token = _PLAIN.set(True)
     try:
         yield
@@ -43,10 +45,36 @@ def plain_torch() -> Iterator[None]:
         _PLAIN.reset(token)
 
 
+def on_host(tensor: Tensor) -> bool:
+    """Whether Python can read its values for free: not on a GPU, nor under ``torch.compile``.
+
+    Elsewhere no shape may depend on a value, so lists of pairs are padded and masked.
+    """
+    return not torch.compiler.is_compiling() and tensor.is_cpu
+
+
+def require(condition: Tensor, message: str) -> None:
+    """Refuse input unless all of ``condition`` holds; off the host, without waiting to see."""
+    if not on_host(condition):
+        torch._assert_async(condition.all(), message)
+    elif not condition.all():
+        raise InputError(message)
+
+
+def require_nodes(edge_index: Tensor, nodes: int) -> None:
+    """Refuse edges between anything but the nodes 0 … ``nodes`` - 1."""
+    if not on_host(edge_index):
+        require((edge_index >= 0) & (edge_index < nodes), "an edge names a node that is not there")
+        return
+    for extreme in edge_index.aminmax() if edge_index.numel() else ():
+        if not 0 <= extreme < nodes:
+            raise InputError(f"an edge names node {int(extreme)}, outside 0 … {nodes - 1}")
+
+
 def fusable(*tensors: Tensor) -> bool:
     """Whether the fused forms can take these tensors of values."""
     dtype = tensors[0].dtype
-    if dtype not in (torch.float32, torch.float64) or _PLAIN.get():
+    if torch.compiler.is_compiling() or dtype not in (torch.float32, torch.float64) or _PLAIN.get():
         return False
     return all(tensor.is_cpu and tensor.dtype is dtype for tensor in tensors)
 

@@ -8,7 +8,14 @@ from typing import NamedTuple
 from graphgps_dgtat.results.records import Record
 from graphgps_dgtat.results.tables import Table, as_markdown
 
-MODEL_NAMES = {"dgtat": "DGTAT", "gps": "GPS", "grit": "GRIT", "gatv2": "GATv2"}
+MODEL_NAMES = {
+    "dgtat": "DGTAT",
+    "gps": "GPS",
+    "grit": "GRIT",
+    "gatv2": "GATv2",
+    "sgformer": "SGFormer",
+    "polynormer": "Polynormer",
+}
 
 
 class Cost(NamedTuple):
@@ -35,9 +42,11 @@ def bench_markdown(record: Record) -> str:
     table, notes = _LAYOUTS[record["bench"]](record)
     settings, hardware = record["settings"], record["hardware"]
     common = settings["single_graphs"] | settings["overrides"]
+    gpu = hardware.get("device", "cpu")
     notes += [
         f"Settings on single graphs: `{' '.join(f'{key} {common[key]}' for key in common)}`.",
-        f"`{record['command']}`, with {hardware['threads']} thread(s) on {hardware['cores']} "
+        f"`{record['command']}`, with {'' if gpu == 'cpu' else f'one {gpu} and '}"
+        f"{hardware['threads']} thread(s) on {hardware['cores']} "
         f"core(s) of {hardware['processor']}, {hardware['system']}, "
         f"torch {record['versions']['torch']}.",
     ]
@@ -104,6 +113,8 @@ def _cost_notes(record: Record) -> list[str]:
         "Encodings are uncached. Memory is each model's peak above its own bare process, with "
         "data and encodings."
     ]
+    if any(cell["model"] in ("sgformer", "polynormer") for cell in measured(record)):
+        notes.append("SGFormer and Polynormer have one global layer beside their local ones.")
     if grit := [cell for cell in measured(record) if cell["model"] == "grit"]:
         local = [cell["data"] for cell in grit if not cell["config"]["gt"]["attn"]["full_attn"]]
         reach = f" On {', '.join(local)} it attends only as far as they reach." if local else ""
@@ -117,7 +128,8 @@ def _cost_notes(record: Record) -> list[str]:
 
 def _recall(record: Record) -> tuple[Table, list[str]]:
     header = ["data", "score", "epochs", "layer", "queries", "recall, %", "by chance, %"]
-    rows = [[*header, "index, s", "indexed, s", "exact, s"]]
+    tensor = "tensor" in record["cells"][0]["layers"][0]  # release 0.1 had no such sampler
+    rows = [[*header, "index, s", "indexed, s", "exact, s", *["tensor recall, %"] * tensor]]
     target, first = record["settings"]["target"], record["cells"][0]["layers"][0]["indexed"][0]
     notes = [
         f"Recall is the share of the indexed sampler's picks, at a budget of {first['budget']:,}, "
@@ -131,7 +143,8 @@ def _recall(record: Record) -> tuple[Table, list[str]]:
             row = [*names, str(cell["epochs"]), str(depth), f"{cell['queries']:,}"]
             row += [_percent(usual["recall"]), _percent(layer["chance"])]
             times = layer["index_seconds"], usual["seconds"], layer["exact_seconds"]
-            rows.append([*row, *map(_figure, times)])
+            row += map(_figure, times)
+            rows.append([*row, _percent(layer["tensor"])] if tensor else row)
             if usual["recall"] < target:
                 notes.append(
                     f"{', '.join(names)}, layer {depth} is under {target:.0%}. It reaches "

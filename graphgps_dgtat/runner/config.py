@@ -105,7 +105,7 @@ def _equal_widths(entries: Mapping[str, Entry]) -> bool:
 
 def _resolve(cfg: CfgNode) -> None:
     """Set the values that follow from others."""
-    cfg.num_threads = cfg.num_threads or machine.cores()
+    cfg.num_threads = cfg.num_threads or machine.threads()
     cfg.gnn.dim_inner = cfg.gnn.dim_inner or cfg.gt.dim_hidden
     cfg.gnn.layers_post_mp = max(cfg.gnn.layers_post_mp, 1)
     if cfg.gnn.head == "default":
@@ -170,6 +170,8 @@ def dump_config(cfg: CfgNode) -> str:
         for name, value in schema.flatten(cfg).items()
         if name not in inert or value != inert[name]
     }
+    if cfg.num_threads == machine.threads():  # another machine has its own
+        kept["num_threads"] = None
     if cfg.model.type == gps.NAME and not cfg.dgtat.layer_types:  # GraphGPS has another default
         kept["gt.layer_type"] = cfg.gt.layer_type or mixing.DEFAULT
     return yaml.safe_dump(json.loads(json.dumps(schema.nest(kept))), allow_unicode=True)

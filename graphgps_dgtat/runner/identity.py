@@ -14,6 +14,7 @@ from graphgps_dgtat.runner.config import dump_config, read_config
 #: logs, not what it computes. The folder's plan holds the epochs and the runs.
 _INCIDENTAL = {
     *("out_dir", "dataset.dir", "accelerator", "num_threads", "num_workers", "print"),
+    "dgtat.memory_gb",
     *("wandb", "mlflow", "tensorboard_each_run", "tensorboard_agg", "dgtat.train.rendezvous"),
     *("train.auto_resume", "train.ckpt_period", "train.ckpt_clean", "dgtat.train.ckpt_seconds"),
     *("optim.max_epoch", "run_multiple_splits"),

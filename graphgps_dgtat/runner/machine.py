@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import os
 import platform
 from collections.abc import Iterator
 from pathlib import Path
@@ -26,8 +27,18 @@ def cores() -> int:
     return min(limits)
 
 
+def ranks() -> int:
+    """How many processes ``torchrun`` has started on this machine for the job."""
+    return int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+
+
+def threads() -> int:
+    """This process's share of the cores."""
+    return max(1, cores() // ranks())
+
+
 def memory(device: torch.device) -> float:
-    """The bytes that this process could still take on ``device``, were it alone there.
+    """The bytes that this process could still take on ``device``, were its job alone there.
 
     Other programs come and go, so counting them would refuse a job one minute and not the next.
     """
@@ -37,7 +48,7 @@ def memory(device: torch.device) -> float:
     for group in _control_groups("memory"):
         words = _words(group / "memory.max") + _words(group / "memory.limit_in_bytes")
         limits += [int(word) for word in words if word.isdigit()]
-    return min(limits) - psutil.Process().memory_info().rss
+    return min(limits) / ranks() - psutil.Process().memory_info().rss
 
 
 def keep_freed_memory() -> None:

@@ -13,6 +13,15 @@ from torch_geometric.data import Data
 from graphgps_dgtat.training.processes import ALONE, Processes
 
 
+def sent(tensor: Tensor, device: torch.device) -> Tensor:
+    """``tensor`` on ``device``. A copy to a GPU goes through pinned memory, and is not awaited."""
+    if not tensor.is_cpu or device.type == "cpu":
+        return tensor.to(device)
+    if device.type == "cuda" and tensor.layout == torch.strided:
+        tensor = tensor.contiguous().pin_memory()
+    return tensor.to(device, non_blocking=True)
+
+
 class Batch(NamedTuple):
     """A model's input, and the ids of the rows of its output and ``data.y`` that count, or all."""
 
@@ -23,13 +32,16 @@ class Batch(NamedTuple):
 
     def pick(self, values: Tensor) -> Tensor:
         """The rows of ``values`` that count."""
-        return values if self.rows is None else values.index_select(0, self.rows.to(values.device))
+        if self.rows is None:
+            return values
+        return values.index_select(0, sent(self.rows, values.device))
 
     def weigh(self, picked: Tensor) -> Tensor:
         """The same outputs [rows, outputs], with ``weights`` applied to their gradients."""
         if self.weights is None:
             return picked
-        return picked.detach() + self.weights.to(picked)[:, None] * (picked - picked.detach())
+        weights = sent(self.weights, picked.device).to(picked.dtype)
+        return picked.detach() + weights[:, None] * (picked - picked.detach())
 
     def muted(self) -> "Batch":
         """The same input with no row that counts, for a process whose share has run out."""

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.data import Data
 
-from graphgps_dgtat.training.batches import Source
+from graphgps_dgtat.training.batches import Source, sent
 from graphgps_dgtat.training.metrics import Scores, Sums
 from graphgps_dgtat.training.norms import single_rows_allowed
 from graphgps_dgtat.training.objective import Objective
@@ -117,4 +117,4 @@ def device_of(model: nn.Module) -> torch.device:
 def placed(data: Data, device: torch.device) -> Data:
     """A shallow copy on ``device``, whose fields a model is free to assign."""
     data = copy.copy(data)
-    return data if device.type == "cpu" else data.to(device)
+    return data if device.type == "cpu" else data.apply(lambda tensor: sent(tensor, device))

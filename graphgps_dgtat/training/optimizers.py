@@ -41,6 +41,8 @@ class OptimSettings:
     accumulation: int = 1
     #: The largest norm of that sum, if it is clipped.
     clip_norm: float | None = None
+    #: Whether the forward passes of training run under autocast to bfloat16.
+    bfloat16: bool = False
     #: Makes the optimiser from a flat list of parameters, in place of the one that is named.
     make: Callable[[list[nn.Parameter]], optim.Optimizer] | None = None
 

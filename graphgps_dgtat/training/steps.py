@@ -102,7 +102,7 @@ class Stepper:
     def _backward(self, batch: Batch, consistency: float, done: Pass) -> list[float]:
         """Add a batch's gradients. Gives the sum and weight of both losses, over all processes."""
         data = placed(batch.data, self.device)
-        views = self._forward(data)
+        views = self._outputs(data)
         answers = [self.objective.answers(view, data) for view in views]
         picked = [batch.weigh(batch.pick(output)) for output, _ in answers]
         target = batch.pick(answers[0][1])
@@ -122,6 +122,12 @@ class Stepper:
             apart = float(self.processes.sum(by_row.sum()))
         loss.backward()
         return [float(self.processes.sum(total)) / len(views), weight, apart, rows]
+
+    def _outputs(self, data: Data) -> list[Tensor]:
+        if not self.optim.bfloat16:
+            return self._forward(data)
+        with torch.autocast(self.device.type, torch.bfloat16):
+            return [view.float() for view in self._forward(data)]
 
     def _disagreement(self, views: Tensor, labelled: Tensor | None) -> Tensor:
         """The consistency loss of each row that it covers."""

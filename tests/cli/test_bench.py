@@ -31,6 +31,7 @@ def test_recall_judges_every_layer_and_raises_a_budget_that_is_too_low(tmp_path,
     layers = [layer for cell in cells for layer in cell["layers"]]
     assert max(len(layer["indexed"]) for layer in layers) > 1
     for layer in layers:
+        assert layer["tensor"] > 0.95
         *short, enough = layer["indexed"]
         assert (enough["budget"], enough["recall"]) == (2 ** len(short), 1)
         assert all(layer["chance"] < attempt["recall"] < 1 for attempt in short)
@@ -70,11 +71,13 @@ def test_a_model_that_does_not_fit_is_not_run(tmp_path, monkeypatch, capsys):
         ("epoch --models dgtat gt.layerz 3", "Did you mean gt.layers"),
         ("epoch model.type dgtat_gcn", "cannot override model.type"),
         ("epoch --data zinc --models gatv2", "nothing to measure"),
+        ("epoch accelerator cuda", "no GPU"),
         ("recall --data zinc", "sampled exactly"),
         ("recall dgtat.sampling false", "dgtat.sampling on"),
     ],
 )
-def test_bad_input_is_refused_and_nothing_is_written(words, message, tmp_path, capsys):
+def test_bad_input_is_refused_and_nothing_is_written(words, message, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
     for name in "taken.json", "plot.png":
         (tmp_path / name).write_text("mine")
     assert bench(words) == 1

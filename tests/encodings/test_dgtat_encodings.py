@@ -53,7 +53,11 @@ def test_the_callers_graph_is_left_alone():
     data.update({"x": torch.randn(9, 2), "y": torch.arange(9), "edge_attr": torch.randn(30, 2)})
     before = data.clone()
     encoded = AddDGTATEncodings()(data)
-    assert set(data.keys()) == set(before.keys()) == set(encoded.keys()) - set(FIELDS)
+    assert (
+        set(data.keys())
+        == set(before.keys())
+        == set(encoded.keys()) - {*FIELDS, "dgtat_candidates"}
+    )
     assert_same(encoded, before, ["x", "y", "edge_index", "edge_attr"])
 
 

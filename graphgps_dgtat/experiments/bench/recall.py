@@ -1,4 +1,4 @@
-"""How close the indexed sampler comes to the exact one, with trained weights."""
+"""How close the indexed and the tensor sampler come to the exact one, with trained weights."""
 
 import logging
 import time
@@ -11,14 +11,17 @@ from torch import Tensor
 from tqdm import trange
 from yacs.config import CfgNode
 
+from graphgps_dgtat.data.cache import encode
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.experiments.bench import setups
 from graphgps_dgtat.experiments.bench.trainer import Trainer
+from graphgps_dgtat.graphgym import dgtat
 from graphgps_dgtat.graphgym.loaders import datasets
 from graphgps_dgtat.nn.dgtat.attention import TripleAttention
 from graphgps_dgtat.ops.attention.affinity import Affinity
-from graphgps_dgtat.ops.pairs import Pairs
+from graphgps_dgtat.ops.topk.samplers import scores_of
 from graphgps_dgtat.ops.topk.search import Search
+from graphgps_dgtat.ops.topk.table import best_in_table
 from graphgps_dgtat.ops.topk.topology import Topology
 from graphgps_dgtat.results.records import Record
 from graphgps_dgtat.runner import pipeline
@@ -81,8 +84,13 @@ def _train_and_judge(cfg: CfgNode, epochs: int | None) -> Record:
     attentions = [part for part in trainer.model.modules() if isinstance(part, TripleAttention)]
     usual = attentions[0].options.sampler
 
+    encoding = replace(dgtat.encodings(cfg)[0], candidates=cfg.dgtat.candidates)
+    offsets = encode(dataset, [encoding]).graphs[0].dgtat_candidates
+
     def judging(affinity: Affinity, topology: Topology, count: int) -> Tensor:
-        layers.append(measure_recall(affinity, topology, count, cfg.dgtat.sampler_budget, nodes))
+        whole = replace(topology.on_cpu(), ids=torch.arange(len(offsets)), offsets=offsets)
+        budget = cfg.dgtat.sampler_budget
+        layers.append(measure_recall(affinity.on_cpu(), whole, count, budget, nodes))
         return usual(affinity, topology, count)
 
     for attention in attentions:
@@ -122,10 +130,12 @@ def measure_recall(
         tries.append({"budget": budget, "recall": share, "seconds": seconds})
         budget *= 2
     guesses = torch.randint_like(best, len(topology.batch))
+    tabled = None if topology.offsets is None else best_in_table(affinity, topology, count, nodes)
     return {
         "index_seconds": index_seconds,
         "exact_seconds": exact_seconds,
         "indexed": tries,
+        "tensor": tabled and recall(affinity, nodes, tabled[0], best),
         "chance": recall(affinity, nodes, guesses, best),
     }
 
@@ -136,12 +146,7 @@ def recall(affinity: Affinity, nodes: Tensor, picks: Tensor, best: Tensor) -> fl
     Scores count and not ids, because ties are everywhere. A pick of -1 is a miss, unless ``best``
     has none in that place either.
     """
-
-    def scores(table: Tensor) -> Tensor:
-        pairs = Pairs(table.clamp(min=0).flatten(), nodes.repeat_interleave(table.size(1)))
-        return affinity.between(pairs).view(table.shape)
-
     wanted = best >= 0
-    bar = scores(best).masked_fill(~wanted, torch.inf).amin(1, keepdim=True)
-    reached = (picks >= 0) & (scores(picks) >= bar - _TOLERANCE * bar.abs().clamp(min=1))
+    bar = scores_of(best, affinity, nodes).masked_fill(~wanted, torch.inf).amin(1, keepdim=True)
+    reached = scores_of(picks, affinity, nodes) >= bar - _TOLERANCE * bar.abs().clamp(min=1)
     return int(reached[wanted].sum()) / int(wanted.sum())

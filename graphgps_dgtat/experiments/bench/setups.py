@@ -4,14 +4,17 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+import torch
 import yaml
 from yacs.config import CfgNode
 
 from graphgps_dgtat.config.shipped import SHIPPED
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym.dgtat import on_gpu
 from graphgps_dgtat.results import provenance
 from graphgps_dgtat.results.records import Record
 from graphgps_dgtat.runner.config import dump_config, load_config
+from graphgps_dgtat.runner.training import choose_device
 
 #: Common to all models on a single graph. Every part of DGTAT is on by default.
 EQUAL: dict[str, Any] = {
@@ -55,6 +58,9 @@ MODELS: dict[str, dict[str, Any]] = {
         "posenc_RRWP.ksteps": 3,
     },
     "gatv2": {"model.type": "dgtat_gatv2"},
+    # These two have global layers beside the local ones that gt.layers counts: the fewest.
+    "sgformer": {"model.type": "dgtat_sgformer", "dgtat.sgformer.global_layers": 1},
+    "polynormer": {"model.type": "dgtat_polynormer", "dgtat.polynormer.global_layers": 1},
 }
 
 _WORDS, _UNDIRECTED = {"dgtat.normalize_features": True}, {"dgtat.undirected": True}
@@ -72,7 +78,6 @@ _FIXED = {
     "model.type": "the models are chosen with --models",
     "dataset.format": "the data is chosen with --data or --nodes",
     "dataset.name": "the data is chosen with --data or --nodes",
-    "accelerator": "time and memory are measured on the CPU",
 }
 
 
@@ -82,11 +87,18 @@ def configure(data: str, model: str, overrides: Sequence[Any]) -> CfgNode | None
         if key in _FIXED:
             raise InputError(f"A benchmark cannot override {key}: {_FIXED[key]}.")
     overrides = ["accelerator", "cpu", *overrides]
+    path = None
     if data == COLLECTION:
         path = SHIPPED / "configs" / model / f"{data}.yaml"
-        return load_config(path, overrides) if path.exists() else None
-    settings = _graph(data) | EQUAL | MODELS[model]
-    return load_config(None, [*(word for pair in settings.items() for word in pair), *overrides])
+        if not path.exists():
+            return None
+    else:
+        settings = _graph(data) | EQUAL | MODELS[model]
+        overrides = [*(word for pair in settings.items() for word in pair), *overrides]
+    cfg = load_config(path, overrides)
+    if cfg.accelerator not in ("cpu", "auto") and not on_gpu(cfg):
+        raise InputError(f"accelerator is {cfg.accelerator}, but there is no GPU to measure on.")
+    return cfg
 
 
 def _graph(data: str) -> dict[str, Any]:
@@ -110,10 +122,11 @@ def public(cfg: CfgNode) -> dict[str, Any]:
 def heading(bench: str, cfg: CfgNode, settings: dict[str, Any], overrides: Sequence[Any]) -> Record:
     """The fields that every benchmark's record starts with."""
     given = provenance.anonymous(dict(zip(overrides[::2], overrides[1::2], strict=True)))
+    device = torch.cuda.get_device_name(choose_device(cfg)) if on_gpu(cfg) else "cpu"
     return {
         "bench": bench,
         "command": provenance.command(),
         "versions": provenance.versions(),
-        "hardware": provenance.machine() | {"threads": cfg.num_threads},
+        "hardware": provenance.machine() | {"threads": cfg.num_threads, "device": device},
         "settings": {**settings, "single_graphs": EQUAL, "overrides": given},
     }

@@ -26,7 +26,7 @@ from graphgps_dgtat.graphgym.loaders import datasets
 from graphgps_dgtat.graphgym.networks.registered import model_spec
 from graphgps_dgtat.results import provenance
 from graphgps_dgtat.results.records import Record
-from graphgps_dgtat.runner import pipeline
+from graphgps_dgtat.runner import pipeline, training
 from graphgps_dgtat.runner.memory import TooLarge, check_memory
 
 _CACHE = "DGTAT_CACHE"
@@ -40,7 +40,8 @@ class Trial:
     """Rehearses on a toy, loads and encodes the data, and trains one epoch that does not count.
 
     Memory is counted from the end of the rehearsal. That leaves out the libraries and compiled
-    kernels, which would flatter any ratio, and takes in the data, the encodings and training.
+    kernels, which would flatter any ratio, and takes in the data, the encodings and training. On a
+    GPU it is that of the tensors there.
 
     Args:
         batches: how many batches of a collection stand for all of it.
@@ -52,7 +53,8 @@ class Trial:
         pipeline.activate(cfg)
         with suppress(TooLarge):  # let the real data give the reason
             self._rehearse()
-        self._bare = _restart_peak_memory()
+        self._device = training.choose_device(cfg)
+        self._bare = _restart_peak_memory(self._device)
 
         whole = datasets.load_dataset(cfg)
         whole_split = pipeline.plan_run(cfg, whole, cfg.seed).split
@@ -80,7 +82,7 @@ class Trial:
         return self._facts | {
             "epoch_seconds": [round(seconds, 6) for seconds in self._seconds],
             "bare_memory": self._bare,
-            "peak_memory": provenance.peak_memory(),
+            "peak_memory": _peak_memory(self._device),
         }
 
     def _rehearse(self) -> None:
@@ -126,9 +128,17 @@ class Trial:
             os.environ[_CACHE] = usual
 
 
-def _restart_peak_memory() -> int:
+def _peak_memory(device: torch.device) -> int:
+    on_gpu = device.type == "cuda"
+    return torch.cuda.max_memory_allocated(device) if on_gpu else provenance.peak_memory()
+
+
+def _restart_peak_memory(device: torch.device) -> int:
     """Hand back free memory, and on Linux forget the peak so far. Gives the bytes still held."""
     gc.collect()
+    if device.type == "cuda":
+        torch.cuda.reset_peak_memory_stats(device)
+        return torch.cuda.memory_allocated(device)
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
     with suppress(OSError):

@@ -12,24 +12,24 @@ from typing import Any
 
 from yacs.config import CfgNode
 
-from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.errors import InputError, is_out_of_memory
 from graphgps_dgtat.experiments.bench.trial import Trial
 from graphgps_dgtat.ops.kernels.team import adopt_team
 from graphgps_dgtat.results.records import Record
 from graphgps_dgtat.runner.memory import TooLarge
 from graphgps_dgtat.training.loop import Diverged
 
-#: A fork saves seconds of imports, but is safe only on Linux, and before torch has used threads.
-_CONTEXT: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-
 
 class Worker:
     """A ``Trial`` in another process, which works only while a call waits for it."""
 
     def __init__(self, cfg: CfgNode, batches: int, scratch: Path) -> None:
-        self._pipe, theirs = _CONTEXT.Pipe()
+        # A fork saves seconds of imports, but is safe only on Linux, before threads and CUDA.
+        forks = sys.platform == "linux" and cfg.accelerator == "cpu"
+        context: Any = multiprocessing.get_context("fork" if forks else "spawn")
+        self._pipe, theirs = context.Pipe()
         arguments = theirs, self._pipe, cfg, batches, scratch
-        self._process = _CONTEXT.Process(target=_serve, args=arguments)
+        self._process = context.Process(target=_serve, args=arguments)
         self._process.start()
         theirs.close()
 
@@ -73,3 +73,7 @@ def _serve(
                 request = pipe.recv()
         except InputError as error:
             pipe.send(error)
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+            pipe.send(TooLarge("It ran out of memory."))

@@ -115,7 +115,8 @@ def _memory(cfg: CfgNode, dataset: Dataset) -> float:
     graphs = inputs.inspected_graphs(dataset, 100)
     share = min(cfg.train.batch_size, len(dataset.graphs)) / len(graphs)
     nodes, edges = sum(g.num_nodes for g in graphs), sum(g.num_edges for g in graphs)
-    return (cfg.gt.layers + 1) * dgtat.layer_bytes(cfg, share * nodes, share * edges)
+    layers = (cfg.gt.layers + 1) * dgtat.layer_bytes(cfg, share * nodes, share * edges)
+    return layers + dgtat.sampler_bytes(cfg, share * nodes)
 
 
 MODELS = {

@@ -20,7 +20,8 @@ from graphgps_dgtat.nn.dgtat.attention import TripleAttention
 from graphgps_dgtat.nn.dgtat.layer import DGTATLayer
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions
 from graphgps_dgtat.nn.dgtat.senders import Pool, virtual_links
-from graphgps_dgtat.nn.dgtat.state import State, jaccard_vectors, read_walks
+from graphgps_dgtat.nn.dgtat.state import State, read_walks
+from graphgps_dgtat.ops.attention.jaccard import jaccard_vectors
 from graphgps_dgtat.ops.minibatch.plans import Part, Plan, sampled_plan, whole_plan
 from graphgps_dgtat.ops.pairs import Pairs, join
 from graphgps_dgtat.ops.topk.ranking import Ranking, ranking

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from graphgps_dgtat.nn.dgtat.senders import EdgeUpdate, Inbox, Pool, Senders, virtual_links
+from graphgps_dgtat.nn.dgtat.senders import EdgeUpdate, Inbox, Pool, Rows, Senders, virtual_links
 from graphgps_dgtat.ops.attention.affinity import Affinity
 from graphgps_dgtat.ops.attention.jaccard import slots_of
 from graphgps_dgtat.ops.minibatch.plans import Part, Plan
@@ -62,7 +62,8 @@ class PlannedSenders(Senders):
             node, own = virtual_links(self.ids.new_zeros(rows.stop - rows.start), virtual)
             links = Pairs(own + len(self.ids), node + rows.start)
             slots = slots_of(self.members, Pairs(self.ids[edges.source], edges.target))
-            yield Inbox(rows, edges, edge, slots, sampled, links, part.scale.to(edge))
+            receivers = Rows(rows.start, rows.stop)
+            yield Inbox(receivers, edges, edge, slots, sampled, links, part.scale.to(edge))
 
     def pooled(self, pool: Pool) -> Tensor:
         return self.read(self.depth, pool)

@@ -15,8 +15,9 @@ from graphgps_dgtat.nn.block import BlockOptions
 from graphgps_dgtat.nn.dgtat.edge_mask import EdgeMask
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
 from graphgps_dgtat.nn.dgtat.position import FullPositionUpdate, SharedPositionUpdate
+from graphgps_dgtat.nn.dgtat.precision import full_precision
 from graphgps_dgtat.nn.dgtat.scores import AffinityScore, EdgeScore, halves
-from graphgps_dgtat.nn.dgtat.senders import Inbox
+from graphgps_dgtat.nn.dgtat.senders import Inbox, Rows
 from graphgps_dgtat.nn.dgtat.state import State, edge_width, start_state
 from graphgps_dgtat.nn.dgtat.trace import Trace
 from graphgps_dgtat.nn.dgtat.virtual import LinkScore, VirtualUpdate
@@ -128,8 +129,12 @@ class TripleAttention(nn.Module):
         self.later_edge = EdgeScore(width, options) if reads_either else None
         self.terms: Any = nn.ModuleList(term(dim, heads) for term in options.terms)
         self.edge_mask = EdgeMask()
-        #: What the latest pass over a whole graph did, in evaluation mode.
-        self.trace: Trace | None = None
+        self._traced: tuple[Trace, Tensor | None] | None = None
+
+    @property
+    def trace(self) -> Trace | None:
+        """What the latest pass over a whole graph did, in evaluation mode."""
+        return None if self._traced is None else Trace.only(*self._traced)
 
     def start(self, data: Data, edge_features: Tensor | None = None) -> State:
         """The state to give to the first layer."""
@@ -146,6 +151,7 @@ class TripleAttention(nn.Module):
             dtype=self.attribute.weight.dtype,
         )
 
+    @full_precision
     def forward(self, x: Tensor, state: State) -> tuple[Tensor, State]:
         options, sizes = self.options, self.sizes
         if len(x) != len(state.structure):
@@ -170,7 +176,7 @@ class TripleAttention(nn.Module):
         return _joined(messages), replace(
             state,
             graph=graph,
-            structure=self.next_structure(rows_of(state.structure, slice(0, receivers))),
+            structure=self.next_structure(Rows(0, receivers).of(state.structure)),
             position=_joined(positions),
             edge=edge,
             virtual=state.virtual if virtual is None else virtual,
@@ -205,22 +211,22 @@ class TripleAttention(nn.Module):
             value = value[:, None] if value.dim() == 1 else value
             attribute = attribute + F.pad(value, (0, 0, 0, counts[2]))
         on_edges, on_sampled = (structural + positional)[:, None].split(list(counts[:2]))
-        priors = self.priors(on_edges, on_sampled, counts[2], rows_of(state.structure, rows))
+        priors = self.priors(on_edges, on_sampled, counts[2], rows.of(state.structure))
 
         local = pairs.target - rows.start if rows.start else pairs.target
         weights = self._weights(attribute + priors, local, counts, inbox)  # (5), (6)
         message = self._sum(weights, nodes, edge, Pairs(pairs.source, local), inbox, state)  # (7)
-        position = rows_of(state.position, rows)
+        position = rows.of(state.position)
         if self.position_update is not None:  # (8), by what each drawn edge has on its own account
             attention = weights[: len(real.source)].mean(1)
             if inbox.scale is not None:
                 attention = attention / F.pad(inbox.scale, (0, counts[1]), value=1)
             position = self.position_update(position, state.graph, inbox, attention)
 
-        self.trace = None
+        self._traced = None
         if not self.training and inbox.scale is None:
             parts = (part.detach() for part in (structural, positional, attribute, weights))
-            self.trace = Trace(pairs, counts, *parts)
+            self._traced = Trace(pairs, counts, *parts), inbox.live
         return message, position, edge
 
     def priors(self, on_edges: Tensor, on_sampled: Tensor, links: int, structure: Tensor) -> Tensor:
@@ -248,7 +254,7 @@ class TripleAttention(nn.Module):
         return sums + self.edge_value(aggregate(weights[: len(edge)], edge, rows, len(sums)))
 
     def diagnostics(self) -> dict[str, float]:
-        return {} if self.trace is None else self.trace.summary()
+        return {} if (trace := self.trace) is None else trace.summary()
 
     def _edge_score(self, edge: Tensor) -> EdgeScore:
         for score in (self.edge, self.later_edge):
@@ -262,8 +268,9 @@ class TripleAttention(nn.Module):
     def _weights(
         self, scores: Tensor, target: Tensor, counts: tuple[int, int, int], inbox: Inbox
     ) -> Tensor:
-        rows, how = inbox.receivers.stop - inbox.receivers.start, self.options.normalization
-        scale = None if inbox.scale is None else F.pad(inbox.scale, (0, sum(counts[1:])), value=1)
+        rows, how = inbox.receivers.size, self.options.normalization
+        scale = inbox.scale if inbox.live is None else inbox.live.to(scores.dtype)
+        scale = None if scale is None else F.pad(scale, (0, len(scores) - len(scale)), value=1)
         if not self.options.gated or self.far_score is None:
             return normalize(scores, target, rows, how, scale)
         groups = [ids + kind * rows for kind, ids in enumerate(target.split(list(counts)))]
@@ -280,14 +287,14 @@ class TripleAttention(nn.Module):
         if self.block_options.scaling == "symmetric":  # a virtual node counts as of degree 1
             root = state.graph.root_degree
             root = F.pad(root, (0, len(nodes.left) - len(root)), value=1)
-            ratio = root[rows].take(target) / root.take(source)
+            ratio = rows.of(root).take(target) / root.take(source)
             if self.options.gated:  # the far channels are plain means
-                ratio[len(edge) :] = 1
+                ratio[len(edge) :].fill_(1)
             weights = weights * ratio[:, None]
         if self.sampled_value is not None:
             sampled = inbox.sampled.source + len(nodes.left)
             source = torch.cat([inbox.edges.source, sampled, inbox.links.source])
-        sums = aggregate(weights, nodes.values, Pairs(source, target), rows.stop - rows.start)
+        sums = aggregate(weights, nodes.values, Pairs(source, target), rows.size)
         return self.with_edges(sums, weights, edge, target)
 
     @staticmethod
@@ -310,11 +317,6 @@ _NOT_LAST = (
     "A DGTAT layer follows one that was built as the last, and so did not update s and p. "
     "Give last=False to every layer but the final one."
 )
-
-
-def rows_of(table: Tensor, rows: slice) -> Tensor:
-    """``table[rows]``; a slice of everything would still cost a copy in the backward pass."""
-    return table if rows.stop - rows.start == len(table) else table[rows]
 
 
 def _joined(parts: list[Tensor]) -> Tensor:

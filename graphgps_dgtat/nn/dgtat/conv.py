@@ -7,6 +7,7 @@ from weakref import WeakValueDictionary
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 from torch_geometric.data import Data
 from torch_geometric.nn import Linear, MessagePassing
 
@@ -139,8 +140,9 @@ class _Encoded:
             graphs.to(edge_index.device).unique(return_inverse=True)[1].sort(stable=True)
         )
         place = order.argsort()
+        encode = replace(encode, candidates=0) if edge_index.is_cpu else encode
         data = encode(Data(edge_index=place[edge_index.long()], num_nodes=nodes))
-        data.batch = graphs
+        data.batch, data.ptr = graphs, F.pad(graphs.bincount().cumsum(0), (1, 0))
         return cls(edge_index.clone(), None if batch is None else batch.clone(), data, order, place)
 
     def is_of(self, edge_index: Tensor, batch: Tensor | None, nodes: int) -> bool:

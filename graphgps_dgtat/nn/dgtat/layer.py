@@ -5,8 +5,9 @@ from torch import Tensor, nn
 from torch_geometric.data import Data
 
 from graphgps_dgtat.nn.block import Block, BlockOptions
-from graphgps_dgtat.nn.dgtat.attention import TripleAttention, rows_of
+from graphgps_dgtat.nn.dgtat.attention import TripleAttention
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
+from graphgps_dgtat.nn.dgtat.senders import Rows
 from graphgps_dgtat.nn.dgtat.state import State
 
 _ROWS = 1 << 16
@@ -59,13 +60,14 @@ class DGTATLayer(nn.Module):
         message, state = self.attention(own, state)
         first = x if initial is None else initial
 
-        def block(rows: slice) -> Tensor:
-            m, old, dropped, start = (rows_of(table, rows) for table in (message, x, own, first))
+        def block(rows: Rows) -> Tensor:
+            m, old, dropped, start = (rows.of(table) for table in (message, x, own, first))
             return self.block(m, x=old, own=dropped, initial=start)
 
-        if self.training or torch.is_grad_enabled() or len(message) <= _ROWS:
-            return block(slice(0, len(message))), state
+        at_once = self.training or torch.is_grad_enabled() or torch.compiler.is_compiling()
+        if at_once or len(message) <= _ROWS:
+            return block(Rows(0, len(message))), state
         for at in range(0, len(message), _ROWS):  # in place: a large graph has no room for more
-            rows = slice(at, min(at + _ROWS, len(message)))
-            message[rows] = block(rows)
+            rows = Rows(at, min(at + _ROWS, len(message)))
+            message[at : rows.stop] = block(rows)
         return message, state

@@ -29,7 +29,7 @@ class SharedPositionUpdate(nn.Module):
             torch.cat([inbox.edges.target, target]),
         )
         return self.updated(
-            position, graph.hops[rows].long(), target - rows.start, slots, attention
+            position, rows.of(graph.hops).long(), target - rows.start, slots, attention
         )
 
     def updated(

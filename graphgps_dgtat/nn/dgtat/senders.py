@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import torch
@@ -11,7 +10,8 @@ from torch import Tensor
 
 from graphgps_dgtat.ops.attention.affinity import Affinity
 from graphgps_dgtat.ops.attention.jaccard import slots_of
-from graphgps_dgtat.ops.pairs import Pairs
+from graphgps_dgtat.ops.memo import lazy
+from graphgps_dgtat.ops.pairs import Pairs, on_host
 from graphgps_dgtat.ops.topk.samplers import Sampler, as_pairs
 from graphgps_dgtat.ops.topk.topology import Topology
 
@@ -21,10 +21,25 @@ EdgeUpdate = Callable[[Tensor, Pairs], Tensor]
 Pool = Callable[[Pairs, Tensor | None], Tensor]
 
 
+class Rows(NamedTuple):
+    """A range of nodes. ``torch.compile`` would take the ends of a ``slice`` for constants."""
+
+    start: int
+    stop: int
+
+    def of(self, table: Tensor) -> Tensor:
+        """Their rows; a slice of everything would still cost a copy in the backward pass."""
+        return table if self.size == table.size(0) else table[self.start : self.stop]
+
+    @property
+    def size(self) -> int:
+        return self.stop - self.start
+
+
 class Inbox(NamedTuple):
     """All that a range of nodes receives in one layer. Nodes go by their rows of x."""
 
-    receivers: slice
+    receivers: Rows
     edges: Pairs
     #: e, one row for each edge.
     edge: Tensor
@@ -35,6 +50,8 @@ class Inbox(NamedTuple):
     links: Pairs
     #: The number of the graph's edges that each edge stands for, if only some were drawn.
     scale: Tensor | None = None
+    #: Off the host, where lists are padded: which edges, and then which sampled pairs, count.
+    live: Tensor | None = None
 
 
 class Senders(ABC):
@@ -90,13 +107,16 @@ class Graph(Senders):
     position: Tensor
     #: The nodes that were given a self-loop.
     loops: Tensor
+    #: Which edges count. Off the host every node is given a loop, even if it has one.
+    live: Tensor
 
-    @cached_property
+    @lazy
     def root_degree(self) -> Tensor:  # type: ignore[override]
-        degree = self.topology.edges.target.bincount(minlength=len(self.members))
+        target = self.topology.edges.target
+        degree = torch.zeros_like(self.ids).index_add(0, target, self.live.long())
         return degree.clamp(min=1).to(self.laplacian.dtype).sqrt()
 
-    @cached_property
+    @lazy
     def edge_slots(self) -> Tensor:
         source, target = self.topology.edges
         return slots_of(self.members, Pairs(self.ids[source], target))
@@ -110,12 +130,15 @@ class Graph(Senders):
     ) -> Iterable[Inbox]:
         nodes, edges = len(self.ids), self.topology.edges
         sampled = links = Pairs(edges.source[:0], edges.target[:0])
+        live = None if on_host(self.live) else self.live
         if sampler is not None:
             with torch.no_grad():
-                sampled = as_pairs(sampler(affinity, self.topology, samples), self.topology)
+                picks = sampler(affinity, self.topology, samples)
+            sampled = as_pairs(picks, self.topology)
+            live = None if live is None else torch.cat([live, picks.flatten() >= 0])
         if virtual:
             links = Pairs(self.links.target + nodes, self.links.source)
-        return [Inbox(slice(0, nodes), edges, edge, self.edge_slots, sampled, links)]
+        return [Inbox(Rows(0, nodes), edges, edge, self.edge_slots, sampled, links, live=live)]
 
     def pooled(self, pool: Pool) -> Tensor:
         return pool(self.links, None)

@@ -10,8 +10,10 @@ from torch_geometric.data import Data
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
 from graphgps_dgtat.nn.dgtat.senders import Graph, Senders, virtual_links
+from graphgps_dgtat.ops.attention.jaccard import jaccard_vectors
+from graphgps_dgtat.ops.graph.batches import node_count
 from graphgps_dgtat.ops.memo import memoized
-from graphgps_dgtat.ops.pairs import Pairs, join
+from graphgps_dgtat.ops.pairs import Pairs, join, on_host, require, require_nodes
 from graphgps_dgtat.ops.topk.topology import Topology
 
 
@@ -53,7 +55,7 @@ def start_state(
         edge_features: one row for each column of ``data.edge_index``.
     """
     _check(data, sizes)
-    fields = "dgtat_near", "dgtat_hops", "dgtat_lap", "dgtat_id", "batch", "ptr"
+    fields = "dgtat_near", "dgtat_hops", "dgtat_lap", "dgtat_id", "dgtat_candidates", "batch", "ptr"
     tables = (getattr(data, name, None) for name in fields)
     virtual = sizes.virtual_nodes if options.virtual_nodes else 0
     dense = options.position_update == "full"
@@ -77,6 +79,7 @@ def _graph(
     hops: Tensor,
     laplacian: Tensor,
     encoded_ids: Tensor | None,
+    candidates: Tensor | None,
     batch: Tensor | None,
     ptr: Tensor | None,
     levels: int,
@@ -87,31 +90,32 @@ def _graph(
 ) -> Graph:
     """All that no weight affects. The kernels trust ids, so this is where they are checked."""
     nodes, hops = torch.arange(len(near), device=near.device), hops.long()
-    if hops.max() >= levels:
-        raise InputError(f"the encodings reach further than the model's {levels} hop levels")
-    for extreme in edge_index.aminmax() if edge_index.numel() else ():
-        if not 0 <= extreme < len(nodes):
-            raise InputError(f"an edge names node {int(extreme)}, but there are {len(nodes)} nodes")
+    require(hops < levels, "the encodings reach further than the model's hop levels")
+    require_nodes(edge_index, len(nodes))
     edges, loops = Pairs(*edge_index.long()), nodes[:0]
+    live = torch.ones_like(edges.source, dtype=torch.bool)
     if self_loops:
-        lacking = torch.ones_like(nodes, dtype=torch.bool)
-        lacking[edges.source[edges.source == edges.target]] = False
-        loops = nodes[lacking]
-        edges = join(edges, Pairs(loops, loops))
+        own = (edges.source == edges.target).long()
+        lacking = torch.zeros_like(nodes).index_add(0, edges.source, own) == 0
+        loops = nodes[lacking] if on_host(nodes) else nodes
+        edges, live = join(edges, Pairs(loops, loops)), torch.cat([live, lacking[loops]])
 
-    topology = Topology(edges, _pointers(batch, ptr, nodes))
-    ids = nodes if encoded_ids is None else _ids(encoded_ids.long(), near, topology)
+    ptr = _pointers(batch, ptr, nodes)
+    ids = nodes if encoded_ids is None else _ids(encoded_ids.long(), near, ptr)
+    topology = Topology(edges, ptr, ids=ids, offsets=candidates)
     members, position = jaccard_vectors(near, hops, ids, dtype)
-    if ((members < 0) & (hops >= 0)).any():
-        raise InputError("the encodings name nodes that are not in this graph: encode it again")
+    require(
+        (members >= 0) | (hops < 0),
+        "the encodings name nodes that are not in this graph: encode it again",
+    )
     if dense:  # W_P reaches every node
-        if members.max() >= len(nodes) or not torch.equal(ids, nodes):
-            raise InputError("position_update full needs the graph as it was encoded")
+        whole = (members < len(nodes)).all(1) & (ids == nodes)
+        require(whole, "position_update full needs the graph as it was encoded")
         zeros = position.new_zeros(len(nodes), len(nodes))
         position = zeros.scatter_add(1, members.long().clamp(min=0), position)
         members = nodes.int().repeat(len(nodes), 1)
     links = virtual_links(topology.batch, virtual)
-    return Graph(topology, members, hops, laplacian.to(dtype), links, ids, position, loops)
+    return Graph(topology, members, hops, laplacian.to(dtype), links, ids, position, loops, live)
 
 
 def read_walks(walks: Tensor, options: AttentionOptions) -> Tensor:
@@ -122,42 +126,38 @@ def read_walks(walks: Tensor, options: AttentionOptions) -> Tensor:
     """
     if not options.walk_roots:
         return walks
-    steps = torch.arange(walks.size(1)).clamp(min=1).to(walks)
+    steps = torch.arange(walks.size(1), dtype=walks.dtype, device=walks.device).clamp(min=1)
     return 4 * walks.clamp(min=0) ** (1 / steps)  # an estimated step can be negative
 
 
-def jaccard_vectors(
-    near: Tensor, hops: Tensor, nodes: Tensor, dtype: torch.dtype
-) -> tuple[Tensor, Tensor]:
-    """The members and values of p for ``nodes``, from their rows of the two encodings."""
-    members = torch.where(hops >= 0, near + nodes.int()[:, None], -1).int()
-    return members, (hops.to(dtype).square() / -2).exp() * (hops >= 0)
-
-
-def _ids(ids: Tensor, near: Tensor, topology: Topology) -> Tensor:
+def _ids(ids: Tensor, near: Tensor, ptr: Tensor) -> Tensor:
     """Each node's id when it was encoded, which a subgraph keeps. Each graph gets its own range."""
-    graphs = len(topology.ptr) - 1
+    graphs = len(ptr) - 1
     if graphs == 1:
         return ids
-    reach = ids + near.amax(1) + 1
-    sizes = ids.new_zeros(graphs).scatter_reduce_(0, topology.batch, reach, "amax")
-    return ids + (sizes.cumsum(0) - sizes)[topology.batch]
+    batch = torch.repeat_interleave(ptr.diff(), output_size=len(ids))
+    sizes = ids.new_zeros(graphs).scatter_reduce_(0, batch, ids + near.amax(1) + 1, "amax")
+    return ids + (sizes.cumsum(0) - sizes)[batch]
 
 
 def _pointers(batch: Tensor | None, ptr: Tensor | None, nodes: Tensor) -> Tensor:
-    if ptr is not None and ptr[-1] == len(nodes):  # a batch's subgraph keeps the batch's
+    """Where each graph starts. A batch's subgraph has the whole batch's ``ptr``."""
+    if ptr is not None and on_host(ptr) and ptr[-1] == len(nodes):
         return ptr
     if batch is None:
-        return nodes.new_tensor([0, len(nodes)])
-    if len(batch) != len(nodes) or (batch.diff() < 0).any():
-        raise InputError("`batch` must give each node's graph, in rising order")
-    return torch.cat([nodes.new_zeros(1), batch.bincount().cumsum(0)])
+        return torch.arange(2, device=nodes.device) * len(nodes)
+    message = "`batch` must give each node's graph, in rising order"
+    if len(batch) != len(nodes):
+        raise InputError(message)
+    require(batch.diff(prepend=batch.new_zeros(1)) >= 0, message)
+    graphs = int(batch[-1]) + 1 if ptr is None or on_host(ptr) else len(ptr) - 1
+    return torch.searchsorted(batch, torch.arange(graphs + 1, device=batch.device))
 
 
 def _check(data: Data, sizes: Sizes) -> None:
     if not hasattr(data, "dgtat_rwse"):
         raise InputError("the graph has no encodings: apply AddDGTATEncodings to it first")
-    nodes, edges = data.num_nodes, data.edge_index.size(1)
+    nodes, edges = node_count(data), data.edge_index.size(1)
     if nodes == 0:
         raise InputError("the graph has no nodes")
     wanted = {

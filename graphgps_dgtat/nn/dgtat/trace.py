@@ -25,6 +25,16 @@ class Trace:
     #: The normalised weights, [P, heads].
     weights: Tensor
 
+    def only(self, live: Tensor | None) -> "Trace":
+        """Without the padding, given which edges and sampled pairs count."""
+        if live is None:
+            return self
+        kept = torch.cat([live, live.new_ones(self.counts[2])])
+        edges, sampled, links = (int(part.sum()) for part in kept.split(list(self.counts)))
+        pairs = Pairs(self.pairs.source[kept], self.pairs.target[kept])
+        parts = self.structural[live], self.positional[live], self.attribute[kept]
+        return Trace(pairs, (edges, sampled, links), *parts, self.weights[kept])
+
     def summary(self) -> dict[str, float]:
         """Each kind's share of all attention, and how many different nodes were sampled."""
         mass = torch.stack([part.sum() for part in self.weights.split(list(self.counts))])

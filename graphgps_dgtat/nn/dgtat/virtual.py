@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
+from graphgps_dgtat.nn.dgtat.precision import full_precision
 from graphgps_dgtat.nn.dgtat.senders import Graph
 from graphgps_dgtat.nn.dgtat.state import State
 from graphgps_dgtat.ops.attention.aggregate import aggregate, normalize
@@ -60,6 +61,7 @@ class VirtualUpdate(nn.Module):
         if not readout:
             nn.init.zeros_(self.out.weight)
 
+    @full_precision
     def forward(self, x: Tensor, state: State) -> Tensor:
         graph = state.graph
         z = self.start.repeat(graph.num_graphs, 1)

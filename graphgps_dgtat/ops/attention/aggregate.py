@@ -20,7 +20,7 @@ def normalize(
     """Turn scores [P, H] into weights that sum to 1 over the pairs of each target.
 
     ``softmax`` divides exp(a) by its sum, and ``linear`` divides softplus(a) by its sum. With
-    ``scale`` [P], each pair counts as so many.
+    ``scale`` [P], each pair counts as so many. Off the host, that may be 0 for padding.
     """
     if how == "linear":  # softplus can underflow to 0
         scores = (torch.nn.functional.softplus(scores) + 1e-12).log()
@@ -28,10 +28,11 @@ def normalize(
         scores = scores + scale.log()[:, None]
     if fusable(scores):
         return _Softmax.apply(scores, target, rows)
-    top = scores.new_full((rows, scores.size(1)), -torch.inf)
+    top = scores.new_full((rows, scores.size(1)), torch.finfo(scores.dtype).min)
     top.scatter_reduce_(0, target[:, None].expand_as(scores), scores.detach(), "amax")
-    mass = (scores - top[target]).exp()
-    return mass / mass.new_zeros(top.shape).index_add(0, target, mass)[target]
+    mass = (scores - top.index_select(0, target)).exp()
+    sums = mass.new_zeros(top.shape).index_add(0, target, mass)
+    return mass / sums.clamp(min=0.5).index_select(0, target)  # at least 1, unless all is padding
 
 
 def aggregate(weights: Tensor, values: Tensor, pairs: Pairs, rows: int) -> Tensor:
@@ -45,7 +46,7 @@ def aggregate(weights: Tensor, values: Tensor, pairs: Pairs, rows: int) -> Tenso
         out = _Aggregate.apply(weights, whole_lanes(values), *pairs, rows)
         out = out if out.size(2) == values.size(2) else out[:, :, : values.size(2)]
     else:
-        messages = weights[:, :, None] * values[pairs.source]
+        messages = weights[:, :, None] * values.index_select(0, pairs.source)
         out = messages.new_zeros(rows, *values.shape[1:]).index_add(0, pairs.target, messages)
     return out.reshape(rows, width)
 

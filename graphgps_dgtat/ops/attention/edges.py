@@ -35,7 +35,7 @@ def edge_update(
         scores, updated = _EdgeUpdate.apply(edge, maps.flatten(1), *padded, s, *edges)
         return scores, updated if updated.size(1) == width else updated[:, :width]
     gain, shift = edge @ weights.maps.mT + weights.biases[:, None]
-    product = (left[edges.target] + right[edges.source]) * gain
+    product = (left.index_select(0, edges.target) + right.index_select(0, edges.source)) * gain
     updated = (signed_root(product) + s[:, None] * shift).relu()
     return updated @ weights.score.T, updated
 

@@ -14,20 +14,30 @@ from torch.autograd.function import once_differentiable
 from graphgps_dgtat.ops.kernels import simd
 from graphgps_dgtat.ops.kernels.simd import LANES, above, blocks_of, load, where, whole_lanes
 from graphgps_dgtat.ops.kernels.threads import inner, kernel, over_rows
-from graphgps_dgtat.ops.pairs import Pairs, arrays, fusable
+from graphgps_dgtat.ops.pairs import Pairs, arrays, fusable, on_host
 
 #: Floor of the denominator: two vectors of zeros have similarity 0.
 TINY = 1e-12
+
+
+def jaccard_vectors(
+    near: Tensor, hops: Tensor, nodes: Tensor, dtype: torch.dtype
+) -> tuple[Tensor, Tensor]:
+    """The members and values of p for ``nodes``, from their rows of the two encodings."""
+    members = torch.where(hops >= 0, near + nodes.int()[:, None], -1).int()
+    return members, (hops.to(dtype).square() / -2).exp() * (hops >= 0)
 
 
 def jaccard(members: Tensor, weights: Tensor, pairs: Pairs) -> Tensor:
     """Σ min(p_i, p_j) / Σ max(p_i, p_j) for each pair, as a vector [P]."""
     if fusable(weights):
         return _Jaccard.apply(whole_lanes(weights), whole_lanes(members, -1), *pairs)
-    slots = _search(members, pairs.source[:, None], members[pairs.target])
-    theirs = weights[pairs.source].gather(1, slots.clamp(min=0))
-    least = torch.minimum(weights[pairs.target], theirs)
-    shared = (least * ((slots >= 0) & (least > 0))).sum(1)
+    ordered, columns = members.sort(dim=1)
+    ids, theirs = members[pairs.target], ordered[pairs.source]
+    slots = torch.searchsorted(theirs, ids).clamp(max=members.size(1) - 1)
+    aligned = weights.gather(1, columns).index_select(0, pairs.source).gather(1, slots)
+    least = torch.minimum(weights.index_select(0, pairs.target), aligned)
+    shared = (least * ((theirs.gather(1, slots) == ids) & (least > 0))).sum(1)
     total = weights.sum(1)
     both = total.index_select(0, pairs.source) + total.index_select(0, pairs.target)
     return shared / (both - shared).clamp(min=TINY)
@@ -35,20 +45,12 @@ def jaccard(members: Tensor, weights: Tensor, pairs: Pairs) -> Tensor:
 
 def slots_of(members: Tensor, pairs: Pairs) -> Tensor:
     """The column in which each pair's target lists its source, or -1."""
-    if not members.is_cpu:
-        return _search(members, pairs.target, pairs.source)
+    if not on_host(members):
+        found, slots = (members[pairs.target] == pairs.source[:, None]).max(1)
+        return slots.where(found, -1)
     slots = torch.full_like(pairs.source, -1)
     _scan(*arrays(members, *pairs, slots))
     return slots
-
-
-def _search(members: Tensor, rows: Tensor, ids: Tensor) -> Tensor:
-    """The column of each id in its row, or -1, by one binary search over the whole table."""
-    ordered, columns = members.sort(dim=1)
-    keys = ((torch.arange(len(members), device=members.device)[:, None] << 32) + ordered).flatten()
-    wanted = (rows << 32) + ids
-    at = torch.searchsorted(keys, wanted).clamp(max=len(keys) - 1)
-    return torch.where((keys[at] == wanted) & (ids >= 0), columns.flatten()[at], -1)
 
 
 class _Jaccard(torch.autograd.Function):

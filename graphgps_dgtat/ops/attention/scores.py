@@ -37,7 +37,7 @@ def additive_score(
     """
     if fusable(left, right, weight):
         return _AdditiveScore.apply(*map(whole_lanes, (left, right, weight)), *pairs, slope)
-    hidden = left[pairs.target] + right[pairs.source]
+    hidden = left.index_select(0, pairs.target) + right.index_select(0, pairs.source)
     return torch.nn.functional.leaky_relu(hidden, slope) @ weight.T
 
 

@@ -1,7 +1,6 @@
 """Who sends to whom in a message-passing baseline, and the fixed weights of plain propagation."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -10,9 +9,10 @@ from torch_geometric.data import Data
 
 from graphgps_dgtat.ops.attention.aggregate import aggregate, normalize
 from graphgps_dgtat.ops.dropout import dropout
+from graphgps_dgtat.ops.graph.batches import node_count
 from graphgps_dgtat.ops.graph.propagate import Propagation
-from graphgps_dgtat.ops.memo import memoized
-from graphgps_dgtat.ops.pairs import Pairs
+from graphgps_dgtat.ops.memo import lazy, memoized
+from graphgps_dgtat.ops.pairs import Pairs, on_host, require_nodes
 
 
 @dataclass(frozen=True)
@@ -27,15 +27,16 @@ class Neighbors:
     self_loops: bool = True
     #: Whether the weight of j in i's mean is multiplied by sqrt(degree_i / degree_j).
     symmetric: bool = True
+    #: Keep the graph's own loops with a weight of 0, so that no shape depends on a value.
+    padded: bool = False
 
-    @cached_property
+    @lazy
     def pairs(self) -> Pairs:
         index = self.edge_index.index_select(1, self._proper).long()
         if self.self_loops:
             loops = torch.arange(self.num_nodes, device=index.device)
             index = torch.cat([index, loops.expand(2, -1)], dim=1)
-        if index.numel() and not 0 <= index.min() <= index.max() < self.num_nodes:
-            raise ValueError(f"edge_index names nodes outside 0 … {self.num_nodes - 1}")
+        require_nodes(index, self.num_nodes)
         return Pairs(*index)
 
     def of_edges(self, edge_attr: Tensor) -> Tensor:
@@ -60,38 +61,51 @@ class Neighbors:
 
         A node without neighbours gets zeros.
         """
-        weights = normalize(scores, self.pairs.target, self.num_nodes, "softmax")
+        scale = self._counts[:, 0].to(scores.dtype) if self.padded else None
+        weights = normalize(scores, self.pairs.target, self.num_nodes, "softmax", scale)
         if self.symmetric:
             weights = weights * self._degree_ratio.to(weights.dtype)
         return aggregate(dropout(weights, rate, training), values, self.pairs, self.num_nodes)
 
-    @cached_property
+    @lazy
     def _proper(self) -> Tensor:
-        return (self.edge_index[0] != self.edge_index[1]).nonzero().flatten()
+        source, target = self.edge_index
+        if self.padded:
+            return torch.arange(len(source), device=source.device)
+        return (source != target).nonzero().flatten()
 
-    @cached_property
+    @lazy
+    def _counts(self) -> Tensor:
+        """0 for padding, and 1 for any other pair; [P, 1]."""
+        source, target = self.pairs
+        added = torch.arange(len(source), device=source.device) >= len(self._proper)
+        return ((source != target) | added).long()[:, None]
+
+    @lazy
     def _degree(self) -> Tensor:
-        return torch.bincount(self.pairs.target, minlength=self.num_nodes).clamp(min=1)[:, None]
+        zeros = self._counts.new_zeros(self.num_nodes, 1)
+        return zeros.index_add(0, self.pairs.target, self._counts).clamp(min=1)
 
-    @cached_property
+    @lazy
     def _degree_ratio(self) -> Tensor:
         return (self._degree[self.pairs.target] / self._degree[self.pairs.source]).sqrt()
 
-    @cached_property
+    @lazy
     def _weights(self) -> Tensor:
-        weights = 1 / self._degree[self.pairs.target]
+        weights = self._counts / self._degree[self.pairs.target]
         return weights * self._degree_ratio if self.symmetric else weights
 
-    @cached_property
+    @lazy
     def _uniform(self) -> Propagation:
         return Propagation(self.pairs, self._weights[:, 0], self.num_nodes)
 
 
-@memoized
-def _shared(edge_index: Tensor, num_nodes: int, self_loops: bool, symmetric: bool) -> Neighbors:
-    return Neighbors(edge_index, num_nodes, self_loops, symmetric)
+_shared = memoized(Neighbors)
 
 
-def neighbors_of(data: Data, *, self_loops: bool = True, symmetric: bool = True) -> Neighbors:
-    """The same object for as long as the graph is unchanged."""
-    return _shared(data.edge_index, data.num_nodes, self_loops, symmetric)
+def neighbors_of(
+    data: Data, *, self_loops: bool = True, symmetric: bool = True, may_pad: bool = False
+) -> Neighbors:
+    """The same object for as long as the graph is unchanged; padded only off the host."""
+    padded = may_pad and not on_host(data.edge_index)
+    return _shared(data.edge_index, node_count(data), self_loops, symmetric, padded)

@@ -20,7 +20,9 @@ class Propagation:
     def __init__(self, pairs: Pairs, weights: Tensor, num_nodes: int) -> None:
         self._target, order = pairs.target.sort(stable=True)
         self._source, self._weights = pairs.source[order], weights[order]
-        self._starts = torch.searchsorted(self._target, torch.arange(num_nodes).to(order))
+        self._starts = torch.searchsorted(
+            self._target, torch.arange(num_nodes, device=order.device)
+        )
 
     def __call__(self, x: Tensor) -> Tensor:
         return _Product.apply(x, self)

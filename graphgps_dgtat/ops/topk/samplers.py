@@ -16,8 +16,9 @@ from torch import Tensor
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.ops.attention.affinity import Affinity, Position, Structure
 from graphgps_dgtat.ops.memo import memoized
-from graphgps_dgtat.ops.pairs import Pairs, fusable
+from graphgps_dgtat.ops.pairs import Pairs, fusable, on_host
 from graphgps_dgtat.ops.topk.search import Search
+from graphgps_dgtat.ops.topk.table import best_in_table
 from graphgps_dgtat.ops.topk.topology import Topology
 
 Sampler = Callable[[Affinity, Topology, int], Tensor]
@@ -59,9 +60,28 @@ class Indexed(Scoring):
         return None if topology.ptr.diff().max() <= self.exact_nodes else self.budget
 
 
+@dataclass(frozen=True)
+class InTensors(Scoring):
+    """Nearly the top K, out of a table of candidates. It never leaves the device or waits."""
+
+    def scored(self, affinity: Affinity, topology: Topology, count: int) -> tuple[Tensor, Tensor]:
+        return best_in_table(affinity, topology, count)
+
+
+@dataclass(frozen=True)
+class Automatic(Indexed):
+    """``InTensors`` on a GPU and under ``torch.compile``, if the graph has candidates."""
+
+    def scored(self, affinity: Affinity, topology: Topology, count: int) -> tuple[Tensor, Tensor]:
+        if on_host(topology.ptr) or topology.offsets is None:
+            return super().scored(affinity, topology, count)
+        return best_in_table(affinity, topology, count)
+
+
 #: The true top K, in bounded memory. Around hubs its time can be quadratic.
 exact: Sampler = Indexed(exact_nodes=2**62)
-auto: Sampler = Indexed(exact_nodes=EXACT_NODES)
+tensor: Sampler = InTensors()
+auto: Sampler = Automatic(exact_nodes=EXACT_NODES)
 
 
 def _searched(
@@ -100,30 +120,34 @@ def scores_of(picks: Tensor, affinity: Affinity, nodes: Tensor | None = None) ->
 
 def brute_force(affinity: Affinity, topology: Topology, count: int) -> Tensor:
     """Score every pair within each graph, a block of nodes at a time, in plain torch."""
-    ptr, batch, (source, target) = topology.ptr, topology.batch, topology.edges
-    joined = torch.cat([(target << 32) + source, (source << 32) + target]).unique()
+    ptr, batch = topology.ptr, topology.batch
     steps = torch.arange(1, int(ptr.diff().max()) + 1, device=ptr.device)
     picks = ptr.new_full((len(batch), count), -1)
     nodes = torch.arange(len(batch), device=ptr.device)
     for block in nodes.split(max(1, _PAIRS_PER_BLOCK // len(steps))):
         i, first, size = block[:, None], ptr[batch[block], None], ptr.diff()[batch[block], None]
         j = first + (i - first + steps) % size  # in the order of the tie rule
-        allowed = (steps < size) & ~torch.isin((i << 32) + j, joined)
-        scores = affinity.between(Pairs(j.flatten(), i.expand_as(j).flatten())).view_as(j)
-        scores = scores.masked_fill(~allowed, -torch.inf)
+        allowed = (steps < size) & ~topology.joins(i, j)
+        scores = scores_of(j, affinity, block).masked_fill(~allowed, -torch.inf)
         best = scores.argsort(dim=1, descending=True, stable=True)[:, :count]
         picks[block, : best.size(1)] = j.masked_fill(~allowed, -1).gather(1, best)
     return picks
 
 
 def as_pairs(picks: Tensor, topology: Topology) -> Pairs:
-    """Check a sampler's table, which may be a user's, and list its picks."""
+    """Check a sampler's table, which may be a user's, and list its picks.
+
+    Off the host all its places are listed, and in the padding a node sends to itself.
+    """
     nodes = len(topology.batch)
     if picks.dim() != 2 or len(picks) != nodes or picks.dtype != torch.int64:
         raise InputError(
             f"a sampler must return int64 ids of shape [{nodes}, K], "
             f"not {picks.dtype} of shape {list(picks.shape)}"
         )
+    if not on_host(picks):
+        own = torch.arange(nodes, device=picks.device)[:, None].expand_as(picks)
+        return Pairs(picks.where(picks >= 0, own).flatten(), own.flatten())
     places = (picks.flatten() >= 0).nonzero().flatten()
     source, target = picks.take(places), places // picks.size(1)
     if len(source) and source.max() >= nodes:

@@ -1,13 +1,15 @@
 """Which nodes a sampler may pair: those of one graph that no edge joins."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
+from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.ops.kernels.threads import kernel
+from graphgps_dgtat.ops.memo import lazy
 from graphgps_dgtat.ops.pairs import Pairs, arrays
 
 
@@ -17,13 +19,38 @@ class Topology:
 
     edges: Pairs
     ptr: Tensor
+    #: Each node's id when it was encoded, and its candidates' ids minus that, [N, C].
+    ids: Tensor | None = field(default=None, kw_only=True)
+    offsets: Tensor | None = field(default=None, kw_only=True)
 
-    @cached_property
+    @lazy
     def batch(self) -> Tensor:
         """Each node's graph, [N]."""
-        return torch.repeat_interleave(self.ptr.diff())
+        nodes = None if self.ids is None else len(self.ids)
+        return torch.repeat_interleave(self.ptr.diff(), output_size=nodes)
 
-    @cached_property
+    @lazy
+    def candidates(self) -> Tensor:
+        """Each node's candidates, [N, C]. For one that a subgraph lacks, another node stands."""
+        if self.ids is None or self.offsets is None:
+            raise InputError(
+                "the tensor sampler needs whole graphs, encoded with candidates: give "
+                "AddDGTATEncodings some, or choose another sampler"
+            )
+        ordered, rows = self.ids.sort()
+        places = torch.searchsorted(ordered, self.ids[:, None] + self.offsets)
+        return rows[places.clamp(max=len(rows) - 1)]
+
+    def joins(self, one: Tensor, other: Tensor) -> Tensor:
+        """Whether an edge, in either direction, joins the nodes; the shapes broadcast."""
+        wanted = _key(one, other)
+        return self._keys[torch.searchsorted(self._keys, wanted)] == wanted
+
+    @lazy
+    def _keys(self) -> Tensor:
+        return F.pad(_key(*self.edges), (0, 1), value=1 << 62).sort().values
+
+    @lazy
     def neighbours(self) -> tuple[Tensor, Tensor]:
         """Row pointers and ids of the nodes joined to each in either direction; CPU only."""
         ptr, ids = _both_ways(*arrays(*self.edges), len(self.batch))
@@ -33,6 +60,10 @@ class Topology:
         if self.ptr.is_cpu:
             return self
         return Topology(Pairs(self.edges.source.cpu(), self.edges.target.cpu()), self.ptr.cpu())
+
+
+def _key(one: Tensor, other: Tensor) -> Tensor:
+    return one.minimum(other) * (1 << 31) + one.maximum(other)
 
 
 @kernel

@@ -23,9 +23,10 @@ from graphgps_dgtat.nn.dgtat.attention import TripleAttention
 from graphgps_dgtat.nn.dgtat.breakdown import record_breakdowns
 from graphgps_dgtat.results.aggregate import read_stats
 from graphgps_dgtat.results.explanation.content import Explanation
-from graphgps_dgtat.runner import machine, pipeline
+from graphgps_dgtat.runner import pipeline
 from graphgps_dgtat.runner.explain.layers import describe_layers
 from graphgps_dgtat.runner.explain.subject import Subject, choose_subject
+from graphgps_dgtat.runner.memory import available_memory
 from graphgps_dgtat.runner.predict import Predictions, check_same_task
 from graphgps_dgtat.runner.saved import WEIGHTS, SavedRun
 from graphgps_dgtat.runner.training import choose_device, loop_settings, make_sources
@@ -104,7 +105,7 @@ def _collection_ids(cfg: CfgNode, dataset: Dataset) -> dict[str, list[str]]:
 
 def _check_size(cfg: CfgNode, dataset: Dataset) -> None:
     """Every layer's pairs are kept and taken apart, which costs about as much as training."""
-    needed, available = model_spec(cfg).memory(cfg, dataset), machine.memory(choose_device(cfg))
+    needed, available = model_spec(cfg).memory(cfg, dataset), available_memory(cfg)
     if needed > available:
         raise InputError(
             f"Explaining passes a graph through whole. The {dataset.graphs[0].num_nodes:,} nodes "

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 import torch
 from torch_geometric.data import Batch, Data
@@ -7,7 +9,7 @@ from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.nn.dgtat.attention import TripleAttention
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions
 from graphgps_dgtat.ops.pairs import Pairs
-from graphgps_dgtat.ops.topk import samplers
+from graphgps_dgtat.ops.topk import samplers, table
 from graphgps_dgtat.ops.topk.search import Search
 
 K = 4
@@ -69,7 +71,12 @@ def test_picks_are_distinct_non_neighbours_of_the_same_graph():
     affinity, topology = scored(graphs, distinct=False)
     edges = set(zip(*(end.tolist() for end in topology.edges), strict=True))
     batch = topology.batch.tolist()
-    for sampler in (samplers.exact, samplers.brute_force, samplers.Indexed(budget=1)):
+    for sampler in (
+        samplers.exact,
+        samplers.brute_force,
+        samplers.Indexed(budget=1),
+        samplers.tensor,
+    ):
         for i, row in enumerate(sampler(affinity, topology, K).tolist()):
             allowed = {j for j, g in enumerate(batch) if g == batch[i] and j != i}
             allowed -= {j for j in allowed if (i, j) in edges or (j, i) in edges}
@@ -78,10 +85,10 @@ def test_picks_are_distinct_non_neighbours_of_the_same_graph():
             assert len(set(picks)) == len(picks) == min(K, len(allowed))
 
 
-@pytest.mark.parametrize("sampler", [samplers.exact, samplers.brute_force])
+@pytest.mark.parametrize("sampler", [samplers.exact, samplers.brute_force, samplers.tensor])
 def test_ties_go_to_the_ids_that_follow(sampler):
-    picks = sampler(*scored([random_graph(50, 0)], distinct=False), K)
-    assert torch.equal(picks, (torch.arange(50)[:, None] + torch.arange(1, K + 1)) % 50)
+    picks = sampler(*scored([random_graph(40, 0)], distinct=False), K)
+    assert torch.equal(picks, (torch.arange(40)[:, None] + torch.arange(1, K + 1)) % 40)
 
 
 def test_tied_real_encodings_reach_the_brute_force_scores():
@@ -104,6 +111,26 @@ def test_indexed_sampler_nears_the_exact_one_as_its_budget_grows():
     assert recall[0] < recall[1]
     assert recall[1] > 0.95
     assert recall[2] == 1
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"structure_score": "distance"}, {"structure": False}], ids=str
+)
+def test_tensor_sampler_is_exact_on_small_graphs_and_nearly_so_on_large_ones(options, monkeypatch):
+    monkeypatch.setattr(table, "BLOCK", 5000)
+    small = scored([random_graph(48, 90), random_graph(1, 0), random_graph(4, 3)], **options)
+    assert torch.equal(samplers.tensor(*small, K), samplers.exact(*small, K))
+    affinity, topology = scored([random_graph(9, 9), random_graph(700, 1500)], False, **options)
+    least = scores_of(samplers.exact(affinity, topology, K), affinity)[:, -1:] - 1e-9
+
+    def recall(topology):
+        return (
+            (scores_of(samplers.tensor(affinity, topology, K), affinity) >= least).double().mean()
+        )
+
+    assert recall(topology) > 0.95 > recall(replace(topology, offsets=0 * topology.offsets))
+    with pytest.raises(InputError, match="encoded with candidates"):
+        recall(replace(topology, offsets=None))
 
 
 def test_an_index_answers_for_chosen_nodes():
