@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -86,12 +87,18 @@ class SavedRun:
         if not label_columns(self.cfg, dataset):
             return None
         y = dataset.graphs[0].y
-        if self.trained_on(dataset):
+        with suppress(InputError):
             return labels_of(y, self.split(dataset).train)
-        if not dataset.splits:
-            return y
-        _, index = pipeline.seed_and_split(self.cfg, int(self.folder.name))
-        return labels_of(y, dataset.splits[index % len(dataset.splits)].train)
+        if dataset.splits:
+            _, index = pipeline.seed_and_split(self.cfg, int(self.folder.name))
+            y = labels_of(y, dataset.splits[index % len(dataset.splits)].train)
+        if (y < 0).all():
+            log.warning(
+                "The model learned to read the labels of other nodes, and %s has none, so it will "
+                "do worse than it scored. For such graphs, train with dgtat.stack.labels false.",
+                dataset.name,
+            )
+        return y
 
     def model(self, dataset: Dataset) -> nn.Module:
         """The model with its best weights, in evaluation mode on the configured device.

@@ -26,6 +26,12 @@ FORMULA = "=1+1"
 #: A path of twelve nodes, and two that have no edge.
 IDS = [MARKUP, FORMULA, *(f"n{at}" for at in range(2, 14))]
 LABELS = ["<img src=x>", "@b"]
+#: Two heads under one softmax, and no other input than the features.
+PUBLISHED = [
+    *("gt.n_heads", 2, "dgtat.channels", "joint", "dgtat.ties", "id", "dgtat.hops", 3),
+    *("dgtat.num_samples", 3, "dgtat.num_virtual", 3, "dgtat.block.self_loops", True),
+    *("dgtat.stack.labels", False, "dgtat.stack.profile", False, "dgtat.train.alternatives", []),
+]
 
 
 def write(folder, **tables):
@@ -38,6 +44,7 @@ def write(folder, **tables):
 
 def fit(data, out, *overrides):
     quick = ["optim.max_epoch", 2, "num_threads", 1, "gt.dim_hidden", 8, "out_dir", out]
+    quick += PUBLISHED
     return train_from_file("configs/dgtat/own.yaml", [*quick, "dataset.name", data, *overrides])
 
 

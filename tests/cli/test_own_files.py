@@ -33,6 +33,7 @@ from graphgps_dgtat.runner.saved import open_run
 
 OWN, MOLECULES = "configs/dgtat/own.yaml", "configs/dgtat/molecules.yaml"
 QUICK = ["optim.max_epoch", 2, "optim.num_warmup_epochs", 0, "gt.dim_hidden", 16]
+QUICK += ["dgtat.train.alternatives", []]
 
 
 @pytest.fixture(autouse=True)
@@ -228,7 +229,7 @@ def test_ids_that_differ_in_punctuation_get_a_page_each():
 def test_the_cache_is_shown_and_pruned(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("DGTAT_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(cache, "kernel_folders", list)
-    fit()
+    fit("dgtat.stack.profile", False)
     (entry,) = (tmp_path / "cache").rglob("*.pt")
     mine = shutil.copy(entry, entry.with_name("mine.pt"))
     for options, left in [([], 1), (["--prune"], 1), (["--prune", "5"], 0)]:

@@ -19,6 +19,7 @@ from graphgps_dgtat.runner.saved import open_run
 
 OWN = "configs/dgtat/own.yaml"
 QUICK = ["optim.max_epoch", 3, "num_threads", 1, "round", 16]
+QUICK += ["dgtat.train.alternatives", []]
 
 
 def fit(folder, *overrides, config=OWN):
@@ -75,13 +76,16 @@ def test_the_table_reproduces_the_recorded_score(example, tmp_path):
     assert recorded(example, "accuracy") > 0.7
 
 
-def test_a_new_graph_with_the_same_columns(example, tmp_path, pytestconfig):
+def test_a_new_graph_with_the_same_columns(example, tmp_path, pytestconfig, capsys):
     source, new = pytestconfig.rootpath / "configs/example", tmp_path / "new"
     shutil.copytree(source, new)
     nodes = pd.read_csv(source / "nodes.csv").drop(columns="label").assign(split="test")
     nodes.iloc[:, ::-1].to_csv(new / "nodes.csv", index=False, sep=";", decimal=",")
-    table = predicted(example, tmp_path / "new.csv", "--data", new)
-    assert table.equals(predicted(example, tmp_path / "old.csv").drop(columns=["split", "label"]))
+    predicted(example, tmp_path / "unlabelled.csv", "--data", new)
+    assert "train with dgtat.stack.labels false" in capsys.readouterr().err
+    run = fit(tmp_path, "dgtat.stack.labels", False)
+    table = predicted(run, tmp_path / "new.csv", "--data", new)
+    assert table.equals(predicted(run, tmp_path / "old.csv").drop(columns=["split", "label"]))
 
 
 def test_the_training_graph_with_another_split_counts_as_new(example, tmp_path):

@@ -45,3 +45,20 @@ def test_the_parts_reproduce_the_weights(options):
             scores = pairs.parts[pairs.target == node].sum(2)
             mass = scores.softmax(0) if attention.normalization == "softmax" else F.softplus(scores)
             torch.testing.assert_close(mass / mass.sum(0), pairs.weights[pairs.target == node])
+
+
+def test_each_gated_channel_adds_up_to_its_gate():
+    graph = Data(x=torch.randn(20, 5), edge_index=torch.randint(20, (2, 50)))
+    attention = AttentionOptions(channels="gated", offset=-1.0, sampler=auto)
+    model = DGTAT(5, 8, 1, 3, attention=attention).eval()
+    found = record_breakdowns(model)
+    model(AddDGTATEncodings()(graph))
+    (pairs,) = found.values()
+    gate = torch.tensor(-1.0).sigmoid()
+    for kind, share in (
+        (pairs.kind < SAMPLED, 1),
+        (pairs.kind == SAMPLED, gate),
+        (pairs.kind == VIRTUAL, gate),
+    ):
+        own = kind & (pairs.target == 3)
+        torch.testing.assert_close(share * pairs.parts[own].sum(2).softmax(0), pairs.weights[own])
