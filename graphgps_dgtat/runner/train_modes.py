@@ -24,6 +24,7 @@ from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import losses, node_batches, registry
 from graphgps_dgtat.graphgym.loaders.hosted import with_masks
+from graphgps_dgtat.graphgym.loaders.splitting import SUBMISSION, benchmark_of
 from graphgps_dgtat.graphgym.networks.stacked import label_columns
 from graphgps_dgtat.graphgym.optim import scheduler_maker
 from graphgps_dgtat.graphgym.spec import Network
@@ -53,6 +54,9 @@ def check(cfg: CfgNode) -> None:
             f"train.mode {cfg.train.mode} is given whole graphs in one process. Set train.sampler "
             "full_batch and start it without torchrun, or set train.mode custom."
         )
+    benchmark = benchmark_of(cfg)
+    if cfg.train.mode.endswith(SUBMISSION) != bool(benchmark and benchmark.name == SUBMISSION):
+        raise InputError(f"Set both train.mode and dataset.name to {SUBMISSION}, or neither.")
     if "inference" in cfg.train.mode and (not section.dir or section.reset_prediction_head):
         log.warning(
             "train.mode %s will score untrained weights. Set pretrained.dir, and "

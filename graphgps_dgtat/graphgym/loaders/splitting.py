@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 _FOLDS = re.compile(r"cv-(?P<stratified>stratified)?kfold-(?P<count>[0-9]+)")
 #: A data set whose later parts have no labels, and the ``train.mode`` that predicts for them.
-_SUBMISSION = "PCQM4Mv2-inference"
+SUBMISSION = "PCQM4Mv2-inference"
 
 
 def benchmark_of(cfg: CfgNode) -> Benchmark | None:
@@ -31,9 +31,6 @@ def benchmark_of(cfg: CfgNode) -> Benchmark | None:
 def check_mode(cfg: CfgNode) -> None:
     """Refuse a split mode, or a ``dataset.split`` that it cannot use."""
     mode, sizes = cfg.dataset.split_mode, list(cfg.dataset.split)
-    benchmark = benchmark_of(cfg)
-    if cfg.train.mode.endswith(_SUBMISSION) != bool(benchmark and benchmark.name == _SUBMISSION):
-        raise InputError(f"Set both train.mode and dataset.name to {_SUBMISSION}, or neither.")
     if folds := _FOLDS.fullmatch(mode):
         if int(folds["count"]) < 3:
             raise InputError(
@@ -59,7 +56,7 @@ def check_mode(cfg: CfgNode) -> None:
 
 def choose_split(cfg: CfgNode, dataset: Dataset, seed: int, index: int) -> Split:
     """Split number ``index``, of labelled rows only. ``dgtat.rotate_splits`` wraps it round."""
-    if dataset.name == _SUBMISSION and dataset.splits:
+    if dataset.name == SUBMISSION and dataset.splits:
         return dataset.splits[0]
     rows = splits.labelled_rows(dataset)
     if len(rows) == 0:
