@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import ReduceLROnPlateau
 
@@ -92,7 +93,7 @@ class SteppedSchedule:
 
     @property
     def state(self) -> dict[str, Any]:
-        return self.scheduler.state_dict()
+        return _without_numpy(self.scheduler.state_dict())
 
     @state.setter
     def state(self, state: dict[str, Any]) -> None:
@@ -104,6 +105,8 @@ class SteppedSchedule:
 
     def observe(self, loss: float) -> None:
         self.scheduler.step(*[loss] * self.reads_loss)
+        for group in self.optimizer.param_groups:
+            group["lr"] = _without_numpy(group["lr"])
 
 
 def make_schedule(
@@ -112,6 +115,15 @@ def make_schedule(
     if settings.make is None:
         return Schedule(settings, lr, epochs)
     return SteppedSchedule(settings.make(optimizer), optimizer, settings)
+
+
+def _without_numpy(value: Any) -> Any:
+    """A user's formula may give NumPy's numbers, which a checkpoint cannot hold."""
+    if type(value) is dict:
+        return {key: _without_numpy(item) for key, item in value.items()}
+    if type(value) is list:
+        return list(map(_without_numpy, value))
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def _half_cosine(progress: float) -> float:

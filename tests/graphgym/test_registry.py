@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from functools import partial
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
@@ -117,7 +118,7 @@ def calls(registries, tmp_path, monkeypatch):
     @register.register_scheduler("spy")
     def scheduler(optimizer, lr_decay, eval_period):
         seen["scheduler"] += 1
-        return torch.optim.lr_scheduler.ExponentialLR(optimizer, lr_decay)
+        return torch.optim.lr_scheduler.ExponentialLR(optimizer, np.float64(lr_decay))
 
     @register.register_loader("spy")
     def loader(format, name, dataset_dir):
