@@ -25,7 +25,7 @@ def test_flags_and_overrides_mix_in_any_order(capsys):
     assert [record["seed"] for record in read_records(Path("results/demo"))] == [1, 2]
     output = capsys.readouterr()
     assert "accuracy" in output.out
-    assert output.err == ""
+    assert output.err == "warning: model.type dgtat_mlp does not read gt.n_heads.\n"
 
 
 @pytest.mark.parametrize(
