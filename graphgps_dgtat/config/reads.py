@@ -27,8 +27,8 @@ class _Watched(CfgNode):
 
 def watched(tree: Mapping[str, Any], reads: Reads, prefix: str = "") -> CfgNode:
     """An equal config, which adds to ``reads`` each key that is asked for by name."""
-    node = _Watched()
-    vars(node).update(reads=reads, prefix=prefix)
+    node: Any = _Watched()
+    node.__dict__.update(reads=reads, prefix=prefix)
     for name, value in tree.items():
         inner = isinstance(value, Mapping)
         node[name] = watched(value, reads, f"{prefix}{name}.") if inner else value
