@@ -74,7 +74,7 @@ def read_config(path: str | PathLike[str] | None, overrides: Sequence[Any] = ())
 
 def recipes(cfg: CfgNode) -> list[CfgNode]:
     """The config and each of its ``dgtat.train.alternatives`` that differs, none with any."""
-    own = schema.flatten(cfg) | {_ALTERNATIVES: []}
+    own: dict[str, Any] = schema.flatten(cfg) | {_ALTERNATIVES: []}
     found: list[dict[str, Any]] = []
     for text in ("", *cfg.dgtat.train.alternatives):
         values = own | {e.name: convert(e, schema.KEYS[e.name]) for e in _recipe(text)}
