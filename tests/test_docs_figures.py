@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from graphgps_dgtat.experiments.brec import runner as brec
 from graphgps_dgtat.experiments.definition import read_experiment
 from graphgps_dgtat.experiments.sections import shipped
 from graphgps_dgtat.results.bench import bench_markdown
@@ -86,6 +87,12 @@ def test_a_figure_is_caught_if_it_is_changed_misplaced_or_without_a_source():
 def test_each_experiments_page_is_that_of_its_records(name):
     page = (STORE.tables / f"{name}.md").read_text(encoding="utf-8")
     assert page == report(name).markdown(), "run/docs.sh writes it anew"
+
+
+def test_brecs_page_is_that_of_its_records_and_leaves_none_out():
+    models = brec.models({}, STORE.root)
+    assert (STORE.tables / "brec.md").read_text("utf-8") == brec.files(models, {})["brec.md"]
+    assert {path.name for path in STORE.root.glob("brec/records/*")} == {m.cell for m in models}
 
 
 def test_no_record_is_left_out_of_the_tables():
