@@ -48,7 +48,7 @@ def train(folder, family="dgtat", **changes):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_config_learns_and_predict_reproduces_its_scores(family, tmp_path):
     quick = {"optim.scheduler": "none", "optim.base_lr": 0.02, "train.iter_per_epoch": 4}
-    quick |= {"dgtat.minibatch.coverage": 5, "dgtat.nagphormer.hops": 2, "optim.max_epoch": 6}
+    quick |= {"dgtat.minibatch.coverage": 5, "dgtat.nagphormer.hops": 2, "optim.max_epoch": 9}
     if family == "nagphormer":
         quick |= {"optim.base_lr": 0.005, "optim.max_epoch": 15, "gt.layers": 1}
     run = open_run(train(tmp_path, family, **quick))
