@@ -104,6 +104,17 @@ def test_our_encoders_layer_and_head_inside_graphgyms_own_model(head, rows):
     assert all(weight.grad.isfinite().all() for weight in model.parameters())
 
 
+def test_a_stack_takes_the_weights_of_layers_that_each_started_afresh():
+    cfg.merge_from_list(["model.type", "gnn", "gnn.layer_type", "dgtat", "gnn.head", "node"])
+    cfg.gnn.layers_post_mp, cfg.gnn.layers_mp = 1, 3
+    [batch], old, new = create_loader()[0], create_model().eval(), create_model().eval()
+    batch.split = "train"
+    for layer in [module for module in old.modules() if hasattr(module, "alone")]:
+        layer.attention = layer._attention_at(depth=1, last=True).eval()
+    new.load_state_dict(old.state_dict())
+    assert torch.equal(new(batch.clone())[0], old(batch.clone())[0])
+
+
 def test_a_network_without_our_loader():
     network = register.network_dict["dgtat_gcnii"](dim_in=5, dim_out=3)
     data = Data(x=torch.rand(4, 5), edge_index=torch.tensor([[0, 1], [1, 0]]), y=torch.zeros(4))

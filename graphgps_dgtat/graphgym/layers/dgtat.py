@@ -4,6 +4,7 @@ Either way s, p, e and the virtual nodes go from layer to layer as ``batch.dgtat
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from torch import Tensor, nn
@@ -41,16 +42,18 @@ class Layer(dgtat.DGTATPart):
         global_cfg.share.dgtat_layers = ((built + 1) % layers, layers, edges)
         dim_in, dim = layer_config.dim_in, layer_config.dim_out
         self.widen = nn.Identity() if dim_in == dim else FeatureLinear(dim_in, dim)
-        self.attention = TripleAttention(
+        self._attention_at = partial(
+            TripleAttention,
             dim,
             dgtat.sizes(cfg),
             attention=dgtat.attention_options(cfg),
             block=block_options(cfg),
-            depth=built + 1,
-            last=built + 1 == layers,
             edge_features=edges,
             num_nodes=dataset.graphs[0].num_nodes if dataset.transductive else None,
         )
+        self.attention = self._attention_at(depth=built + 1, last=built + 1 == layers)
+        #: Whether it leaves no state for the next layer, as in release 0.1.
+        self.alone = False
 
     @staticmethod
     def check(cfg: CfgNode) -> None:
@@ -63,14 +66,29 @@ class Layer(dgtat.DGTATPart):
 
     def forward(self, batch: Data) -> Data:
         attention = self.attention
-        if attention.depth > 1:
+        if attention.depth > 1 and "dgtat_state" in batch:
             state = batch.dgtat_state
         elif attention.edge_features:
             state = attention.start(batch, batch.edge_attr.view(-1, attention.edge_features))
         else:
             state = attention.start(batch)
-        batch.x, batch.dgtat_state = attention(self.widen(batch.x), state)
+        batch.x, state = attention(self.widen(batch.x), state)
+        if not self.alone:
+            batch.dgtat_state = state
         return batch
+
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any) -> None:
+        """In release 0.1 each layer was a first and a last one. Given such weights, it is again."""
+        own = f"{prefix}attention."
+        given = {name: value.shape for name, value in state_dict.items() if name.startswith(own)}
+
+        def fits(attention: nn.Module) -> bool:
+            return given == {name: w.shape for name, w in attention.state_dict(prefix=own).items()}
+
+        if not fits(self.attention) and fits(alone := self._attention_at(depth=1, last=True)):
+            self.attention = alone.to(self.attention.attribute.weight).train(self.training)
+            self.alone = True
+        super()._load_from_state_dict(state_dict, prefix, *args)
 
 
 registry.register_ours("layer", {"dgtat": Layer})
