@@ -130,6 +130,9 @@ class _Backward(TorchDispatchMode):
 @pytest.fixture
 def stand_in(monkeypatch):
     """Enter it with ``with``; within, every config runs on it."""
+    with StandIn():
+        if torch.zeros(2, device=DEVICE)[torch.tensor([0])].is_cpu:
+            pytest.skip("this torch hides indexing from the stand-in")
     mode = StandIn()
     for module in (training, predict, attention):
         monkeypatch.setattr(module, "choose_device", lambda cfg: DEVICE)

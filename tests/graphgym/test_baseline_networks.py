@@ -76,7 +76,8 @@ def prepared(cfg, dataset):
 def test_each_config_of_a_model_loads(model):
     files = sorted((CONFIGS / model).glob("*.yaml"))
     assert {"cora", "citeseer", "texas", "cornell", "actor"} <= {file.stem for file in files}
-    assert {load_config(file).model.type for file in files} == {f"dgtat_{model}"}
+    types = {load_config(file).model.type for file in files}
+    assert types - {"Graphormer"} == {f"dgtat_{model}"}  # GraphGPS's form shares a folder
 
 
 @pytest.mark.parametrize("model", EDGE_BLIND + READ_EDGES)

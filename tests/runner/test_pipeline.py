@@ -8,7 +8,7 @@ from torch_geometric.data import Data
 from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.results.records import read_records
-from graphgps_dgtat.runner import machine, memory, pipeline, smoke
+from graphgps_dgtat.runner import building, machine, memory, pipeline, smoke
 from graphgps_dgtat.runner.config import load_config
 from graphgps_dgtat.runner.saved import open_run
 
@@ -128,7 +128,7 @@ def test_seeds_and_splits(overrides, repeat, expected):
     ],
 )
 def test_refusals_come_before_any_encoding(tmp_path, monkeypatch, overrides, repeat, message):
-    monkeypatch.setattr(pipeline, "encode", None)
+    monkeypatch.setattr(building, "encode", None)
     with pytest.raises(InputError, match=message):
         pipeline.train(config("out_dir", tmp_path, *overrides), ring(), name="x", repeat=repeat)
     assert list(tmp_path.iterdir()) == []
