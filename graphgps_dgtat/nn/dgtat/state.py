@@ -24,7 +24,7 @@ class State:
     graph: Senders
     #: s, [N, walk_length].
     structure: Tensor
-    #: p, [N, M]: the values at ``graph.members``.
+    #: p, [N, M]: the values at ``graph.members``. Passes share the first: never write to it.
     position: Tensor
     #: e, one row for each edge of a whole graph.
     edge: Tensor
@@ -55,12 +55,21 @@ def start_state(
         edge_features: one row for each column of ``data.edge_index``.
     """
     _check(data, sizes)
-    fields = "dgtat_near", "dgtat_hops", "dgtat_lap", "dgtat_id", "dgtat_candidates", "batch", "ptr"
-    tables = (getattr(data, name, None) for name in fields)
-    virtual = sizes.virtual_nodes if options.virtual_nodes else 0
-    dense = options.position_update == "full"
-    graph = _graph(data.edge_index, *tables, sizes.hops, virtual, self_loops, dense, dtype)
-
+    graph = _graph(
+        data.edge_index,
+        data.dgtat_near,
+        data.dgtat_hops,
+        data.dgtat_lap,
+        getattr(data, "dgtat_id", None),
+        getattr(data, "dgtat_candidates", None),
+        data.batch,
+        getattr(data, "ptr", None),
+        sizes.hops,
+        sizes.virtual_nodes if options.virtual_nodes else 0,
+        self_loops,
+        options.position_update == "full",
+        dtype,
+    )
     walks, columns = read_walks(data.dgtat_rwse.to(dtype), options), []
     if edge_features is not None:
         columns.append(F.pad(edge_features.to(dtype), (0, 0, 0, len(graph.loops))))
