@@ -46,8 +46,8 @@ def jaccard(members: Tensor, weights: Tensor, pairs: Pairs) -> Tensor:
 def slots_of(members: Tensor, pairs: Pairs) -> Tensor:
     """The column in which each pair's target lists its source, or -1."""
     if not on_host(members):
-        found, slots = (members[pairs.target] == pairs.source[:, None]).max(1)
-        return slots.where(found, -1)
+        from_one = torch.arange(1, members.size(1) + 1, device=members.device)
+        return ((members[pairs.target] == pairs.source[:, None]) * from_one).sum(1) - 1
     slots = torch.full_like(pairs.source, -1)
     _scan(*arrays(members, *pairs, slots))
     return slots
