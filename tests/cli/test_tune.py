@@ -13,6 +13,7 @@ from graphgps_dgtat.experiments import study, unrecorded
 from graphgps_dgtat.experiments.space import read_search
 from graphgps_dgtat.experiments.unrecorded import Validation
 from graphgps_dgtat.graphgym.loaders import datasets
+from graphgps_dgtat.runner import alternatives
 from graphgps_dgtat.runner.config import load_config
 from graphgps_dgtat.runner.training import choose_device
 from graphgps_dgtat.training.interrupts import Interrupted
@@ -72,7 +73,7 @@ def test_the_best_of_a_grid_becomes_a_short_config_and_failures_are_counted():
 
 
 def test_the_test_part_never_reaches_a_trial(monkeypatch):
-    cfg, load, fit, parts = load_config("mlp.yaml"), datasets.load_dataset, unrecorded.fit, []
+    cfg, load, fit, parts = load_config("mlp.yaml"), datasets.load_dataset, alternatives.fit, []
 
     def spy(model, sources, settings, seed):
         parts.append(set(sources))
@@ -85,7 +86,7 @@ def test_the_test_part_never_reaches_a_trial(monkeypatch):
         monkeypatch.setattr(datasets, "load_dataset", lambda cfg: dataset)
         return unrecorded.validate(cfg, 1)
 
-    monkeypatch.setattr(unrecorded, "fit", spy)
+    monkeypatch.setattr(alternatives, "fit", spy)
     plain = unrecorded.validate(cfg, 1)
     assert score_with_wrong_labels_in("test") == plain != score_with_wrong_labels_in("val")
     assert parts == [{"train", "val"}] * 3
