@@ -46,6 +46,8 @@ def recorded(kind, name):
     """The place and the text of each score and each paired difference of a source."""
     if kind == "runs":
         return [(place(name), Result(read_records(RECORDS / kind / name), "").shown())]
+    if name == "brec":  # its table holds counts, and has a test of its own below
+        return []
     figures = [(place(*at), result.shown()) for at, result in report(name).results.items()]
     return figures + [
         (place(*row[:2]), f"{row[2]} ({row[3]})")
