@@ -41,11 +41,8 @@ def score_only(
     """
     folder = folder if processes.is_main else None
     history = history or History({split: [] for split in sources}, folder)
-    parameters, rows, start = (
-        sum(weight.numel() for weight in model.parameters()),
-        {},
-        time.monotonic(),
-    )
+    parameters = sum(weight.numel() for weight in model.parameters())
+    rows, start = {}, time.monotonic()
     for split, source in sources.items():
         began = time.monotonic()
         scores = evaluate(
