@@ -51,8 +51,11 @@ class Neighbors:
     def diffuse(self, x: Tensor, steps: int) -> Tensor:
         """The mean of x, Â x, … Â^steps x: GRAND's propagation (Feng et al., 2020)."""
         total = x
-        for _ in range(steps):  # too few products to pay for sorting the pairs
-            x = aggregate(self._weights.to(x.dtype), x, self.pairs, self.num_nodes)
+        for _ in range(steps):
+            if on_host(x):
+                x = self.propagate(x)
+            else:  # in plain tensor code, which torch.compile can follow
+                x = aggregate(self._weights.to(x.dtype), x, self.pairs, self.num_nodes)
             total = total + x
         return total / (steps + 1) if steps else x
 
