@@ -3,9 +3,11 @@
 import math
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from graphgps_dgtat.results.aggregate import spread
-from graphgps_dgtat.results.layout import Sweep
-from graphgps_dgtat.results.report import QUICK, Report, quoted_mean
+from graphgps_dgtat.results.layout import VALIDATION, Sweep
+from graphgps_dgtat.results.report import QUICK, Report, Result, quoted_mean
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -17,24 +19,28 @@ _ACROSS = 4
 
 
 def draw(report: Report) -> "Figure":
-    """Lines along a sweep; otherwise a dot for each row, with the paper's beside it."""
+    """Learning curves, or lines along a sweep, or a dot for each row with the paper's beside it."""
     from matplotlib.figure import Figure
 
     layout, units = report.layout, {at[1]: result.label for at, result in report.results.items()}
     columns = [column for column in layout.columns if column in units]
     across, down = min(len(columns), _ACROSS), math.ceil(len(columns) / _ACROSS)
-    height = 3.0 if layout.sweep else 0.32 * len(layout.rows) + 1
+    lines = layout.curves or layout.sweep is not None
+    height = 3.0 if lines else 0.32 * len(layout.rows) + 1
     figure = Figure(figsize=(3.2 * across + 3.5, height * down + 1), layout="constrained")
-    panels = figure.subplots(down, across, sharey=not layout.sweep, squeeze=False).flatten()
+    panels = figure.subplots(down, across, sharey=not lines, squeeze=False).flatten()
     for axes in panels[len(columns) :]:
         axes.remove()
     legend: dict[str, Artist] = {}
     for axes, column in zip(panels, columns, strict=False):
-        if layout.sweep:
+        if layout.curves:
+            _draw_curves(axes, report, column)
+        elif layout.sweep:
             _draw_sweep(axes, report, column, layout.sweep)
+            axes.set_ylabel(units[column])
         else:
             _draw_rows(axes, report, column)
-        (axes.set_ylabel if layout.sweep else axes.set_xlabel)(units[column])
+            axes.set_xlabel(units[column])
         axes.set_title(column, loc="left", fontweight="bold", parse_math=False)
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(color=_PALE, alpha=0.3)
@@ -62,6 +68,17 @@ def _draw_rows(axes: "Axes", report: Report, column: str) -> None:
             axes.plot(quoted, place, "D", color=_ORANGE, fillstyle="none", label="paper")
     axes.set_yticks(range(len(rows)), [row.label for row in rows], parse_math=False)
     axes.set_ylim(len(rows) - 0.4, -0.6)
+
+
+def _draw_curves(axes: "Axes", report: Report, column: str) -> None:
+    for index, row in enumerate(report.layout.rows):
+        if (result := report.results.get((row.label, column))) and result.curve:
+            epochs, means, deviations = np.array(result.curve).T
+            axes.plot(epochs, means, c=f"C{index}", label=row.label)
+            band = means - deviations, means + deviations
+            axes.fill_between(epochs, *band, color=f"C{index}", alpha=0.2, linewidth=0)
+            axes.set_ylabel(f"validation {Result(result.records, VALIDATION).label}")
+    axes.set_xlabel("epoch")
 
 
 def _draw_sweep(axes: "Axes", report: Report, column: str, sweep: Sweep) -> None:

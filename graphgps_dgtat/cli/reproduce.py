@@ -13,7 +13,8 @@ from graphgps_dgtat.cli.workers import brief_log, count, in_parallel, parse
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.experiments import outdated
 from graphgps_dgtat.experiments.definition import read_experiment
-from graphgps_dgtat.experiments.runner import Job, duration, plan, work
+from graphgps_dgtat.experiments.estimate import duration
+from graphgps_dgtat.experiments.runner import Job, plan, work
 from graphgps_dgtat.experiments.sections import shipped
 from graphgps_dgtat.experiments.settings import Settings, of_overrides, out_dir
 from graphgps_dgtat.files import atomic_path, write_text
@@ -29,6 +30,8 @@ def main(argv: Sequence[str]) -> int:
     started, (args, words) = time.time(), parse(_parser(), argv)
     if args.redo_stale and (args.report or args.estimate):
         raise InputError("--redo-stale trains, so it excludes --report and --estimate.")
+    if args.limit and (args.report or args.no_estimate or args.name == "brec"):
+        raise InputError("--limit needs an estimate: it excludes --report, --no-estimate and brec.")
     overrides = of_overrides(words, args.jobs)
     store = Store(out_dir(overrides) / ("experiments-quick" if args.quick else "experiments"))
     deadline = started + _QUICK_SECONDS if args.quick else math.inf
@@ -55,7 +58,8 @@ def _reproduce(
     if not args.report:
         estimate = args.estimate or not (args.quick or args.no_estimate)
         runs = args.runs or experiment.layout.runs
-        jobs = plan(cells, store, runs, args.data_dir, estimate=estimate)
+        limit = args.limit and 60 * args.limit
+        jobs = plan(cells, store, runs, args.data_dir, estimate=estimate, limit=limit)
         print(_outlook(jobs, args.jobs), flush=True)
         if args.estimate:
             return 0
@@ -87,6 +91,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="FOLDER",
         help="a further data folder, such as that of Cornell's other release; can be repeated",
     )
+    add("--limit", type=count, metavar="MINUTES", help="leave out the cells whose runs take longer")
     add("--redo-stale", action="store_true", help="set stale runs aside, and train them anew")
     add = parser.add_mutually_exclusive_group().add_argument
     add("--estimate", action="store_true", help="only estimate the time")

@@ -72,7 +72,8 @@ def read_experiment(name: str, overrides: Settings, *, quick: bool = False) -> E
     """
     file = Section.of_file(name, "experiments")
     file.allow(
-        "title", "note", "runs", "measure", "attention", "set", "quick", "sweep", "columns", "rows"
+        *("title", "note", "runs", "measure", "attention", "curves"),
+        *("set", "quick", "sweep", "columns", "rows"),
     )
     file.require("title", "runs", "columns", "rows")
     measure = file.value("measure", "")
@@ -133,6 +134,7 @@ def read_experiment(name: str, overrides: Settings, *, quick: bool = False) -> E
         slots=slots,
         sweep=sweep,
         attention=file.value("attention", False),
+        curves=file.value("curves", False),
     )
     return Experiment(layout, cells)
 

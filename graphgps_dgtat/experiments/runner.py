@@ -5,21 +5,21 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from statistics import fmean
 
 from filelock import FileLock, Timeout
 
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError, is_out_of_memory
 from graphgps_dgtat.experiments.definition import Cell
+from graphgps_dgtat.experiments.estimate import cost_of, duration
 from graphgps_dgtat.experiments.outdated import code_behind
 from graphgps_dgtat.experiments.settings import Settings, data_label, departures, resolve
 from graphgps_dgtat.experiments.smoothness import smoothness_of_run
 from graphgps_dgtat.experiments.study import Study
-from graphgps_dgtat.experiments.unrecorded import longest_run
 from graphgps_dgtat.files import write_text
 from graphgps_dgtat.graphgym import schema
 from graphgps_dgtat.graphgym.loaders import datasets
+from graphgps_dgtat.results.curves import CURVE, curve_of_run
 from graphgps_dgtat.results.layout import SMOOTHNESS
 from graphgps_dgtat.results.records import read_records
 from graphgps_dgtat.results.store import Store
@@ -44,9 +44,18 @@ class Job:
 
 
 def plan(
-    cells: Sequence[Cell], store: Store, runs: int, data_dirs: Sequence[str], *, estimate: bool
+    cells: Sequence[Cell],
+    store: Store,
+    runs: int,
+    data_dirs: Sequence[str],
+    *,
+    estimate: bool,
+    limit: float | None = None,
 ) -> list[Job]:
-    """What is left to do. The reason why a cell cannot be trained goes into ``store``."""
+    """What is left to do. The reason why a cell cannot be trained goes into ``store``.
+
+    With a ``limit``, so does that of a cell whose next run cannot end within so many seconds.
+    """
     jobs = []
     for cell in cells:
         if not (lacking := sorted({*range(runs)} - store.records(cell.name).keys())):
@@ -66,7 +75,14 @@ def plan(
         except TooLarge as error:
             _refuse(cell, store, str(error))
             continue
-        jobs.append(replace(job, seconds=_seconds(job, store, dataset)) if estimate else job)
+        if (estimate or limit) and (cost := cost_of(cell, store, dataset)):
+            if limit and cost.earliest_result > limit:
+                _refuse(cell, store, cost.beyond(limit))
+                continue
+            count = len(lacking) + cost.trial_runs
+            log.info("%s: %d run(s) of up to %s", cell.label, count, duration(cost.longest))
+            job = replace(job, seconds=count * cost.longest)
+        jobs.append(job)
     return jobs
 
 
@@ -91,12 +107,6 @@ def work(jobs: Sequence[Job], store: Store, deadline: float = math.inf) -> None:
                 _attempt(job, number, store)
 
 
-def duration(seconds: float) -> str:
-    if seconds < 120:
-        return f"{seconds:.1f} s"
-    return f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:,.1f} hours"
-
-
 def _refuse(cell: Cell, store: Store, reason: str) -> None:
     log.info("%s is not run: %s", cell.label, reason)
     store.add_problem(cell.name, None, reason)
@@ -115,21 +125,6 @@ def _find_data(cell: Cell, data_dirs: Sequence[str]) -> tuple[str, Dataset] | No
             if cell.release in ("", dataset.name):
                 return folder, dataset
     return None
-
-
-def _seconds(job: Job, store: Store, dataset: Dataset) -> float | None:
-    cell = job.cell
-    if records := store.records(cell.name).values():
-        each, count = fmean(record["seconds"] for record in records), len(job.runs)
-    else:
-        try:
-            each = longest_run(resolve(cell.settings), dataset)
-        except InputError as error:  # its runs will fail, and be listed
-            log.warning("%s: %s", cell.label, error)
-            return None
-        count = len(job.runs) + (cell.search.trials * cell.search.runs if cell.search else 0)
-    log.info("%s: %d run(s) of up to %s", cell.label, count, duration(each))
-    return each * count
 
 
 def _attempt(job: Job, number: int, store: Store) -> None:
@@ -151,8 +146,11 @@ def _train(job: Job, number: int, store: Store) -> None:
     here: Settings = {"dataset.dir": job.data_dir, "out_dir": root}
     settings = cell.settings
     if cell.search:
-        settings, text = Study(replace(cell.search, settings=settings | here), root).finish()
+        study = Study(replace(cell.search, settings=settings | here), root)
+        settings, text = study.finish()
         write_text(store.record_folder(cell.name) / "tuned.yaml", text)
+        trials = study.table.read_text(encoding="utf-8")
+        write_text(store.record_folder(cell.name) / study.table.name, trials)
     cfg = resolve(settings | here | {"train.auto_resume": True})
     # The same seed and split as run ``number`` of ``--repeat``, in a folder that it has alone.
     cfg.seed += number
@@ -164,6 +162,7 @@ def _train(job: Job, number: int, store: Store) -> None:
     record = read_records(folder)[0]
     record.update(name=cell.name, run=str(number), code=code)
     record["config"] = schema.nest(departures(record["config"]))  # the run's folder has it whole
+    record[CURVE] = curve_of_run(folder / str(cfg.seed), record["metric"], cfg.optim.max_epoch)
     if cell.smoothness:
         record[SMOOTHNESS] = smoothness_of_run(folder)
     store.add(cell.name, number, record)

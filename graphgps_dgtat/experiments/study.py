@@ -57,6 +57,8 @@ class Study:
         self.sign = 1 if self.metric in LOWER_IS_BETTER else -1
         terms = [search.choose, search.runs, search.start_from_config, bool(self.grid)]
         self.folder = root / name_of(cfg, [FORMAT, fingerprint(dataset), terms])
+        #: Every trial's point and scores, once the search has finished.
+        self.table = self.folder / "trials.csv"
 
     def work(self, *, wait: bool = False) -> None:
         """Fill the free slots. With ``wait``, return only when all are filled."""
@@ -157,7 +159,7 @@ class Study:
         for trial in trials:
             scores = [None, None] if trial.problem else [trial.score, trial.loss]
             rows.append([trial.slot, *scores, *map(trial.point.get, keys), trial.problem])
-        write_text(self.folder / "trials.csv", as_csv(rows))
+        write_text(self.table, as_csv(rows))
 
 
 def _optuna() -> Any:

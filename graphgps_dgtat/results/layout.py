@@ -52,3 +52,5 @@ class Layout:
     sweep: Sweep | None
     #: Whether to say where the attention of each DGTAT went.
     attention: bool = False
+    #: Whether the plot shows learning curves.
+    curves: bool = False

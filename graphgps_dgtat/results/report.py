@@ -9,6 +9,7 @@ from typing import Protocol
 
 from graphgps_dgtat.results import tables
 from graphgps_dgtat.results.aggregate import spread
+from graphgps_dgtat.results.curves import mean_curve
 from graphgps_dgtat.results.layout import SECONDS, SMOOTHNESS, VALIDATION, Layout, Row
 from graphgps_dgtat.results.paired import Difference, Scores, differ_in_splits, paired_difference
 from graphgps_dgtat.results.records import Record
@@ -61,6 +62,11 @@ class Result:
     def cost(self) -> tuple[int, float]:
         """Parameters, and the seconds of a run."""
         return self.records[0]["parameters"], fmean(r["seconds"] for r in self.records)
+
+    @property
+    def curve(self) -> list[tuple[int, float, float]]:
+        """The epoch, and the mean and deviation of the validation score."""
+        return mean_curve(self.records, 100 if self.records[0]["metric"] in PERCENTAGES else 1)
 
     def logged(self, name: str) -> list[float]:
         """What each layer of each run logged under this name, at the best validation epoch."""
@@ -119,6 +125,8 @@ class Report:
         }
         if any(row.against for row in self.layout.rows):
             files[f"{name}-gains.csv"] = tables.as_csv(self._raw_gains())
+        if self.layout.curves:
+            files[f"{name}-curves.csv"] = tables.as_csv(self._raw_curves())
         return files
 
     def latex(self) -> str:
@@ -259,6 +267,12 @@ class Report:
             ends: list[float | None] = [round(end, 8) for end in _ends(ours)]
             figures = [round(ours.mean, 8), *(ends or [None, None]), ours.pairs, ours.splits]
             table.append([name, column, *figures, paper])
+        return table
+
+    def _raw_curves(self) -> tables.Table:
+        table: list[list] = [["row", "column", "epoch", "validation", "deviation"]]
+        for at, result in self.results.items():
+            table += [[*at, *(round(number, 8) for number in point)] for point in result.curve]
         return table
 
     def _attention(self) -> tables.Table:

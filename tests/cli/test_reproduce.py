@@ -12,8 +12,11 @@ from graphgps_dgtat.cli import reproduce as command
 from graphgps_dgtat.cli.main import main
 from graphgps_dgtat.cli.report_plot import draw
 from graphgps_dgtat.data.benchmarks import benchmark
+from graphgps_dgtat.experiments import estimate
 from graphgps_dgtat.experiments.definition import read_experiment
 from graphgps_dgtat.results import code
+from graphgps_dgtat.results.aggregate import read_stats
+from graphgps_dgtat.results.curves import CURVE, mean_curve
 from graphgps_dgtat.results.records import read_records
 from graphgps_dgtat.results.report import Report
 from graphgps_dgtat.results.store import Store
@@ -161,6 +164,55 @@ def test_a_row_with_a_search_trains_its_winner():
     assert STORE.records(cell("MLP"))[0]["config"]["optim"]["base_lr"] == 0.05
     assert "base_lr: 0.05" in (STORE.record_folder(cell("MLP")) / "tuned.yaml").read_text()
     assert "with 2 trials of 1 run(s)" in (STORE.tables / "e.md").read_text()
+    trials = (STORE.record_folder(cell("MLP")) / "trials.csv").read_text().splitlines()
+    assert [float(row["optim.base_lr"]) for row in csv.DictReader(trials)] == [1e30, 0.05]
+
+
+@pytest.mark.parametrize(
+    ("row", "why"),
+    [
+        ("set: {optim.max_epoch: 100}", "A run takes 2.8 hours or more"),
+        ("set: {optim.max_epoch: 100, dgtat.train.patience: 39}", "A run takes 67 minutes or more"),
+        ("search: s.yaml", "The search and a first run take 70 minutes or more"),
+        ("set: {optim.max_epoch: 100, dgtat.train.patience: 2}", None),
+    ],
+)
+def test_a_limit_leaves_out_only_what_cannot_end_in_time(monkeypatch, trained, row, why):
+    monkeypatch.setattr(estimate, "longest_run", lambda cfg, _: 100 * cfg.optim.max_epoch)
+    space = "trials: 10\nruns: 2\ngroups: {all: {choose: {gt.dropout: {low: 0, high: 0.5}}}}"
+    Path("s.yaml").write_text(space)
+    one_row(row)
+    assert main(["reproduce", "e.yaml", "--runs", "1", "--limit", "60"]) == 0
+    [said] = [line["status"] for line in table("e.csv")]
+    if why:
+        assert trained == [] and why in said and "limit of 60 minutes" in said
+    else:
+        assert trained == [0] and said == ""
+
+
+def test_a_limit_is_refused_where_nothing_is_timed(capsys):
+    assert reproduce("--limit", "60") != 0
+    assert "--limit needs an estimate" in capsys.readouterr().err
+
+
+def test_learning_curves_are_the_logged_validation_scores():
+    one_row("set: {optim.max_epoch: 100}", HEAD + "curves: true\n")
+    assert reproduce() == 0
+    logs = [STORE.work_folder(cell("MLP")) / f"run{n}/{n}/val/stats.json" for n in (0, 1)]
+    scores = [[100 * row["accuracy"] for row in read_stats(log)] for log in logs]
+    means = [fmean(pair) for pair in zip(*scores, strict=True)][1::2]
+    shutil.rmtree(STORE.root / "runs")
+    points = table("e-curves.csv")
+    assert [int(point["epoch"]) for point in points] == list(range(2, 101, 2))
+    assert [float(point["validation"]) for point in points] == pytest.approx(means)
+    axes = draw(Report(read_experiment("e.yaml", {}).layout, STORE)).axes[0]
+    assert list(axes.lines[0].get_ydata()) == pytest.approx(means)
+    assert axes.get_ylabel() == "validation accuracy (%)"
+
+
+def test_a_mean_curve_ends_with_its_shortest_run_and_skips_records_without_one():
+    records = [{CURVE: [[2, 1.0], [4, 2.0], [5, 9.0]]}, {CURVE: [[2, 3.0], [4, 2.0], [6, 9.0]]}, {}]
+    assert mean_curve(records) == [(2, 2.0, 1.0), (4, 2.0, 0.0)]
 
 
 def test_a_table_can_show_times_and_where_attention_went():

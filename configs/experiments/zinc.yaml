@@ -1,0 +1,25 @@
+title: ZINC at 250 epochs
+note: >-
+  At most 500,000 parameters, and the same schedule and batches for all. The control is DGTAT without
+  sampled and virtual nodes, and sums the nodes in place of the virtual readout. A lower error is
+  better.
+runs: 3
+curves: true
+set:
+  optim.max_epoch: 250
+  optim.num_warmup_epochs: 5
+columns:
+  ZINC: {}
+rows:
+  GraphGPS:
+    config: configs/gps/zinc.yaml
+  GINE+DGTAT:
+    config: configs/gps/zinc.yaml
+    set: {gt.layer_type: GINE+DGTAT, gt.attn_dropout: 0}
+    against: [GraphGPS]
+  control:
+    config: configs/dgtat/zinc.yaml
+    set: {dgtat.sampling: false, dgtat.virtual_nodes: false}
+  DGTAT:
+    config: configs/dgtat/zinc.yaml
+    against: [GraphGPS, GINE+DGTAT, control]
