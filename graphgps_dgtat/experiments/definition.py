@@ -7,9 +7,10 @@ from pathlib import Path
 from graphgps_dgtat.config.values import show, suggest
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.experiments.sections import Section
-from graphgps_dgtat.experiments.settings import LOCAL, Settings, name_of, of_file, resolve
+from graphgps_dgtat.experiments.settings import Settings, name_of, of_file, resolve
 from graphgps_dgtat.experiments.space import Search, read_search
 from graphgps_dgtat.results.layout import MEASURES, SMOOTHNESS, Layout, Row, Slot, Sweep
+from graphgps_dgtat.runner.identity import LOCAL
 
 _QUICK: Settings = {
     "optim.max_epoch": 3,

@@ -18,15 +18,10 @@ from graphgps_dgtat.graphgym import schema
 from graphgps_dgtat.results.graphgps import data_name
 from graphgps_dgtat.runner import machine
 from graphgps_dgtat.runner.config import load_config, read_config
+from graphgps_dgtat.runner.identity import LOCAL
 
 #: Values, or their text, by dotted name.
 Settings = dict[str, Any]
-
-#: Keys that say where a run happens, and not what it computes.
-LOCAL = (
-    *("out_dir", "dataset.dir", "accelerator", "num_threads", "num_workers", "print"),
-    "dgtat.memory_gb",
-)
 
 
 def checked(entry: Entry) -> Text:

@@ -7,8 +7,9 @@ from graphgps_dgtat.config.values import show, suggest
 from graphgps_dgtat.config.yaml_file import Entry
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.experiments.sections import Section
-from graphgps_dgtat.experiments.settings import LOCAL, Settings, checked, of_file, resolve
+from graphgps_dgtat.experiments.settings import Settings, checked, of_file, resolve
 from graphgps_dgtat.graphgym import schema
+from graphgps_dgtat.runner.identity import LOCAL
 
 #: Choosing among these would pick the luckiest seed, or the easiest data, split or score.
 _NEVER_TUNED = (

@@ -10,11 +10,15 @@ import yaml
 
 from graphgps_dgtat.runner.config import dump_config, read_config
 
+#: Keys that say where a run happens, and not what it computes.
+LOCAL = (
+    *("out_dir", "dataset.dir", "accelerator", "num_threads", "num_workers", "print"),
+    "dgtat.memory_gb",
+)
 #: Keys and sections that may differ when a run is resumed: they say where it runs and what it
 #: logs, not what it computes. The folder's plan holds the epochs and the runs.
 _INCIDENTAL = {
-    *("out_dir", "dataset.dir", "accelerator", "num_threads", "num_workers", "print"),
-    "dgtat.memory_gb",
+    *LOCAL,
     *("wandb", "mlflow", "tensorboard_each_run", "tensorboard_agg", "dgtat.train.rendezvous"),
     *("train.auto_resume", "train.ckpt_period", "train.ckpt_clean", "dgtat.train.ckpt_seconds"),
     *("optim.max_epoch", "run_multiple_splits"),

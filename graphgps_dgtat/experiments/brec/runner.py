@@ -20,7 +20,7 @@ from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.data.folder import data_root
 from graphgps_dgtat.experiments.brec import protocol
 from graphgps_dgtat.experiments.outdated import code_behind
-from graphgps_dgtat.experiments.settings import LOCAL, Settings, departures, name_of, resolve
+from graphgps_dgtat.experiments.settings import Settings, departures, name_of, resolve
 from graphgps_dgtat.graphgym.networks.registered import model_spec
 from graphgps_dgtat.results import provenance
 from graphgps_dgtat.results.brec import CATEGORIES, Category, Comparison, brec_files
@@ -28,6 +28,7 @@ from graphgps_dgtat.results.code import is_current
 from graphgps_dgtat.results.records import read_versioned, write_versioned
 from graphgps_dgtat.results.store import Store
 from graphgps_dgtat.runner import pipeline, training
+from graphgps_dgtat.runner.identity import LOCAL
 from graphgps_dgtat.training.seeding import seed_everything
 
 log = logging.getLogger(__name__)
