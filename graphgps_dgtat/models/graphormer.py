@@ -24,6 +24,8 @@ class Graphormer(nn.Module):
         encoder: x -> [N, shape.dim].
         edge_encoder: edge_attr -> [E, shape.heads].
         degrees: how many degrees have an embedding; higher ones share the last.
+        distance_slope: how steeply the bias starts to fall with distance. As published it is flat,
+            and then thousands of far nodes drown a node's few neighbours.
     """
 
     def __init__(
@@ -36,6 +38,7 @@ class Graphormer(nn.Module):
         distances: int = 20,
         degrees: int = 64,
         edge_encoder: nn.Module | None = None,
+        distance_slope: float = 0.0,
     ) -> None:
         super().__init__()
         token = level == "graph"
@@ -44,7 +47,7 @@ class Graphormer(nn.Module):
         self.out_degree = nn.Embedding(degrees, shape.dim)
         self.in_degree = nn.Embedding(degrees, shape.dim)
         self.graph_token = nn.Parameter(0.02 * torch.randn(1, shape.dim)) if token else None
-        self.bias = PathBias(shape.heads, distances, dim_edge, token)
+        self.bias = PathBias(shape.heads, distances, dim_edge, token, distance_slope)
         self.blocks = nn.ModuleList(PreNormBlock(shape) for _ in range(shape.layers))
         self.norm = nn.LayerNorm(shape.dim)
         self.head = transformer_head(shape.dim, dim_out) if token else nn.Linear(shape.dim, dim_out)

@@ -13,16 +13,21 @@ class PathBias(nn.Module):
 
     Args:
         dim_edge: the width of the edge features; 0 leaves their term out.
+        slope: d starts lower by so much for each hop after the first; the graph token's does not.
 
     Shapes, for B graphs of at most L nodes and P = Σ n² pairs (see ``AddShortestPaths``):
         hops [P], last_edge [P], edge_attr [E, dim_edge], graph [N] -> [B, heads, L, L];
         L + 1 with a graph token
     """
 
-    def __init__(self, heads: int, distances: int, dim_edge: int, graph_token: bool) -> None:
+    def __init__(
+        self, heads: int, distances: int, dim_edge: int, graph_token: bool, slope: float = 0.0
+    ) -> None:
         super().__init__()
         self.heads, self.distances, self.graph_token = heads, distances, graph_token
-        self.by_distance = nn.Parameter(0.02 * torch.randn(heads, distances + 1 + graph_token))
+        start = 0.02 * torch.randn(heads, distances + 1 + graph_token)
+        start[:, 1 : distances + 1] -= slope * torch.arange(distances)
+        self.by_distance = nn.Parameter(start)
         self.by_edge = nn.Linear(dim_edge, distances * heads, bias=False) if dim_edge else None
 
     def forward(

@@ -212,6 +212,18 @@ def test_graphormer(level, edges):
     agree(model, AddShortestPaths(3, edges)(data), model.head(x[:1] if level == "graph" else x))
 
 
+@pytest.mark.parametrize("level", ["node", "graph"])
+def test_graphormers_slope_lowers_the_start_of_each_hop_after_the_first(level):
+    def table(slope):
+        torch.manual_seed(0)
+        options = {"level": level, "distances": 4, "distance_slope": slope}
+        return Graphormer(nn.Linear(5, DIM), 3, SHAPE, **options).bias.by_distance
+
+    # No hop to three hops, no path, and the graph token.
+    lower = torch.tensor([0.0, 0, 2, 4, 6, 0][: 6 if level == "graph" else 5])
+    torch.testing.assert_close(table(0) - table(2), lower.expand(HEADS, -1))
+
+
 def test_nagphormer():
     model, data = randomized(NAGphormer(5, 3, SHAPE, hops=3, eigenvectors=2)), graph()
     x, a = torch.cat([data.x, data.lap_vectors], dim=1), normalized(adjacency(data))

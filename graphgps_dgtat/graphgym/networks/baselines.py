@@ -39,6 +39,9 @@ KEYS = {
         20, "Path lengths that Graphormer tells apart, from 0.", minimum=1, maximum=255
     ),
     "dgtat.graphormer.degrees": Key(64, "Degrees that Graphormer tells apart, from 0.", minimum=1),
+    "dgtat.graphormer.distance_slope": Key(
+        0.0, "Its bias starts lower by so much for each hop after the first.", minimum=0
+    ),
     "dgtat.nagphormer.hops": Key(3, "NAGphormer's K: tokens beyond the node's own.", minimum=1),
     "dgtat.nagphormer.eigenvectors": Key(3, "Eigenvectors in NAGphormer's input.", minimum=0),
 }
@@ -126,6 +129,7 @@ def _graphormer(cfg: CfgNode, dataset: Dataset) -> nn.Module:
         distances=cfg.dgtat.graphormer.distances,
         degrees=cfg.dgtat.graphormer.degrees,
         edge_encoder=edge_encoder(cfg, dataset, cfg.gt.n_heads),
+        distance_slope=cfg.dgtat.graphormer.distance_slope,
     )
 
 
