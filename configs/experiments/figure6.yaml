@@ -2,7 +2,8 @@ title: "Figure 6: smoothness against depth"
 note: >-
   The mean of half the distance between two nodes' unit states after the last layer, for a model
   trained at each depth; 0 means that all nodes are alike. Residuals alone can hold it up, so DGTAT
-  also runs in GT's block and recipe. The paper's curves are only a picture.
+  also runs in GT's block. Those two rows train without the regularisers of GT's config, which
+  themselves draw predictions together. The paper's curves are only a picture.
 runs: 50
 measure: smoothness
 sweep:
@@ -15,9 +16,18 @@ columns:
 rows:
   GT:
     config: configs/gt/{data}.yaml
+    set: &plain
+      optim.base_lr: 0.005
+      optim.weight_decay: 0.0005
+      optim.max_epoch: 500
+      train.eval_period: 1
+      dgtat.train.node_dropout: 0
+      dgtat.train.views: 1
+      dgtat.train.consistency: 0
+      dgtat.train.consistency_warmup: 0
   DGTAT in GT's block:
     config: configs/gt/{data}.yaml
-    set: {model.type: dgtat}
+    set: {<<: *plain, model.type: dgtat}
     against: [GT]
   DGTAT:
     config: configs/dgtat/{data}.yaml

@@ -1,43 +1,35 @@
-title: Why three Transformers fall short of the paper
+title: What a Transformer needs on twenty labels a class
 note: >-
-  Each changed row was picked from three to six that were tried on validation, so it is somewhat
-  optimistic. No test score was read.
+  Each row of GT adds one thing to the row above, and the last is its shipped config. Graphormer
+  has that recipe in both rows, which differ in the start of its bias.
 runs: 10
 measure: validation
 columns:
-  Cora: {}
-  Texas: {}
+  Cora: {data: cora}
+  Citeseer: {data: citeseer}
 rows:
   GCN:
-    in: {Cora: {config: configs/gcn/cora.yaml}}
-  GT:
-    in: &gt {Cora: {config: configs/gt/cora.yaml}}
-  GT with self-loops and no BatchNorm:
-    in: *gt
-    set: {dgtat.block.self_loops: true, dgtat.block.norm: none}
-    against: [GT]
-  GT with more dropout and weight decay:
-    in: *gt
-    set: {gt.dropout: 0.8, optim.weight_decay: 0.005}
-    against: [GT]
-  GraphGPS:
-    in: &gps {Cora: {config: configs/gps/cora.yaml}}
-  GraphGPS without its Transformer:
-    in: *gps
-    set: {gt.layer_type: GCN+None}
-    against: [GraphGPS]
-  MLP:
-    in: {Texas: {config: configs/mlp/texas.yaml}}
-  NAGphormer:
-    in: &nagphormer {Texas: {config: configs/nagphormer/texas.yaml}}
-  NAGphormer, narrow and regularised:
-    in: *nagphormer
+    config: configs/gcn/{data}.yaml
+  GT with dropout and the GCN's weight decay:
+    config: configs/gt/{data}.yaml
     set:
-      gt.dim_hidden: 64
-      gt.dropout: 0.5
-      optim.optimizer: adam
-      optim.base_lr: 0.01
-      optim.weight_decay: 0.005
-      optim.num_warmup_epochs: 0
-      optim.max_epoch: 150
-    against: [NAGphormer]
+      <<: &one-view {dgtat.train.views: 1, dgtat.train.consistency: 0}
+      dgtat.train.node_dropout: 0
+      optim.weight_decay: 0.0005
+  and ten times that decay:
+    config: configs/gt/{data}.yaml
+    set: {<<: *one-view, dgtat.train.node_dropout: 0}
+    against: [GT with dropout and the GCN's weight decay]
+  and node dropping:
+    config: configs/gt/{data}.yaml
+    set: *one-view
+    against: [and ten times that decay]
+  and the consistency loss:
+    config: configs/gt/{data}.yaml
+    against: [and node dropping]
+  Graphormer from a flat bias:
+    in: &graphormer {Cora: {config: configs/graphormer/cora.yaml}}
+    set: {dgtat.graphormer.distance_slope: 0}
+  and from one that falls with distance:
+    in: *graphormer
+    against: [Graphormer from a flat bias]

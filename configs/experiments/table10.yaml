@@ -10,6 +10,10 @@ set:
   dataset.format: Generated
   dgtat.normalize_features: false
   dgtat.rotate_splits: false
+  dgtat.train.node_dropout: 0
+  dgtat.train.views: 1
+  dgtat.train.consistency: 0
+  dgtat.train.consistency_warmup: 0
   gt.layers: 2
   gt.dim_hidden: 64
   optim.max_epoch: 3

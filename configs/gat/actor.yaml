@@ -1,4 +1,5 @@
-# GAT's published settings for Cora. The embedding and the head are its two weight matrices.
+# GAT's published sizes; the embedding and the head are its two weight matrices. Cora's settings
+# underfit here, so these are the best of three that GAT tried on validation.
 dataset:
   format: PyG-Actor
   name: none
@@ -9,16 +10,14 @@ gt:
   layers: 2
   dim_hidden: 64
   n_heads: 8
-  dropout: 0.6
-  attn_dropout: 0.6
+  dropout: 0.3
 optim:
   optimizer: adam
-  base_lr: 0.005
-  weight_decay: 0.0005
+  base_lr: 0.01
+  weight_decay: 0.005
   scheduler: none
   max_epoch: 1000
 dgtat:
-  normalize_features: true
   undirected: true
   rotate_splits: true
   block:

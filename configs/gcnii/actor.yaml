@@ -1,4 +1,5 @@
-# GCNII's published settings for Cornell; it has none for Actor.
+# GCNII's published settings for Cornell; it has none for Actor. The features are not normalised,
+# which was the better of the two choices on validation.
 dataset:
   format: PyG-Actor
   name: none
@@ -16,7 +17,6 @@ optim:
   scheduler: none
   max_epoch: 1500
 dgtat:
-  normalize_features: true
   undirected: true
   rotate_splits: true
   gcnii:

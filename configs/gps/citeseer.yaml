@@ -1,4 +1,5 @@
-# The sizes that GraphGPS uses for node tasks; not tuned.
+# The sizes that GraphGPS uses for node tasks, in the recipe that Table 3's Transformers share on
+# citation graphs. It was chosen on validation: docs/baselines.md says how.
 dataset:
   format: PyG-Planetoid
   name: CiteSeer
@@ -20,17 +21,22 @@ gt:
   layers: 2
   dim_hidden: 64
   n_heads: 4
-  dropout: 0.2
+  dropout: 0.5
   batch_norm: false
 gnn:
   act: gelu
+train:
+  eval_period: 5
 optim:
-  optimizer: adamW
-  base_lr: 0.001
-  weight_decay: 0.00001
-  scheduler: cosine_with_warmup
-  num_warmup_epochs: 10
+  optimizer: adam
+  base_lr: 0.01
+  weight_decay: 0.005
+  scheduler: none
   max_epoch: 200
   clip_grad_norm: true
 dgtat:
-  normalize_features: true
+  train:
+    node_dropout: 0.5
+    views: 2
+    consistency: 1.0
+    consistency_warmup: 100

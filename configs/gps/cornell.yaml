@@ -1,5 +1,5 @@
-# The sizes that GraphGPS uses for node tasks.
-# These are the settings that were tuned on Texas, whose features and labels the 2021 copy shares.
+# The sizes that GraphGPS uses for node tasks, in the recipe that Table 3's Transformers share on
+# heterophilous graphs. It was chosen on validation: docs/baselines.md says how.
 dataset:
   format: PyG-WebKB
   name: cornell
@@ -21,19 +21,17 @@ gt:
   layers: 2
   dim_hidden: 64
   n_heads: 4
-  dropout: 0.2
+  dropout: 0.5
   batch_norm: false
 gnn:
   act: gelu
 optim:
-  optimizer: adamW
-  base_lr: 0.005
-  weight_decay: 1.0e-05
-  scheduler: cosine_with_warmup
-  num_warmup_epochs: 10
+  optimizer: adam
+  base_lr: 0.01
+  weight_decay: 0.005
+  scheduler: none
   max_epoch: 200
   clip_grad_norm: true
 dgtat:
-  normalize_features: false
   undirected: true
   rotate_splits: true

@@ -1,4 +1,5 @@
-# GraphGPS's settings for Graphormer.
+# The sizes that GraphGPS uses for Graphormer, in the recipe that Table 3's Transformers share on
+# heterophilous graphs. It was chosen on validation: docs/baselines.md says how.
 dataset:
   format: PyG-Actor
   name: none
@@ -9,13 +10,12 @@ gt:
   layers: 2
   dim_hidden: 64
   n_heads: 4
-  dropout: 0.2
+  dropout: 0.5
 optim:
-  optimizer: adamW
-  base_lr: 0.0005
-  weight_decay: 0.00001
-  scheduler: cosine_with_warmup
-  num_warmup_epochs: 10
+  optimizer: adam
+  base_lr: 0.01
+  weight_decay: 0.005
+  scheduler: none
   max_epoch: 200
   clip_grad_norm: true
   clip_grad_norm_value: 5.0

@@ -1,6 +1,5 @@
-# GT's published block. It has no settings for this graph: these are ours.
-# Tuned on validation alone, over the space 'scales': 6 trials of 1 run(s) each.
-# Trial 2 won, with a mean validation accuracy of 0.5900.
+# GT's published block, in the recipe that Table 3's Transformers share on
+# citation graphs. It was chosen on validation: docs/baselines.md says how.
 dataset:
   format: PyG-Planetoid
   name: CiteSeer
@@ -12,14 +11,15 @@ gt:
   dim_hidden: 64
   n_heads: 8
   dropout: 0.5
+train:
+  eval_period: 5
 optim:
   optimizer: adam
-  base_lr: 0.001
-  weight_decay: 0.0005
+  base_lr: 0.01
+  weight_decay: 0.005
   scheduler: none
-  max_epoch: 500
+  max_epoch: 200
 dgtat:
-  normalize_features: true
   gt:
     eigenvectors: 10
   block:
@@ -28,3 +28,7 @@ dgtat:
     feed_forward: true
   train:
     patience: 100
+    node_dropout: 0.5
+    views: 2
+    consistency: 1.0
+    consistency_warmup: 100

@@ -1,5 +1,5 @@
-# GT's published block. It has no settings for this graph: these are ours.
-# These are the settings that were tuned on Texas, whose features and labels the 2021 copy shares.
+# GT's published block, in the recipe that Table 3's Transformers share on
+# heterophilous graphs. It was chosen on validation: docs/baselines.md says how.
 dataset:
   format: PyG-WebKB
   name: cornell
@@ -13,12 +13,11 @@ gt:
   dropout: 0.5
 optim:
   optimizer: adam
-  base_lr: 0.005
-  weight_decay: 0.0005
+  base_lr: 0.01
+  weight_decay: 0.005
   scheduler: none
-  max_epoch: 500
+  max_epoch: 200
 dgtat:
-  normalize_features: true
   undirected: true
   rotate_splits: true
   gt:

@@ -1,4 +1,5 @@
-# NAGphormer's published settings. One epoch is one step.
+# NAGphormer's published layer, but narrower, in the recipe that Table 3's Transformers share on
+# citation graphs. It was chosen on validation: docs/baselines.md says how.
 dataset:
   format: PyG-Planetoid
   name: Cora
@@ -7,23 +8,25 @@ model:
   type: dgtat_nagphormer
 gt:
   layers: 1
-  dim_hidden: 512
+  dim_hidden: 64
   n_heads: 8
-  dropout: 0.1
+  dropout: 0.5
   attn_dropout: 0.1
+train:
+  eval_period: 5
 optim:
-  optimizer: adamW
+  optimizer: adam
   base_lr: 0.01
-  weight_decay: 0.00001
-  scheduler: linear_with_warmup
-  num_warmup_epochs: 400
-  max_epoch: 1000
-  min_lr: 0.0001
-  min_lr_mode: rescale
+  weight_decay: 0.005
+  scheduler: none
+  max_epoch: 200
 dgtat:
-  normalize_features: true
   nagphormer:
     hops: 3
     eigenvectors: 3
   train:
     patience: 50
+    node_dropout: 0.5
+    views: 2
+    consistency: 1.0
+    consistency_warmup: 100

@@ -1,5 +1,5 @@
-# NAGphormer has no settings for this graph: we start from its commonest ones, with Cora's K.
-# These are the settings that were tuned on Texas, whose features and labels the 2021 copy shares.
+# NAGphormer's published layer, but narrower, in the recipe that Table 3's Transformers share on
+# heterophilous graphs. It was chosen on validation: docs/baselines.md says how.
 dataset:
   format: PyG-WebKB
   name: cornell
@@ -8,21 +8,17 @@ model:
   type: dgtat_nagphormer
 gt:
   layers: 1
-  dim_hidden: 512
+  dim_hidden: 64
   n_heads: 8
-  dropout: 0.1
+  dropout: 0.5
   attn_dropout: 0.1
 optim:
-  optimizer: adamW
-  base_lr: 0.005
-  weight_decay: 1.0e-05
-  scheduler: linear_with_warmup
-  num_warmup_epochs: 400
-  max_epoch: 1000
-  min_lr: 0.0001
-  min_lr_mode: rescale
+  optimizer: adam
+  base_lr: 0.01
+  weight_decay: 0.005
+  scheduler: none
+  max_epoch: 200
 dgtat:
-  normalize_features: false
   undirected: true
   rotate_splits: true
   nagphormer:
