@@ -74,7 +74,8 @@ class Result:
         return [value for row in rows for key, value in row.items() if key.endswith(f".{name}")]
 
     def number(self, value: float, sign: str = "") -> str:
-        return f"{value:{sign}.{2 if self.metric in PERCENTAGES else 4}f}"
+        digits = 2 if self.metric in PERCENTAGES else 4
+        return f"{round(value, digits) + 0.0:{sign}.{digits}f}"  # adding 0.0 turns -0.0 into 0.0
 
     def shown(self) -> str:
         """``84.10 ± 0.35 (10)``."""

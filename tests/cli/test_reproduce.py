@@ -18,7 +18,7 @@ from graphgps_dgtat.results import code
 from graphgps_dgtat.results.aggregate import read_stats
 from graphgps_dgtat.results.curves import CURVE, mean_curve
 from graphgps_dgtat.results.records import read_records
-from graphgps_dgtat.results.report import Report
+from graphgps_dgtat.results.report import Report, Result
 from graphgps_dgtat.results.store import Store
 from graphgps_dgtat.runner import pipeline
 from graphgps_dgtat.training.interrupts import Interrupted
@@ -289,3 +289,8 @@ def test_a_quick_check_uses_little_data_and_ends_in_time(monkeypatch, trained):
     monkeypatch.setattr(command, "_QUICK_SECONDS", -1)
     assert reproduce("--quick") == 0
     assert trained == [0]
+
+
+def test_gains_that_cancel_do_not_read_as_a_loss():
+    result = Result([{"metric": "accuracy"}], "")
+    assert [result.number(gain, "+") for gain in (-0.0001, -0.006)] == ["+0.00", "-0.01"]
