@@ -42,6 +42,8 @@ def encode(dataset: Dataset, encodings: Sequence[Encoding]) -> Dataset:
             parts = flat.split(shapes.prod(dim=1).tolist())
             for graph, part, shape in zip(graphs, parts, shapes.tolist(), strict=True):
                 graph[name] = part.view(shape)
+        for graph in graphs:
+            encoding.upgrade(graph)
     return replace(dataset, graphs=graphs)
 
 

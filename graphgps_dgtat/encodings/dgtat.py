@@ -60,10 +60,9 @@ class AddDGTATEncodings(Encoding):
     candidates: int = CANDIDATES
 
     def __repr__(self) -> str:
-        """The cache's key. Without candidates it is that of the entries that never had any."""
-        shown = {
-            name: value for name, value in asdict(self).items() if name != "candidates" or value
-        }
+        """The cache's key. Later settings show only when on, so that older entries are found."""
+        later = "rare_first", "candidates"
+        shown = {name: value for name, value in asdict(self).items() if name not in later or value}
         return f"{type(self).__qualname__}({', '.join(f'{n}={v!r}' for n, v in shown.items())})"
 
     def __post_init__(self) -> None:
@@ -96,6 +95,9 @@ class AddDGTATEncodings(Encoding):
             topology = Topology(Pairs(*edge_index.cpu().long()), torch.tensor([0, num_nodes]))
             fields["candidates"] = likely_picks(position, rwse, topology, self.candidates)
         return {f"dgtat_{name}": field.to(edge_index.device) for name, field in fields.items()}
+
+    def upgrade(self, data: Data) -> None:
+        data.dgtat_id = torch.arange(len(data.dgtat_near), dtype=torch.int32)
 
     def _size(self, chosen: int | None) -> int:
         return int(self.k if chosen is None else chosen)

@@ -6,7 +6,6 @@ epochs; its expected output is that of an uninterrupted run. Never write these f
 """
 
 import csv
-import logging
 import shutil
 from pathlib import Path
 
@@ -14,7 +13,10 @@ import pytest
 import torch
 
 from graphgps_dgtat.cli.main import main
+from graphgps_dgtat.data.cache import encode
+from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
 from graphgps_dgtat.results.records import read_records
+from graphgps_dgtat.runner.saved import open_run
 
 FINISHED = ("full", "minibatch", "mixed", "graphs")
 
@@ -43,12 +45,28 @@ def assert_predicts_as_then(name, tolerance):
 
 
 @pytest.mark.parametrize("name", FINISHED)
-def test_a_run_predicts_the_same_and_explains(name, caplog):
-    with caplog.at_level(logging.WARNING):
-        assert_predicts_as_then(name, 1e-4)
-    assert "damaged" not in caplog.text
+def test_a_run_predicts_the_same_and_explains(name, capsys):
+    assert_predicts_as_then(name, 1e-4)
+    log = capsys.readouterr().out
+    assert "read from the cache" in log
+    assert "computing" not in log
     assert main(["explain", f"runs/{name}", "--out", "page.html"]) == 0
     assert "neighbour" in Path("page.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", FINISHED)
+def test_a_run_predicts_the_same_from_new_encodings(name):
+    shutil.rmtree("cache")
+    # Some of the rings have repeated eigenvalues, whose basis depends on the processor.
+    assert_predicts_as_then(name, 1e-2 if name == "graphs" else 1e-4)
+
+
+def test_a_cached_entry_gets_the_fields_that_came_later(monkeypatch):
+    monkeypatch.setattr(AddDGTATEncodings, "compute", None)
+    dataset = open_run("runs/graphs").dataset()
+    encoding = AddDGTATEncodings(3, eigenvectors=3, walk_length=3, hops=3, candidates=0)
+    graphs = encode(dataset, [encoding]).graphs
+    assert [g.dgtat_id.tolist() for g in graphs] == [[*range(g.num_nodes)] for g in graphs]
 
 
 @pytest.mark.parametrize("config", ["unfinished.yaml", "runs/unfinished/config.yaml"])
