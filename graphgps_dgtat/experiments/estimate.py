@@ -13,7 +13,9 @@ from graphgps_dgtat.experiments.definition import Cell
 from graphgps_dgtat.experiments.settings import resolve
 from graphgps_dgtat.experiments.unrecorded import longest_run
 from graphgps_dgtat.results.provenance import machine
+from graphgps_dgtat.results.records import device_of
 from graphgps_dgtat.results.store import Store
+from graphgps_dgtat.runner.training import choose_device, device_name
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +34,8 @@ class Cost(NamedTuple):
     longest: float
     #: The runs of a search that has yet to be made.
     trial_runs: int = 0
+    #: Where it was timed, as ``device_name`` gives it.
+    device: str = "cpu"
 
     @property
     def earliest_result(self) -> float:
@@ -40,14 +44,16 @@ class Cost(NamedTuple):
     def beyond(self, limit: float) -> str:
         """The reason that a table gives for leaving the cell out."""
         what = "The search and a first run take" if self.trial_runs else "A run takes"
-        return _beyond(f"{what} {duration(self.earliest_result)} or more, by an estimate", limit)
+        finding = f"{what} {duration(self.earliest_result)} or more, by an estimate"
+        return _beyond(finding, limit, self.device)
 
 
 def cost_of(cell: Cell, store: Store, dataset: Dataset) -> Cost | None:
-    """From the cell's finished runs, or else from two epochs. None if those cannot be trained."""
-    if seconds := [record["seconds"] for record in store.records(cell.name).values()]:
-        return Cost(min(seconds), fmean(seconds))
-    cfg = resolve(cell.settings)
+    """From the cell's runs on this device, or else from two epochs. None if those fail."""
+    cfg, records = resolve(cell.settings), store.records(cell.name).values()
+    device = device_name(choose_device(cfg))
+    if seconds := [record["seconds"] for record in records if device_of(record) == device]:
+        return Cost(min(seconds), fmean(seconds), device=device)
     try:
         longest = longest_run(cfg, dataset)
     except InputError as error:  # its runs will fail, and be listed
@@ -55,25 +61,23 @@ def cost_of(cell: Cell, store: Store, dataset: Dataset) -> Cost | None:
         return None
     patience = cfg.dgtat.train.patience
     share = min((patience + 1) / cfg.optim.max_epoch, 1) if patience else 1
-    trial_runs = cell.search.trials * cell.search.runs if cell.search else 0
-    return Cost(share * longest, longest, trial_runs)
+    trial_runs = cell.search.trials * cell.search.runs if cell.search and not records else 0
+    return Cost(share * longest, longest, trial_runs, device)
 
 
-def check_pace(seconds: Sequence[float], trials: int, limit: float) -> None:
+def check_pace(seconds: Sequence[float], trials: int, limit: float, device: str = "cpu") -> None:
     """Refuse the rest of a search of ``trials``, given how long each finished one took."""
     left = trials - len(seconds)
     if len(seconds) >= _PACE_TRIALS and (rest := left * fmean(seconds)) > limit:
         pace = f"going by its first {len(seconds)} trials of {trials}"
-        raise TooSlow(
-            _beyond(f"The rest of the search takes about {duration(rest)}, {pace}", limit)
-        )
+        finding = f"The rest of the search takes about {duration(rest)}, {pace}"
+        raise TooSlow(_beyond(finding, limit, device))
 
 
-def _beyond(finding: str, limit: float) -> str:
-    return (
-        f"{finding} with {torch.get_num_threads()} thread(s) of {machine()['processor']}; "
-        f"that is beyond the limit of {duration(limit)}."
-    )
+def _beyond(finding: str, limit: float, device: str) -> str:
+    threads = f"{torch.get_num_threads()} thread(s) of {machine()['processor']}"
+    hardware = threads if device == "cpu" else f"one {device}"
+    return f"{finding} with {hardware}; that is beyond the limit of {duration(limit)}."
 
 
 def duration(seconds: float) -> str:

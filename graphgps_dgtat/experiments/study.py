@@ -56,6 +56,7 @@ class Study:
         training.check_task(cfg, dataset)
         pipeline.plan_runs(cfg, dataset, search.runs)
         self.search, self.grid, self.limit = search, _grid(search), limit
+        self.device = training.device_name(training.choose_device(cfg))
         self.slots = len(self.grid) or search.trials
         self.metric = training.loop_settings(cfg, dataset).objective.metric
         self.sign = 1 if self.metric in LOWER_IS_BETTER else -1
@@ -77,7 +78,7 @@ class Study:
                     if slot not in _finished(study):
                         if self.limit:
                             seconds = [trial.duration.total_seconds() for trial in _ended(study)]
-                            check_pace(seconds, self.slots, self.limit)
+                            check_pace(seconds, self.slots, self.limit, self.device)
                         self._try(study, slot)
 
     def finish(self) -> tuple[Settings, str]:

@@ -92,3 +92,8 @@ def read_records(path: Path) -> list[Record]:
     if len(records) < len(plan["runs"]):
         log.warning("%s: only %d of %d runs have finished.", path, len(records), len(plan["runs"]))
     return records
+
+
+def device_of(record: Record) -> str:
+    """The model of the GPU that a run was made on, or "cpu"."""
+    return record.get("hardware", {}).get("device", "cpu")

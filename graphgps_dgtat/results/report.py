@@ -1,7 +1,7 @@
 """The tables of ``reproduce`` and ``compare``, from run records alone."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import fmean
@@ -12,7 +12,7 @@ from graphgps_dgtat.results.aggregate import spread
 from graphgps_dgtat.results.curves import mean_curve
 from graphgps_dgtat.results.layout import SECONDS, SMOOTHNESS, VALIDATION, Layout, Row
 from graphgps_dgtat.results.paired import Difference, Scores, differ_in_splits, paired_difference
-from graphgps_dgtat.results.records import Record
+from graphgps_dgtat.results.records import Record, device_of
 from graphgps_dgtat.results.summary import PERCENTAGES
 
 QUICK = "Quick check: these scores mean nothing"
@@ -187,7 +187,14 @@ class Report:
             legend += f" The full protocol has {layout.runs} runs."
         warning = f"The rows differ in their splits on {', '.join(uneven)}."
         warning += " A paired difference uses only the runs that share seed and split."
-        return [*layout.notes, legend, *[warning] * bool(uneven)]
+        return [*layout.notes, legend, *self._devices(), *[warning] * bool(uneven)]
+
+    def _devices(self) -> list[str]:
+        """A note on the GPUs, if any: their times differ, and so do the default sampler's picks."""
+        runs = [record for result in self.results.values() for record in result.records]
+        gpus = Counter(name for name in map(device_of, runs) if name != "cpu")
+        named = ", ".join(f"{name} ({count})" for name, count in sorted(gpus.items()))
+        return [f"Runs made on a GPU, of {len(runs)} in all: {named}."] if gpus else []
 
     def _best(self, column: str) -> str | None:
         """The best mean among rivals, as it is printed, so that rows that look equal tie."""

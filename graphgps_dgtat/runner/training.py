@@ -89,6 +89,11 @@ def choose_device(cfg: CfgNode) -> torch.device:
     return torch.device("cuda", index)
 
 
+def device_name(device: torch.device) -> str:
+    """A GPU's model, or "cpu", as records state it."""
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"
+
+
 def make_sources(
     cfg: CfgNode,
     dataset: Dataset,
@@ -257,7 +262,7 @@ class _Experiment:
         hardware = provenance.machine() | {
             "threads": torch.get_num_threads(),
             "processes": self.processes.size,
-            "device": torch.cuda.get_device_name(self.device) if on_gpu else "cpu",
+            "device": device_name(self.device),
         }
         epoch_times = [
             row["time_epoch"] for row in outcome.history.get("train", [outcome.best["val"]])

@@ -20,7 +20,7 @@ from graphgps_dgtat.results.curves import CURVE, mean_curve
 from graphgps_dgtat.results.records import read_records
 from graphgps_dgtat.results.report import Report, Result
 from graphgps_dgtat.results.store import Store
-from graphgps_dgtat.runner import pipeline
+from graphgps_dgtat.runner import pipeline, training
 from graphgps_dgtat.training.interrupts import Interrupted
 
 CONFIG = """
@@ -212,6 +212,27 @@ def test_only_the_rest_of_a_search_counts_against_the_limit():
     estimate.check_pace([600] * 54, 60, 3600)
     with pytest.raises(estimate.TooSlow, match="takes about 70 minutes"):
         estimate.check_pace([300, 900] * 3, 13, 3600)
+
+
+def test_runs_on_a_gpu_are_named_and_do_not_time_the_cpu(monkeypatch):
+    monkeypatch.setattr(estimate, "longest_run", lambda cfg, _: 7200)
+    one_row("set: {accelerator: cpu}")
+    with monkeypatch.context() as patch:
+        patch.setattr(training, "device_name", lambda device: "Card 9")
+        assert reproduce("--runs", "1") == 0
+    assert main(["reproduce", "e.yaml", "--limit", "60"]) == 0
+    [why] = STORE.problems(cell("MLP"))
+    assert "takes 2.0 hours or more" in why and "thread(s)" in why
+    assert reproduce() == 0
+    assert "Runs made on a GPU, of 2 in all: Card 9 (1)." in (STORE.tables / "e.md").read_text()
+
+
+def test_an_estimate_names_the_gpu_that_it_timed(monkeypatch):
+    monkeypatch.setattr(estimate, "longest_run", lambda cfg, _: 7200)
+    monkeypatch.setattr(estimate, "device_name", lambda device: "Card 9")
+    one_row("set: {}")
+    assert main(["reproduce", "e.yaml", "--limit", "60"]) == 0
+    assert "by an estimate with one Card 9;" in STORE.problems(cell("MLP"))[0]
 
 
 def test_a_limit_is_refused_where_nothing_is_timed(capsys):

@@ -24,6 +24,9 @@ CONFIGS = [
 ]
 
 
+cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
 def configured(name, *overrides):
     return load_config(
         f"configs/{name}.yaml", ["gt.layers", 2, "train.iter_per_epoch", 1, *overrides]
@@ -61,7 +64,7 @@ def test_a_model_trains_and_is_scored(name, stand_in):
     assert scores["test"]["loss"] > 0
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@cuda
 @pytest.mark.parametrize("bfloat16", [False, True])
 @pytest.mark.parametrize("name", CONFIGS)
 def test_cuda_trains_and_scores_a_model(name, bfloat16):
@@ -99,16 +102,41 @@ def test_a_step_waits_no_more_than_one_of_gps_and_copies_nothing_back(data, stan
     assert stand_in.copies == 0
 
 
+#: A run whose picks do not depend on the device.
+DEMO = ["dgtat.sampler", "tensor", "dgtat.stack.labels", True, "dgtat.stack.profile", True]
+
+
+def demo(*overrides):
+    return pipeline.train_from_file("configs/dgtat/demo.yaml", [*DEMO, *overrides])
+
+
+def answers(run):
+    layers = explain(run).layers
+    return predict(run).output, [(layer.shares, layer.node_shares) for layer in layers]
+
+
 def test_predict_and_explain_give_what_they_give_on_the_cpu(stand_in, monkeypatch, tmp_path):
-    overrides = ["optim.max_epoch", 2, "dgtat.stack.labels", True, "out_dir", tmp_path]
-    overrides += ["dgtat.sampler", "tensor", "dgtat.stack.profile", True]
-
-    def answers(run):
-        layers = explain(run).layers
-        return predict(run).output, [(layer.shares, layer.node_shares) for layer in layers]
-
     with stand_in:
-        run = open_run(pipeline.train_from_file("configs/dgtat/demo.yaml", overrides))
+        run = open_run(demo("optim.max_epoch", 2, "out_dir", tmp_path))
         found = answers(run)
     monkeypatch.undo()
     torch.testing.assert_close(found, answers(run), atol=1e-4, rtol=1e-4)
+
+
+@cuda
+def test_a_cuda_run_answers_alike_on_the_cpu(tmp_path):
+    folder = demo("optim.max_epoch", 2, "out_dir", tmp_path, "accelerator", "cuda")
+    assert open_run(folder).record()["peak_gpu_memory"] > 0
+    found, expected = (answers(open_run(folder, ["accelerator", d])) for d in ("cuda", "cpu"))
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
+
+
+@cuda
+@pytest.mark.parametrize("devices", [("cuda", "cuda"), ("cuda", "cpu"), ("cpu", "cuda")], ids=str)
+def test_a_run_goes_on_from_or_on_cuda(devices, tmp_path, caplog):
+    caplog.set_level("INFO")
+    for epochs, device in zip((2, 4), devices, strict=True):
+        keys = ["optim.scheduler", "none", "train.auto_resume", True, "out_dir", tmp_path]
+        folder = demo(*keys, "optim.max_epoch", epochs, "accelerator", device)
+    assert "Resuming after 2 epochs" in caplog.text
+    assert open_run(folder).record()["epochs"] == 4

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-import torch
 import yaml
 from yacs.config import CfgNode
 
@@ -14,7 +13,7 @@ from graphgps_dgtat.graphgym.dgtat import on_gpu
 from graphgps_dgtat.results import provenance
 from graphgps_dgtat.results.records import Record
 from graphgps_dgtat.runner.config import dump_config, load_config
-from graphgps_dgtat.runner.training import choose_device
+from graphgps_dgtat.runner.training import choose_device, device_name
 
 #: Common to all models on a single graph. Every part of DGTAT is on by default.
 EQUAL: dict[str, Any] = {
@@ -122,7 +121,7 @@ def public(cfg: CfgNode) -> dict[str, Any]:
 def heading(bench: str, cfg: CfgNode, settings: dict[str, Any], overrides: Sequence[Any]) -> Record:
     """The fields that every benchmark's record starts with."""
     given = provenance.anonymous(dict(zip(overrides[::2], overrides[1::2], strict=True)))
-    device = torch.cuda.get_device_name(choose_device(cfg)) if on_gpu(cfg) else "cpu"
+    device = device_name(choose_device(cfg))
     return {
         "bench": bench,
         "command": provenance.command(),
