@@ -61,7 +61,8 @@ def cost_of(cell: Cell, store: Store, dataset: Dataset) -> Cost | None:
         return None
     patience = cfg.dgtat.train.patience
     share = min((patience + 1) / cfg.optim.max_epoch, 1) if patience else 1
-    trial_runs = cell.search.trials * cell.search.runs if cell.search and not records else 0
+    search = None if store.winner(cell.name).exists() else cell.search
+    trial_runs = search.trials * search.runs if search else 0
     return Cost(share * longest, longest, trial_runs, device)
 
 

@@ -13,7 +13,7 @@ from graphgps_dgtat.errors import InputError, is_out_of_memory
 from graphgps_dgtat.experiments.definition import Cell
 from graphgps_dgtat.experiments.estimate import TooSlow, cost_of, duration
 from graphgps_dgtat.experiments.outdated import code_behind
-from graphgps_dgtat.experiments.settings import Settings, data_label, departures, resolve
+from graphgps_dgtat.experiments.settings import Settings, data_label, departures, of_file, resolve
 from graphgps_dgtat.experiments.smoothness import smoothness_of_run
 from graphgps_dgtat.experiments.study import Study
 from graphgps_dgtat.files import write_text
@@ -143,17 +143,24 @@ def _attempt(job: Job, number: int, store: Store) -> None:
         store.add_problem(cell.name, number, f"Run {number} {what}.")
 
 
+def _searched(job: Job, store: Store, here: Settings) -> Settings:
+    """What the cell's search chose. A recorded winner stands, so that all runs have one config."""
+    cell, winner = job.cell, store.winner(job.cell.name)
+    if not cell.search:
+        return {}
+    if not winner.exists():
+        search = replace(cell.search, settings=cell.settings | here)
+        study = Study(search, store.work_folder(cell.name), job.limit)
+        text = study.finish()[1]
+        write_text(winner.with_name(study.table.name), study.table.read_text(encoding="utf-8"))
+        write_text(winner, text)
+    return of_file(winner)
+
+
 def _train(job: Job, number: int, store: Store) -> None:
     cell, root = job.cell, store.work_folder(job.cell.name)
     here: Settings = {"dataset.dir": job.data_dir, "out_dir": root}
-    settings = cell.settings
-    if cell.search:
-        study = Study(replace(cell.search, settings=settings | here), root, job.limit)
-        settings, text = study.finish()
-        write_text(store.record_folder(cell.name) / "tuned.yaml", text)
-        trials = study.table.read_text(encoding="utf-8")
-        write_text(store.record_folder(cell.name) / study.table.name, trials)
-    cfg = resolve(settings | here | {"train.auto_resume": True})
+    cfg = resolve(cell.settings | _searched(job, store, here) | here | {"train.auto_resume": True})
     # The same seed and split as run ``number`` of ``--repeat``, in a folder that it has alone.
     cfg.seed += number
     cfg.dataset.split_index += number * cfg.dgtat.rotate_splits

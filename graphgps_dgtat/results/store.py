@@ -24,6 +24,10 @@ class Store:
     def record_folder(self, cell: str) -> Path:
         return self.root / "records" / cell
 
+    def winner(self, cell: str) -> Path:
+        """The config that the cell's search chose; it exists once that has ended."""
+        return self.record_folder(cell) / "tuned.yaml"
+
     def records(self, cell: str) -> dict[int, Record]:
         """The finished runs, in order of their numbers."""
         paths = [path for path in self.record_folder(cell).glob("*.json") if path.stem.isdecimal()]

@@ -168,6 +168,18 @@ def test_a_row_with_a_search_trains_its_winner():
     assert [float(row["optim.base_lr"]) for row in csv.DictReader(trials)] == [1e30, 0.05]
 
 
+def test_runs_added_to_the_records_alone_take_the_recorded_winner(monkeypatch):
+    pytest.importorskip("optuna")
+    Path("s.yaml").write_text("trials: 2\ngroups: {all: {choose: {optim.base_lr: [1e30, 1e-5]}}}")
+    one_row("search: s.yaml")
+    assert reproduce("--runs", "1") == 0
+    shutil.rmtree(STORE.root / "runs")  # as in a fresh clone
+    monkeypatch.setattr(study, "validate", lambda *_: pytest.fail("searched again"))
+    assert reproduce("--runs", "2") == 0
+    records = STORE.records(cell("MLP")).values()
+    assert [record["config"]["optim"]["base_lr"] for record in records] == [1e-5, 1e-5]
+
+
 @pytest.mark.parametrize(
     ("row", "why"),
     [
