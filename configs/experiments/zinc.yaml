@@ -1,8 +1,8 @@
 title: ZINC at 250 epochs
 note: >-
-  At most 500,000 parameters, and the same schedule and batches for all. The control is DGTAT without
-  sampled and virtual nodes, and sums the nodes in place of the virtual readout. A lower error is
-  better.
+  At most 500,000 parameters. The control is DGTAT without sampled and virtual nodes, and sums the
+  nodes in place of the virtual readout. All have the same schedule and batches, but for the deeper
+  DGTAT, which has its own config. A lower error is better.
 runs: 3
 curves: true
 set:
@@ -23,3 +23,5 @@ rows:
   DGTAT:
     config: configs/dgtat/zinc.yaml
     against: [GraphGPS, GINE+DGTAT, control]
+  deeper DGTAT:
+    config: configs/dgtat/zinc-deep.yaml

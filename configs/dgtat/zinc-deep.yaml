@@ -1,0 +1,41 @@
+# A deeper and narrower DGTAT, with weight decay. It validates better after 250 epochs than
+# zinc.yaml does, in one run each. No other setting of it was trained to the end.
+dataset:
+  format: PyG-ZINC
+  name: subset
+  task: graph
+  task_type: regression
+  node_encoder: true
+  node_encoder_name: TypeDictNode
+  node_encoder_num_types: 28
+  edge_encoder: true
+  edge_encoder_name: TypeDictEdge
+  edge_encoder_num_types: 4
+model:
+  type: dgtat
+  loss_fun: l1
+gt:
+  layers: 6
+  n_heads: 4
+  dim_hidden: 64
+train:
+  batch_size: 128
+  eval_period: 5
+optim:
+  optimizer: adamW
+  base_lr: 0.002
+  weight_decay: 0.05
+  clip_grad_norm: true
+  scheduler: cosine_with_warmup
+  num_warmup_epochs: 5
+  max_epoch: 250
+dgtat:
+  k: 3
+  walk_length: 16
+  eigenvectors: 0
+  attention_width: 32
+  edge_values: true
+  walk_roots: true
+  block:
+    norm: batch
+    feed_forward: true
