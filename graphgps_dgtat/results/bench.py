@@ -5,7 +5,7 @@ from collections.abc import Callable
 from statistics import median
 from typing import NamedTuple
 
-from graphgps_dgtat.results.records import Record
+from graphgps_dgtat.results.records import Record, device_of
 from graphgps_dgtat.results.tables import Table, as_markdown
 
 MODEL_NAMES = {
@@ -42,7 +42,7 @@ def bench_markdown(record: Record) -> str:
     table, notes = _LAYOUTS[record["bench"]](record)
     settings, hardware = record["settings"], record["hardware"]
     common = settings["single_graphs"] | settings["overrides"]
-    gpu = hardware.get("device", "cpu")
+    gpu = device_of(record)
     notes += [
         f"Settings on single graphs: `{' '.join(f'{key} {common[key]}' for key in common)}`.",
         f"`{record['command']}`, with {'' if gpu == 'cpu' else f'one {gpu} and '}"
