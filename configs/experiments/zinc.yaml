@@ -13,6 +13,7 @@ columns:
 rows:
   GraphGPS:
     config: configs/gps/zinc.yaml
+    set: {train.batch_size: 128, train.eval_period: 5, optim.base_lr: 0.002, optim.weight_decay: 0.05}
   GINE+DGTAT:
     config: configs/gps/zinc.yaml
     set: {gt.layer_type: GINE+DGTAT, gt.attn_dropout: 0}
