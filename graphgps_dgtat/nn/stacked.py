@@ -16,6 +16,7 @@ class Stacked(nn.Module):
     Args:
         nodes, edges: turn the data's own features into numbers [rows, width] first, as category
             ids need. None appends nothing on that side.
+        standardized: the width of ``stacked_nodes``, to standardise them as in training; or 0.
         profile: the width of ``structure_profile``, or 0. It is standardised as in training.
         classes: the width of ``known_labels`` as one-hot rows, or 0.
         hidden_share: of those labels, in training; as in dropout, the rest make up for them.
@@ -27,6 +28,7 @@ class Stacked(nn.Module):
         nodes: nn.Module | None,
         edges: nn.Module | None,
         *,
+        standardized: int = 0,
         profile: int = 0,
         classes: int = 0,
         hidden_share: float = 0.0,
@@ -34,8 +36,9 @@ class Stacked(nn.Module):
         super().__init__()
         self.network, self.nodes, self.edges = network, nodes, edges
         self.classes, self.hidden_share = classes, hidden_share
+        self.standardize = _standardizer(standardized, 1e-5) if standardized else nn.Identity()
         # The large epsilon keeps a column that hardly varies from being blown up.
-        self.profile = nn.BatchNorm1d(profile, 1e-2, None, affine=False) if profile else None
+        self.profile = _standardizer(profile, 1e-2) if profile else None
 
     def forward(self, data: Data) -> Tensor:
         data, batch = copy(data), data.get("node_batch")
@@ -52,7 +55,9 @@ class Stacked(nn.Module):
     def _widen(self, x: Tensor, graph: Data, known: Tensor | None, ids: Tensor | slice) -> Tensor:
         assert self.nodes is not None
         device = next(self.parameters()).device
-        columns = [graph.stacked_nodes[ids].to(device)] if "stacked_nodes" in graph else []
+        columns = []
+        if "stacked_nodes" in graph:
+            columns.append(self.standardize(graph.stacked_nodes[ids].to(device)))
         if self.profile is not None:
             columns.append(self.profile(graph.structure_profile[ids].to(device)))
         if self.classes:
@@ -64,6 +69,11 @@ class Stacked(nn.Module):
             columns.append(one_hot / (1 - self.hidden_share if self.training else 1.0))
         x = self.nodes(x.to(device))
         return append_columns(x, torch.cat(columns, dim=1)) if columns else x
+
+
+def _standardizer(width: int, epsilon: float) -> nn.Module:
+    """BatchNorm without weights, which evaluates by the mean statistics of all training batches."""
+    return nn.BatchNorm1d(width, epsilon, momentum=None, affine=False)
 
 
 class FirstColumns(nn.Module):

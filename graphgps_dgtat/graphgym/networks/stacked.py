@@ -32,6 +32,9 @@ KEYS = {
     "dgtat.stack.size": Key(
         None, "Columns of each stacked encoding. Not set: `dgtat.k`.", minimum=1, kind=int
     ),
+    "dgtat.stack.standardize": Key(
+        False, "Give each stacked column of the nodes mean 0 and variance 1, by BatchNorm."
+    ),
     "dgtat.stack.profile": Key(False, "Append the logarithms of degrees and return probabilities."),
     "dgtat.stack.labels": Key(False, "Append the training labels, to classify one graph's nodes."),
     "dgtat.stack.hidden_labels": Key(
@@ -119,16 +122,23 @@ def _build(spec: ModelSpec, cfg: CfgNode, dataset: Dataset) -> nn.Module:
     widths = {}
     stack, classes = cfg.dgtat.stack, label_columns(cfg, dataset)
     profile = PROFILE_COLUMNS if stack.profile else 0
+    encoded = len({*stack.encodings} - {"rrwp"}) * _size(cfg)
     if _chosen(cfg) - {"rrwp"}:
         nodes, width = _own_nodes(cfg, dataset)
-        widths["x"] = width + len({*stack.encodings} - {"rrwp"}) * _size(cfg) + profile + classes
+        widths["x"] = width + encoded + profile + classes
     if "rrwp" in _chosen(cfg):
         edges, width = _own_edges(cfg, dataset)
         widths["edge_attr"] = width + _size(cfg)
     widened = replace(dataset, graphs=_Widened(dataset.graphs, widths))
     network = spec.build(_inner(cfg), widened)
     return Stacked(
-        network, nodes, edges, profile=profile, classes=classes, hidden_share=stack.hidden_labels
+        network,
+        nodes,
+        edges,
+        standardized=encoded if stack.standardize else 0,
+        profile=profile,
+        classes=classes,
+        hidden_share=stack.hidden_labels,
     )
 
 
