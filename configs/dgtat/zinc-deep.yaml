@@ -1,5 +1,5 @@
-# A deeper and narrower DGTAT, with weight decay. It validates better after 250 epochs than
-# zinc.yaml does, in one run each. No other setting of it was trained to the end.
+# DGTAT with GPS's depth, width and node inputs on ZINC: ten layers of 64, and 20 standardised
+# return probabilities. The rest was chosen by validation, on runs of 12 epochs with six layers.
 dataset:
   format: PyG-ZINC
   name: subset
@@ -15,7 +15,7 @@ model:
   type: dgtat
   loss_fun: l1
 gt:
-  layers: 6
+  layers: 10
   n_heads: 4
   dim_hidden: 64
 train:
@@ -36,6 +36,10 @@ dgtat:
   attention_width: 32
   edge_values: true
   walk_roots: true
+  stack:
+    encodings: [rwse]
+    size: 21
+    standardize: true
   block:
     norm: batch
     feed_forward: true

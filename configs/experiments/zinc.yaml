@@ -1,8 +1,9 @@
 title: ZINC at 250 epochs
 note: >-
-  At most 500,000 parameters. The control is DGTAT without sampled and virtual nodes, and sums the
-  nodes in place of the virtual readout. All have the same schedule and batches, but for the deeper
-  DGTAT, which has its own config. A lower error is better.
+  At most 500,000 parameters. A control is DGTAT without sampled and virtual nodes, and sums the
+  nodes in place of the virtual readout. All have the same schedule. GraphGPS and the two deeper rows
+  also share their depth, width, batches of 128 and optimiser; the others take batches of 32. A lower
+  error is better.
 runs: 3
 curves: true
 set:
@@ -24,5 +25,9 @@ rows:
   DGTAT:
     config: configs/dgtat/zinc.yaml
     against: [GraphGPS, GINE+DGTAT, control]
+  deeper control:
+    config: configs/dgtat/zinc-deep.yaml
+    set: {dgtat.sampling: false, dgtat.virtual_nodes: false}
   deeper DGTAT:
     config: configs/dgtat/zinc-deep.yaml
+    against: [GraphGPS, deeper control]
