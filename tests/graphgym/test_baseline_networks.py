@@ -131,8 +131,8 @@ def test_the_stacked_columns_are_dgtats():
 def test_standardized_columns_keep_the_statistics_of_training():
     stack = {"dgtat.stack.encodings": ["laplacian", "rwse"], "dgtat.stack.standardize": True}
     network, data = prepared(config("gatv2", **stack), one_graph())
-    network.network = torch.nn.Identity()
-    columns = data.stacked_nodes
+    network.network.forward = lambda widened: widened
+    data.x, columns = data.x.to_dense(), data.stacked_nodes
     mean, variance = columns.mean(0), columns.var(0, correction=0)
     wanted = torch.cat([data.x, (columns - mean) / (variance + 1e-5).sqrt()], dim=1)
     torch.testing.assert_close(network.train()(data).x, wanted, atol=1e-4, rtol=1e-4)
