@@ -1,7 +1,7 @@
 title: What a Transformer needs on twenty labels a class
 note: >-
   Each row of GT adds one thing to the row above, and the last is its shipped config. Graphormer
-  has that recipe in both rows, which differ in the start of its bias.
+  has that recipe in all its rows, which differ in the start of its bias.
 runs: 10
 measure: validation
 columns:
@@ -28,8 +28,12 @@ rows:
     config: configs/gt/{data}.yaml
     against: [and node dropping]
   Graphormer from a flat bias:
-    in: &graphormer {Cora: {config: configs/graphormer/cora.yaml}}
+    in: {Cora: {config: configs/graphormer/cora.yaml}}
     set: {dgtat.graphormer.distance_slope: 0}
   and from one that falls with distance:
-    in: *graphormer
+    config: configs/graphormer/{data}.yaml
     against: [Graphormer from a flat bias]
+  and from one twice as steep:
+    in: {Citeseer: {config: configs/graphormer/citeseer.yaml}}
+    set: {dgtat.graphormer.distance_slope: 6}
+    against: [and from one that falls with distance]
