@@ -1,5 +1,5 @@
 # DGTAT with GPS's depth, width and node inputs on ZINC: ten layers of 64, and 20 standardised
-# return probabilities. The rest was chosen by validation, on runs of 12 epochs with six layers.
+# return probabilities. The rest is a guess, which three variants did not beat in runs of 12 epochs.
 dataset:
   format: PyG-ZINC
   name: subset
