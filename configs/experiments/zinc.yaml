@@ -1,7 +1,7 @@
 title: ZINC at 250 epochs
 note: >-
   At most 500,000 parameters. A control is DGTAT without sampled and virtual nodes, and sums the
-  nodes in place of the virtual readout. All have the same schedule. GraphGPS, GINE+DGTAT and the two
+  nodes in place of the virtual readout. All have the same schedule. GraphGPS, GINE+DGTAT and the
   deeper rows also share their depth, width, batches of 128 and optimiser; the other two have three
   layers and batches of 32. A lower error is better.
 runs: 3
@@ -35,3 +35,7 @@ rows:
   deeper DGTAT:
     config: configs/dgtat/zinc-deep.yaml
     against: [GraphGPS, GINE+DGTAT, deeper control]
+  deeper DGTAT with dropout:  # at GRIT's rate, whose attention also carries every message
+    config: configs/dgtat/zinc-deep.yaml
+    set: {gt.attn_dropout: 0.2}
+    against: [GraphGPS, deeper DGTAT, deeper control]
