@@ -11,7 +11,7 @@ out="${OUT:-results/gpu}"
 .venv/bin/python -c 'import sys, torch; torch.cuda.is_available() or sys.exit("error: torch sees no GPU.")'
 failed=0
 bench() { .venv/bin/python main.py bench "$@" accelerator cuda || failed=1; }
-.venv/bin/python -m pytest tests/devices -k cuda --junit-xml "$out/tests.xml" || failed=1
+.venv/bin/python -m pytest tests/devices -m cuda --junit-xml "$out/tests.xml" || failed=1
 bench scale --models dgtat gatv2 --seconds 1 --out "$out/scale.json" "$@"
 if [[ -n "${DGTAT_DATA:-}" ]]; then
     bench epoch --data pubmed zinc --seconds 2 --out "$out/epoch.json" "$@"

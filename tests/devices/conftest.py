@@ -29,6 +29,11 @@ WAITS = {
 MIXING = {"copy_", "type_as", "view_as", "expand_as", "_has_compatible_shallow_copy_type"}
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+
+
 class StandIn(TorchFunctionMode):
     """Fails on mixed devices. Counts ``waits`` for the device, and ``copies`` to the CPU."""
 

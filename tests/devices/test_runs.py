@@ -24,9 +24,6 @@ CONFIGS = [
 ]
 
 
-cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-
-
 def configured(name, *overrides):
     return load_config(
         f"configs/{name}.yaml", ["gt.layers", 2, "train.iter_per_epoch", 1, *overrides]
@@ -64,7 +61,7 @@ def test_a_model_trains_and_is_scored(name, stand_in):
     assert scores["test"]["loss"] > 0
 
 
-@cuda
+@pytest.mark.cuda
 @pytest.mark.parametrize("bfloat16", [False, True])
 @pytest.mark.parametrize("name", CONFIGS)
 def test_cuda_trains_and_scores_a_model(name, bfloat16):
@@ -123,7 +120,7 @@ def test_predict_and_explain_give_what_they_give_on_the_cpu(stand_in, monkeypatc
     torch.testing.assert_close(found, answers(run), atol=1e-4, rtol=1e-4)
 
 
-@cuda
+@pytest.mark.cuda
 def test_a_cuda_run_answers_alike_on_the_cpu(tmp_path):
     folder = demo("optim.max_epoch", 2, "out_dir", tmp_path, "accelerator", "cuda")
     assert open_run(folder).record()["peak_gpu_memory"] > 0
@@ -131,7 +128,7 @@ def test_a_cuda_run_answers_alike_on_the_cpu(tmp_path):
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
 
 
-@cuda
+@pytest.mark.cuda
 @pytest.mark.parametrize("devices", [("cuda", "cuda"), ("cuda", "cpu"), ("cpu", "cuda")], ids=str)
 def test_a_run_goes_on_from_or_on_cuda(devices, tmp_path, caplog):
     caplog.set_level("INFO")

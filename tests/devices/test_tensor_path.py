@@ -9,7 +9,6 @@ from torch_geometric.data import Batch, Data
 from graphgps_dgtat import DGTAT, AddDGTATEncodings, AttentionOptions, BlockOptions
 from graphgps_dgtat.ops.topk import samplers
 
-cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 CASES = {
     "default": ({}, {}, None),
@@ -98,7 +97,7 @@ def test_one_compiled_program_serves_batches_of_any_size():
         torch.testing.assert_close(found, outputs_and_gradients(model, data))
 
 
-@cuda
+@pytest.mark.cuda
 @pytest.mark.parametrize("case", CASES)
 def test_cuda_equals_the_kernels_and_never_waits(case):
     model, data = network(case), graphs(40, 1, 3, 17)
@@ -112,7 +111,7 @@ def test_cuda_equals_the_kernels_and_never_waits(case):
     torch.testing.assert_close(found, expected, check_device=False)
 
 
-@cuda
+@pytest.mark.cuda
 def test_cuda_compiled_equals_eager():
     model, data = network("graphs").cuda(), graphs(40, 1, 3, 17, 6, 9).cuda()
     compiled = torch.compile(deepcopy(model), fullgraph=True, dynamic=True)
