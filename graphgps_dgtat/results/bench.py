@@ -41,10 +41,13 @@ def bench_markdown(record: Record) -> str:
     """The table of a record, and below it what a reader needs to know, as a list."""
     table, notes = _LAYOUTS[record["bench"]](record)
     settings, hardware = record["settings"], record["hardware"]
-    common = settings["single_graphs"] | settings["overrides"]
+    scope, common = "Settings on single graphs", settings["single_graphs"] | settings["overrides"]
+    if all(cell.get("graphs", 1) > 1 for cell in record["cells"]):
+        scope, common = "Overrides", settings["overrides"]
+    if common:
+        notes.append(f"{scope}: `{' '.join(f'{key} {common[key]}' for key in common)}`.")
     gpu = device_of(record)
     notes += [
-        f"Settings on single graphs: `{' '.join(f'{key} {common[key]}' for key in common)}`.",
         f"`{record['command']}`, with {'' if gpu == 'cpu' else f'one {gpu} and '}"
         f"{hardware['threads']} thread(s) on {hardware['cores']} "
         f"core(s) of {hardware['processor']}, {hardware['system']}, "

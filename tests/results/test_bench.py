@@ -45,6 +45,12 @@ def test_epochs_are_medians_scaled_and_set_against_dgtat_on_the_same_data():
         assert fact in text
 
 
+def test_the_settings_of_single_graphs_are_not_stated_for_collections():
+    zinc = [cell("zinc", "gps", [0.2], [0.1], 80, graphs=64)]
+    assert "gt.layers" not in bench_markdown(record("epoch", zinc, overrides={}))
+    assert "Overrides: `gt.layers 4`" in bench_markdown(record("epoch", zinc))
+
+
 def test_growth_is_the_ratio_to_the_same_model_at_the_size_before():
     cells = [
         cell("hubs-1000", "dgtat", [0.1], [1.0], 10),
