@@ -19,7 +19,8 @@ class NAGphormer(nn.Module):
     With X the features and ``data.lap_vectors`` side by side, token k is the node's row of
     Â^k X W + b. The blocks and a LayerNorm give z_0 … z_K, and an MLP reads z_0 + Σ a_k z_k, with
     a the softmax over k >= 1 of a linear score of [z_0, z_k]. Without ``hop_readout`` the MLP reads
-    z_0 alone, and the hops reach it only through attention.
+    z_0 alone, and the hops reach it only through attention. ``input_dropout``, which the published
+    model lacks, drops entries of the features.
 
     Tokens are computed as Â^k (X W): the same numbers, while X stays sparse and no
     [N, K + 1, dim_in] table is stored. If ``data.dgtat_rows`` lists the nodes that the caller will
@@ -38,11 +39,12 @@ class NAGphormer(nn.Module):
         hops: int,
         eigenvectors: int,
         hop_readout: bool = True,
+        input_dropout: float = 0.0,
     ) -> None:
         super().__init__()
         dim, half = shape.dim, max(shape.dim // 2, 1)
         self.hops = hops
-        self.features = FeatureLinear(dim_in, dim, bias=False)
+        self.features = FeatureLinear(dim_in, dim, bias=False, dropout=input_dropout)
         self.positions = nn.Linear(eigenvectors, dim, bias=False) if eigenvectors else None
         self.bias = nn.Parameter(torch.zeros(dim))
         self.blocks = nn.ModuleList(PreNormBlock(shape) for _ in range(shape.layers))

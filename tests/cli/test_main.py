@@ -9,7 +9,7 @@ from graphgps_dgtat.cli import train
 from graphgps_dgtat.cli.main import COMMANDS, main
 from graphgps_dgtat.results.records import read_records
 
-DOCS = (Path(__file__).parents[2] / "docs" / "configs.md").read_text(encoding="utf-8")
+DOCS = (Path(__file__).parents[2] / "docs" / "extending.md").read_text(encoding="utf-8")
 DEMO = ["--cfg", "configs/dgtat/demo.yaml"]
 QUICK = ["optim.max_epoch", "2", "num_threads", "1"]
 
@@ -99,7 +99,7 @@ def test_the_plugin_in_the_docs(monkeypatch):
         monkeypatch.setitem(table, name, None)  # so that it is removed afterwards
         del table[name]
     Path("linear_probe.py").write_text(re.search(r"# linear_probe.py\n[^`]*", DOCS)[0])
-    command = re.search(r"^dgtat (--plugin .*)", DOCS, re.MULTILINE)[1].split()
+    command = re.search(r"^dgtat (--plugin linear_probe.*)", DOCS, re.MULTILINE)[1].split()
     assert main([*command, *QUICK]) == 0
     assert main([*command, *QUICK, "probe.bias", "true"]) == 0
     without, with_bias = (read_records(Path("results", name))[0] for name in ("demo", "demo-2"))

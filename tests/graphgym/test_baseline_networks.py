@@ -236,3 +236,17 @@ def test_attention_over_one_graph_refuses_a_collection():
     dataset = replace(one_graph(), graphs=[one_graph().graphs[0]] * 2)
     with pytest.raises(InputError, match="attends over one graph, but words has 2"):
         pipeline.build_model(config("exphormer"), dataset)
+
+
+@pytest.mark.parametrize("model", ["graphormer", "nagphormer"])
+def test_input_dropout_hides_the_features_in_training_alone(model):
+    dataset, key = one_graph(), f"dgtat.{model}.input_dropout"
+    plain, data = prepared(config(model, **{"gt.dropout": 0}), dataset)
+    dropping, _ = prepared(config(model, **{"gt.dropout": 0, key: 1}), dataset)
+    dropping.load_state_dict(plain.state_dict())
+    blank = copy(data)
+    blank.x = torch.zeros(data.x.shape)
+
+    assert not torch.allclose(plain.train()(data), plain(blank))
+    torch.testing.assert_close(dropping.train()(data), plain(blank))
+    torch.testing.assert_close(dropping.eval()(data), plain.eval()(data))

@@ -31,6 +31,8 @@ from graphgps_dgtat.nn.features import FeatureLinear
 from graphgps_dgtat.nn.prenorm import TransformerShape
 from graphgps_dgtat.nn.skeleton import SkeletonShape
 
+_INPUT_DROPOUT = Key(0.0, "Dropout on features that are numbers.", minimum=0, maximum=1)
+
 KEYS = {
     "dgtat.gcnii.alpha": Key(0.1, "GCNII's α: the first embedding's share.", minimum=0, maximum=1),
     "dgtat.gcnii.theta": Key(0.5, "GCNII's λ: layer l's weights count ln(λ / l + 1).", minimum=0),
@@ -42,9 +44,11 @@ KEYS = {
     "dgtat.graphormer.distance_slope": Key(
         0.0, "Its bias starts lower by so much for each hop after the first.", minimum=0
     ),
+    "dgtat.graphormer.input_dropout": _INPUT_DROPOUT,
     "dgtat.nagphormer.hops": Key(3, "NAGphormer's K: tokens beyond the node's own.", minimum=1),
     "dgtat.nagphormer.eigenvectors": Key(3, "Eigenvectors in NAGphormer's input.", minimum=0),
     "dgtat.nagphormer.hop_readout": Key(True, "Its head reads the hops' tokens beside the node's."),
+    "dgtat.nagphormer.input_dropout": _INPUT_DROPOUT,
 }
 
 
@@ -122,8 +126,11 @@ def _gcnii(cfg: CfgNode, dataset: Dataset) -> nn.Module:
 
 
 def _graphormer(cfg: CfgNode, dataset: Dataset) -> nn.Module:
+    encoder = node_encoder(cfg, dataset, cfg.gt.dim_hidden)
+    if isinstance(encoder, LinearEncoder):
+        encoder.encoder.dropout.p = cfg.dgtat.graphormer.input_dropout
     return Graphormer(
-        node_encoder(cfg, dataset, cfg.gt.dim_hidden),
+        encoder,
         dataset.outputs,
         _transformer(cfg, expansion=1, activation_dropout=cfg.gt.dropout),
         level="graph" if dataset.level == "graph" else "node",
@@ -142,6 +149,7 @@ def _nagphormer(cfg: CfgNode, dataset: Dataset) -> nn.Module:
         hops=cfg.dgtat.nagphormer.hops,
         eigenvectors=cfg.dgtat.nagphormer.eigenvectors,
         hop_readout=cfg.dgtat.nagphormer.hop_readout,
+        input_dropout=cfg.dgtat.nagphormer.input_dropout,
     )
 
 
