@@ -26,6 +26,7 @@ rows:
     paper: [84.27 ± 5.8, 80.00 ± 4.9, OOM]
   GraphGPS:
     config: configs/gps/{data}.yaml
+    in: {Actor: {set: {dgtat.train.patience: 50}}}  # without it, the search takes two hours
     paper: [82.21 ± 6.9, 80.06 ± 5.1, 35.85 ± 0.9]
   NAGphormer:
     config: configs/nagphormer/{data}.yaml

@@ -29,7 +29,9 @@ rows:
   GT: {config: configs/gt/cora.yaml}
   Graphormer: {config: configs/graphormer/cora.yaml}
   GraphGPS: {config: configs/gps/cora.yaml}
-  NAGphormer: {config: configs/nagphormer/cora.yaml}
+  NAGphormer:
+    config: configs/nagphormer/cora.yaml
+    set: {dgtat.nagphormer.input_dropout: 0, dgtat.train.patience: 50}
   DGTAT:
     config: configs/gat/cora.yaml
     set: {model.type: dgtat}

@@ -19,6 +19,12 @@ rows:
   TokenGT:
     config: configs/tokengt/zinc.yaml
     set: {optim.max_epoch: 3, gt.layers: 6, gt.dim_hidden: 96, dgtat.tokengt.dim_feed_forward: 192}
+  SAN:
+    config: configs/san/zinc.yaml
+    set: {optim.max_epoch: 1}
+  K-Subtree SAT:
+    config: configs/sat/zinc.yaml
+    set: {optim.max_epoch: 3, dgtat.sat.subgraphs: false, gt.dropout: 0.3}
   GINE+DGTAT:
     config: configs/gps/zinc.yaml
     set: {optim.max_epoch: 5, gt.layer_type: GINE+DGTAT, gt.attn_dropout: 0}
