@@ -28,10 +28,17 @@ rows:
     in: *graphormer
     set: {dgtat.graphormer.input_dropout: 0.5, dgtat.train.consistency: 4}
     against: [plain Graphormer]
+  Graphormer without degrees too:
+    in: *graphormer
+    set: {dgtat.graphormer.input_dropout: 0.5, dgtat.train.consistency: 4, dgtat.graphormer.degrees: 1}
+    against: [plain Graphormer, Graphormer with both]
+  Graphormer with weight 1 again, and twice the slope:
+    in: *graphormer
+    set: {dgtat.graphormer.input_dropout: 0.5, dgtat.graphormer.degrees: 1, dgtat.graphormer.distance_slope: 6}
+    against: [plain Graphormer]
   plain GT:
     in: &gt {Pubmed: {config: configs/gt/pubmed.yaml}}
     set: {dgtat.train.consistency: 1}
   GT with weight 4:
     in: *gt
-    set: {dgtat.train.consistency: 4}
     against: [plain GT]

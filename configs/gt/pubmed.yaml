@@ -1,5 +1,5 @@
 # GT's published block, in the recipe that Table 3's Transformers share on
-# citation graphs. It was chosen on validation: docs/baselines.md says how.
+# citation graphs, with a stronger consistency loss. Chosen on validation: docs/baselines.md says how.
 dataset:
   format: PyG-Planetoid
   name: PubMed
@@ -30,5 +30,5 @@ dgtat:
     patience: 100
     node_dropout: 0.5
     views: 2
-    consistency: 1.0
+    consistency: 4.0
     consistency_warmup: 100
