@@ -26,7 +26,6 @@ rows:
     paper: [84.27 ± 5.8, 80.00 ± 4.9, OOM]
   GraphGPS:
     config: configs/gps/{data}.yaml
-    in: {Actor: {set: {dgtat.train.patience: 50}}}  # without it, the search takes two hours
     paper: [82.21 ± 6.9, 80.06 ± 5.1, 35.85 ± 0.9]
   NAGphormer:
     config: configs/nagphormer/{data}.yaml
@@ -35,6 +34,10 @@ rows:
     config: configs/nagphormer/{data}.yaml
     set: {dgtat.nagphormer.hop_readout: false}
     against: [NAGphormer]
+  NAGphormer, own token and input dropout:
+    in: {Actor: {config: configs/nagphormer/actor.yaml}}
+    set: {dgtat.nagphormer.hop_readout: false, dgtat.nagphormer.input_dropout: 0.3}
+    against: ["NAGphormer, own token"]
   MLP:
     config: configs/mlp/{data}.yaml
   DGTAT:

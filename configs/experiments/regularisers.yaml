@@ -1,7 +1,8 @@
 title: Input dropout and a stronger consistency loss
 note: >-
   For the baselines that the shared recipe leaves short of the paper. "Plain" has a consistency loss of
-  weight 1, and no input dropout but in GT. Each other row adds to the row above it.
+  weight 1, and no input dropout but in GT. Each other row changes the row above it, and a
+  model's last row is its shipped config.
 runs: 3
 measure: validation
 columns:
@@ -23,18 +24,20 @@ rows:
     against: [plain NAGphormer, NAGphormer with input dropout]
   plain Graphormer:
     in: &graphormer {Citeseer: {config: configs/graphormer/citeseer.yaml}}
-    set: {dgtat.graphormer.input_dropout: 0, dgtat.train.consistency: 1}
+    set: &plain
+      dgtat.graphormer.distance_slope: 3
+      dgtat.graphormer.degrees: 64
+      dgtat.graphormer.input_dropout: 0
   Graphormer with both:
     in: *graphormer
-    set: {dgtat.graphormer.input_dropout: 0.5, dgtat.train.consistency: 4}
+    set: &both {<<: *plain, dgtat.graphormer.input_dropout: 0.5, dgtat.train.consistency: 4}
     against: [plain Graphormer]
   Graphormer without degrees too:
     in: *graphormer
-    set: {dgtat.graphormer.input_dropout: 0.5, dgtat.train.consistency: 4, dgtat.graphormer.degrees: 1}
-    against: [plain Graphormer, Graphormer with both]
+    set: {<<: *both, dgtat.graphormer.degrees: 1}
+    against: [Graphormer with both]
   Graphormer with weight 1 again, and twice the slope:
     in: *graphormer
-    set: {dgtat.graphormer.input_dropout: 0.5, dgtat.graphormer.degrees: 1, dgtat.graphormer.distance_slope: 6}
     against: [plain Graphormer]
   plain GT:
     in: &gt {Pubmed: {config: configs/gt/pubmed.yaml}}

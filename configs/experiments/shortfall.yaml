@@ -32,8 +32,12 @@ rows:
     set: {dgtat.graphormer.distance_slope: 0}
   and from one that falls with distance:
     config: configs/graphormer/{data}.yaml
+    set: &as-on-cora
+      dgtat.graphormer.distance_slope: 3
+      dgtat.graphormer.degrees: 64
+      dgtat.graphormer.input_dropout: 0
     against: [Graphormer from a flat bias]
   and from one twice as steep:
     in: {Citeseer: {config: configs/graphormer/citeseer.yaml}}
-    set: {dgtat.graphormer.distance_slope: 6}
+    set: {<<: *as-on-cora, dgtat.graphormer.distance_slope: 6}
     against: [and from one that falls with distance]

@@ -34,6 +34,7 @@ rows:
     paper: [OOM, 72.40 ± 0.7, 82.31 ± 0.6, 84.27 ± 5.8, 80.00 ± 4.9, "-", OOM]
   GraphGPS:
     config: configs/gps/{data}.yaml
+    in: {Actor: {set: {dgtat.train.patience: 50}}}  # its best epochs come early, and each is dear
     paper: [79.94 ± 0.3, 72.40 ± 0.6, 82.44 ± 0.6, 82.21 ± 6.9, 80.06 ± 5.1, "-", 35.85 ± 0.9]
   NAGphormer:
     config: configs/nagphormer/{data}.yaml

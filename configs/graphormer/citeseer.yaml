@@ -1,5 +1,6 @@
 # The sizes that GraphGPS uses for Graphormer, in the recipe that Table 3's Transformers share on
-# citation graphs. It was chosen on validation: docs/baselines.md says how.
+# citation graphs, with input dropout and one embedding for all degrees. Chosen on validation:
+# docs/baselines.md says how.
 dataset:
   format: PyG-Planetoid
   name: CiteSeer
@@ -23,7 +24,9 @@ optim:
   clip_grad_norm_value: 5.0
 dgtat:
   graphormer:
-    distance_slope: 3.0
+    distance_slope: 6.0
+    degrees: 1
+    input_dropout: 0.5
   train:
     node_dropout: 0.5
     views: 2
