@@ -2,7 +2,8 @@ title: Table 3's heterophilous graphs after an equal search
 note: >-
   Every search starts from the config of Table 3, which is its first trial. Those configs had unequal
   tuning before. Actor has 2,432 validation nodes and the others 59, so its trials have one run.
-  "Own token" is our variant, whose head does not read the hops.
+  "Own token" is our variant, whose head does not read the hops. Its rate of input dropout was chosen in
+  eight further trials.
 runs: 10
 columns:
   Texas: {data: texas, search: shared}

@@ -4,7 +4,8 @@ note: >-
   published work uses. The published equations take K = nodes / 1000, and at least 3; their brief
   search holds the grid's smallest width and largest learning rate. The row
   "off" is DGTAT's own recipe without attention, sampler, virtual nodes and eigenvectors.
-  The first lines of each config say whether it was tuned, and at what budget.
+  On Actor, GraphGPS stops after 50 epochs without a better
+  score. The first lines of each config say whether it was tuned, and at what budget.
 runs: 50
 columns:
   Pubmed: {data: pubmed}

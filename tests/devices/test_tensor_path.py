@@ -9,7 +9,6 @@ from torch_geometric.data import Batch, Data
 from graphgps_dgtat import DGTAT, AddDGTATEncodings, AttentionOptions, BlockOptions
 from graphgps_dgtat.ops.topk import samplers
 
-
 CASES = {
     "default": ({}, {}, None),
     "gated": (
