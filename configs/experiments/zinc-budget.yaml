@@ -1,6 +1,6 @@
 title: ZINC at an equal budget
 note: >-
-  At most 500,000 parameters, and about the CPU time of six of GraphGPS's epochs: each row has its
+  At most 500,000 parameters, but for SAT, which keeps its published size, and about the CPU time of six of GraphGPS's epochs: each row has its
   own number of epochs, and s/run shows how near the times are. So short a budget shows who starts
   best, and Table 11 who ends best. A lower error is better.
 runs: 10
