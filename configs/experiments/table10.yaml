@@ -29,7 +29,7 @@ rows:
   GT: {config: configs/gt/cora.yaml}
   Graphormer: {config: configs/graphormer/cora.yaml}
   GraphGPS: {config: configs/gps/cora.yaml}
-  NAGphormer:
+  NAGphormer:  # timed as published, without input dropout
     config: configs/nagphormer/cora.yaml
     set: {dgtat.nagphormer.input_dropout: 0, dgtat.train.patience: 50}
   DGTAT:
