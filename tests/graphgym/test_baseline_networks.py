@@ -13,8 +13,10 @@ from torch_geometric.utils import to_undirected
 from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym.networks.registered import model_spec
 from graphgps_dgtat.nn.stacked import append_columns
 from graphgps_dgtat.runner import machine, pipeline
+from graphgps_dgtat.runner.building import checked_model
 from graphgps_dgtat.runner.config import load_config
 from graphgps_dgtat.runner.memory import TooLarge, check_memory
 
@@ -250,3 +252,39 @@ def test_input_dropout_hides_the_features_in_training_alone(model):
     assert not torch.allclose(plain.train()(data), plain(blank))
     torch.testing.assert_close(dropping.train()(data), plain(blank))
     torch.testing.assert_close(dropping.eval()(data), plain.eval()(data))
+
+
+@pytest.mark.parametrize("model", ["dgtat", "dgtat_gcn"])
+@pytest.mark.parametrize("named", [False, True])
+def test_the_block_drops_features_whether_or_not_their_linear_map_is_named(model, named):
+    settings = {"model.type": model, "gt.dropout": 0, "dgtat.block.input_dropout": 1}
+    settings |= {"dataset.node_encoder": named, "dataset.node_encoder_name": "LinearNode"}
+    network, data = prepared(config("gcn", **settings), one_graph())
+    blank = copy(data)
+    blank.x = torch.zeros(data.x.shape)
+
+    torch.testing.assert_close(network.train()(data), network(blank))
+    assert not torch.allclose(network.eval()(data), network(blank))
+
+
+@pytest.mark.parametrize(
+    ("model", "key"),
+    [
+        ("dgtat", "dgtat.block.input_dropout"),
+        ("dgtat_gcn", "dgtat.block.input_dropout"),
+        ("dgtat_graphormer", "dgtat.graphormer.input_dropout"),
+    ],
+)
+@pytest.mark.parametrize("stacked", [[], ["rwse"]])
+def test_dropout_of_category_ids_gets_a_warning_unless_they_become_numbers(
+    caplog, model, key, stacked
+):
+    settings = TYPED | {"model.type": model, key: 0.5, "dgtat.stack.encodings": stacked}
+    checked_model(config("gcn", **settings), molecules(), warn=True)
+    assert (key in caplog.text) == (not stacked)
+
+
+@pytest.mark.parametrize("model", ["dgtat", "dgtat_gcn", "dgtat_tokengt", "dgtat_sat"])
+def test_a_composed_encoder_is_refused_with_the_way_to_stack_its_encodings(model):
+    with pytest.raises(InputError, match=r"TypeDictNode\+RWSE\. .* dgtat\.stack\.encodings"):
+        model_spec(cfg := load_config(CONFIGS / "gps/zinc.yaml", ["model.type", model])).check(cfg)

@@ -22,6 +22,8 @@ from graphgps_dgtat.nn.superpixels import STATISTICS, SuperpixelEncoder
 
 #: Larger collections are judged by this many of their graphs, evenly spaced.
 INSPECTED_GRAPHS = 20_000
+#: The encoders that read no numbers, but look up a vector for each row.
+EMBEDDINGS = ("TypeDictNode", "Atom", "ASTNode", "PPANode", "TypeDictEdge", "Bond", "ASTEdge")
 
 KEYS = {
     "dataset.node_encoder": Key(False, "Whether node features go through the encoder named next."),
@@ -145,12 +147,19 @@ registry.register_ours("node_encoder", NODE_ENCODERS)
 registry.register_ours("edge_encoder", EDGE_ENCODERS)
 
 
-def node_encoder(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
-    """The map from ``x`` to ``[N, dim]``: a linear one unless ``dataset.node_encoder`` is on."""
-    if cfg.dataset.node_encoder:
-        return named_node_encoder(cfg.dataset.node_encoder_name, cfg, dataset, dim)
-    require_numbers(dataset)
-    return named_node_encoder("LinearNode", cfg, dataset, dim)
+def node_encoder(cfg: CfgNode, dataset: Dataset, dim: int, dropout: float = 0.0) -> nn.Module:
+    """The map from ``x`` to ``[N, dim]``: a linear one unless ``dataset.node_encoder`` is on.
+
+    Args:
+        dropout: on the features, if the map is linear.
+    """
+    if not cfg.dataset.node_encoder:
+        require_numbers(dataset)
+    name = cfg.dataset.node_encoder_name if cfg.dataset.node_encoder else "LinearNode"
+    encoder = named_node_encoder(name, cfg, dataset, dim)
+    if isinstance(encoder, encoders.LinearEncoder):
+        encoder.encoder.dropout.p = dropout
+    return encoder
 
 
 def named_node_encoder(name: str, cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
@@ -170,6 +179,18 @@ def edge_encoder(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module | None:
         name = "LinearEdge"
     entry = registry.find("edge_encoder", name, "dataset.edge_encoder_name")
     return build_part("edge_encoder", entry, cfg, dataset, dim)
+
+
+def check_encoders(cfg: CfgNode) -> None:
+    """Refuse an unknown encoder, in a model that does not compose them as GraphGPS's do."""
+    name = cfg.dataset.node_encoder_name
+    if cfg.dataset.node_encoder and "+" in name and not registry.lookup("node_encoder", name):
+        raise InputError(
+            f"model.type {cfg.model.type} takes one node encoder, and dataset.node_encoder_name "
+            f"is {name}. Keep the features' own encoder, and append eigenvectors or return "
+            'probabilities with dgtat.stack.encodings "[laplacian, rwse]".'
+        )
+    check_parts(cfg, named_encoders(cfg))
 
 
 def check_edge_encoder(cfg: CfgNode) -> None:

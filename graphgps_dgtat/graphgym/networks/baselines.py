@@ -12,11 +12,10 @@ from graphgps_dgtat.encodings.laplacian import AddLaplacianVectors
 from graphgps_dgtat.encodings.paths import AddShortestPaths
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import functions
-from graphgps_dgtat.graphgym.encoders.inputs import edge_encoder, node_encoder
+from graphgps_dgtat.graphgym.encoders.inputs import check_encoders, edge_encoder, node_encoder
 from graphgps_dgtat.graphgym.keys import check_heads
 from graphgps_dgtat.graphgym.networks import footprint
-from graphgps_dgtat.graphgym.networks.options import block_options, ignored_act
-from graphgps_dgtat.graphgym.parts import check_parts, named_encoders
+from graphgps_dgtat.graphgym.networks.options import block_options, ignored_keys
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.gat import GAT
 from graphgps_dgtat.models.gcn import GCN
@@ -126,11 +125,8 @@ def _gcnii(cfg: CfgNode, dataset: Dataset) -> nn.Module:
 
 
 def _graphormer(cfg: CfgNode, dataset: Dataset) -> nn.Module:
-    encoder = node_encoder(cfg, dataset, cfg.gt.dim_hidden)
-    if isinstance(encoder, LinearEncoder):
-        encoder.encoder.dropout.p = cfg.dgtat.graphormer.input_dropout
     return Graphormer(
-        encoder,
+        node_encoder(cfg, dataset, cfg.gt.dim_hidden, cfg.dgtat.graphormer.input_dropout),
         dataset.outputs,
         _transformer(cfg, expansion=1, activation_dropout=cfg.gt.dropout),
         level="graph" if dataset.level == "graph" else "node",
@@ -204,7 +200,7 @@ def _nagphormer_memory(cfg: CfgNode, dataset: Dataset) -> float:
 def _check(cfg: CfgNode) -> None:
     block_options(cfg)
     functions.pooling(cfg)
-    check_parts(cfg, named_encoders(cfg))
+    check_encoders(cfg)
 
 
 def _check_attention(cfg: CfgNode) -> None:
@@ -212,7 +208,7 @@ def _check_attention(cfg: CfgNode) -> None:
     check_heads(cfg)
 
 
-_spec = partial(ModelSpec, sparse_features=True, ignores=ignored_act)
+_spec = partial(ModelSpec, sparse_features=True, ignores=ignored_keys)
 
 MODELS: dict[str, ModelSpec] = {
     "dgtat_mlp": _spec(

@@ -21,8 +21,8 @@ from graphgps_dgtat.graphgym.encoders.dgtat import DGTATNodeEncoder
 from graphgps_dgtat.graphgym.heads import DGTATHead
 from graphgps_dgtat.graphgym.keys import check_heads
 from graphgps_dgtat.graphgym.layers.dgtat import BatchLayer, Layer
-from graphgps_dgtat.graphgym.networks.options import block_options, ignored_act
-from graphgps_dgtat.graphgym.parts import check_parts, encodings_of, named_encoders
+from graphgps_dgtat.graphgym.networks.options import block_options, ignored_keys
+from graphgps_dgtat.graphgym.parts import encodings_of
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.dgtat import DGTAT
 from graphgps_dgtat.nn.dgtat.ends import Stem
@@ -41,7 +41,7 @@ def check(cfg: CfgNode) -> None:
     dgtat.attention_options(cfg)
     block_options(cfg)
     functions.pooling(cfg)
-    check_parts(cfg, named_encoders(cfg))
+    inputs.check_encoders(cfg)
     _encodings(cfg)
     check_heads(cfg)
 
@@ -57,7 +57,7 @@ def _ignores(cfg: CfgNode) -> list[str]:
         "gnn.head": not registry.chosen_by_user("head", cfg.gnn.head),
         "model.graph_pooling": cfg.dataset.task == "node" or dgtat.pooling(cfg) == "virtual",
     }
-    return [name for name, ignored in usual.items() if ignored] + ignored_act(cfg)
+    return [name for name, ignored in usual.items() if ignored] + ignored_keys(cfg)
 
 
 def _build(cfg: CfgNode, dataset: Dataset) -> DGTAT:
@@ -65,7 +65,7 @@ def _build(cfg: CfgNode, dataset: Dataset) -> DGTAT:
     if not cfg.dataset.node_encoder:
         inputs.require_numbers(dataset)
     elif cfg.dataset.node_encoder_name != registry.PREFIX:
-        node_encoder = inputs.node_encoder(cfg, dataset, dim)
+        node_encoder = inputs.node_encoder(cfg, dataset, dim, block_options(cfg).feature_dropout)
     edge_encoder = inputs.edge_encoder(cfg, dataset, cfg.dgtat.attention_width)
     if edge_encoder is not None:
         edge_features = cfg.dgtat.attention_width

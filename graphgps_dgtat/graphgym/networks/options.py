@@ -4,6 +4,7 @@ from yacs.config import CfgNode
 
 from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.graphgym import functions
+from graphgps_dgtat.graphgym.encoders.inputs import EMBEDDINGS
 from graphgps_dgtat.nn.activations import ACTIVATIONS
 from graphgps_dgtat.nn.block import BlockOptions, choices_of
 
@@ -25,7 +26,7 @@ def _key(name: str, text: str, maximum: float | None = None) -> tuple[str, Key]:
 
 KEYS: dict[str, Key] = dict(
     [
-        _key("input_dropout", "Dropout on the features; follows gt.dropout if not set.", 1),
+        _key("input_dropout", "Dropout on features that are numbers. Not set: `gt.dropout`.", 1),
         _key("output_dropout", "Dropout before the head; follows gt.dropout if not set.", 1),
         _key("self_loops", "Count each node among its own neighbours."),
         _key("root_weight", "Add a separate linear map of the node's own state."),
@@ -48,6 +49,13 @@ KEYS: dict[str, Key] = dict(
 def ignored_act(cfg: CfgNode) -> list[str]:
     """An activation of the user's own is also taken from ``gnn.act``, where GraphGym names it."""
     return ["gnn.act"] if cfg.gnn.act in ACTIVATIONS else []
+
+
+def ignored_keys(cfg: CfgNode) -> list[str]:
+    """That key, and the dropout of features where they are category ids."""
+    ids = cfg.dataset.node_encoder and cfg.dataset.node_encoder_name in EMBEDDINGS
+    dropouts = ["dgtat.block.input_dropout", "dgtat.graphormer.input_dropout"]
+    return ignored_act(cfg) + (dropouts if ids else [])
 
 
 def block_options(cfg: CfgNode) -> BlockOptions:

@@ -13,7 +13,6 @@ from graphgps_dgtat.graphgym.encoders import inputs
 from graphgps_dgtat.graphgym.keys import check_heads
 from graphgps_dgtat.graphgym.layers.mixing import lacks_edge_features
 from graphgps_dgtat.graphgym.networks import footprint
-from graphgps_dgtat.graphgym.parts import check_parts, named_encoders
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.sat import SAT
 from graphgps_dgtat.nn.sat import EXTRACTORS, READ_EDGE_FEATURES, TOWERS, SATOptions
@@ -29,7 +28,7 @@ KEYS: dict[str, Key] = {
 
 def _check(cfg: CfgNode) -> None:
     check_heads(cfg)
-    check_parts(cfg, named_encoders(cfg))
+    inputs.check_encoders(cfg)
     functions.pooling(cfg)
     if cfg.gt.dim_hidden % (towers := TOWERS.get(cfg.dgtat.sat.gnn, 1)):
         raise InputError(

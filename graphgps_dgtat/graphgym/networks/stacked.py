@@ -46,8 +46,6 @@ _EDGE_MODELS = (
     *("dgtat", "dgtat_gat", "dgtat_gatv2", "dgtat_gt", "dgtat_graphormer", "dgtat_tokengt"),
     *("GPSModel", "GritTransformer", "SANTransformer"),
 )
-#: Encoders of category ids. They run before the stacking, and a linear encoder runs after it.
-_EMBEDDINGS = ("TypeDictNode", "Atom", "ASTNode", "PPANode", "TypeDictEdge", "Bond", "ASTEdge")
 
 
 def with_stacked(spec: ModelSpec) -> ModelSpec:
@@ -71,7 +69,12 @@ def with_stacked(spec: ModelSpec) -> ModelSpec:
     def memory(cfg: CfgNode, dataset: Dataset) -> float:
         return spec.memory(_inner(cfg), dataset)
 
-    return replace(spec, build=build, encodings=encodings, check=check, memory=memory)
+    def ignores(cfg: CfgNode) -> list[str]:
+        return spec.ignores(_inner(cfg))
+
+    return replace(
+        spec, build=build, encodings=encodings, check=check, memory=memory, ignores=ignores
+    )
 
 
 def label_columns(cfg: CfgNode, dataset: Dataset) -> int:
@@ -104,12 +107,12 @@ def _check_edges_are_read(cfg: CfgNode) -> None:
 
 
 def _inner(cfg: CfgNode) -> CfgNode:
-    """The config of the wrapped model, to which the stacked features are plain numbers."""
+    """The config of the wrapped model. Embeddings run before the stacking, so it sees numbers."""
     if not _chosen(cfg):
         return cfg
     cfg = cfg.clone()
     first, plus, rest = cfg.dataset.node_encoder_name.partition("+")
-    if _chosen(cfg) - {"rrwp"} and first in _EMBEDDINGS:
+    if _chosen(cfg) - {"rrwp"} and first in inputs.EMBEDDINGS:
         cfg.dataset.node_encoder_name = f"LinearNode{plus}{rest}"
     if "rrwp" in _chosen(cfg):
         cfg.dataset.edge_encoder_bn &= cfg.dataset.edge_encoder
@@ -147,7 +150,7 @@ def _own_nodes(cfg: CfgNode, dataset: Dataset) -> tuple[nn.Module, int]:
     name, dim = cfg.dataset.node_encoder_name.partition("+")[0], cfg.gt.dim_hidden
     if not cfg.dataset.node_encoder:
         inputs.require_numbers(dataset)
-    elif name in _EMBEDDINGS:
+    elif name in inputs.EMBEDDINGS:
         return inputs.named_node_encoder(name, cfg, dataset, dim), dim
     width = dataset.graphs[0].x.size(1)
     return FirstColumns(width), width
@@ -160,7 +163,7 @@ def _own_edges(cfg: CfgNode, dataset: Dataset) -> tuple[nn.Module, int]:
     encoder = inputs.edge_encoder(cfg, dataset, dim)  # which refuses data of the wrong kind
     if encoder is None:  # only DGTAT reads numbers that have no encoder
         read = cfg.model.type == "dgtat" and features is not None and features.is_floating_point()
-    elif name in _EMBEDDINGS:
+    elif name in inputs.EMBEDDINGS:
         return encoder, dim
     else:
         read = name != "DummyEdge"

@@ -11,10 +11,9 @@ from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.encodings.laplacian import AddLaplacianVectors
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym.encoders.inputs import edge_encoder, node_encoder
+from graphgps_dgtat.graphgym.encoders.inputs import check_encoders, edge_encoder, node_encoder
 from graphgps_dgtat.graphgym.keys import check_heads
 from graphgps_dgtat.graphgym.networks import footprint
-from graphgps_dgtat.graphgym.parts import check_parts, named_encoders
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.tokengt import TokenGT
 from graphgps_dgtat.nn.prenorm import TransformerShape
@@ -109,7 +108,7 @@ def _encodings(cfg: CfgNode) -> list[Encoding]:
 
 def _check(cfg: CfgNode) -> None:
     check_heads(cfg)
-    check_parts(cfg, named_encoders(cfg))
+    check_encoders(cfg)
     if cfg.dgtat.tokengt.attention == "performer" and cfg.gt.attn_dropout:
         raise InputError(
             "Performer attention never forms the weights that gt.attn_dropout would drop. "
