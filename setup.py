@@ -44,11 +44,15 @@ setup(
         "psutil>=5.9",
         "PyYAML>=6",
         "tqdm>=4.66",
+        "tabulate>=0.9",
+        "platformdirs>=4",
+        "pooch>=1.8",
+        "joblib>=1.3",
     ],
     extras_require={
         "scatter": ["torch-scatter>=2.1"],
         "smiles": ["rdkit>=2023.9"],
         "tune": ["optuna>=4"],
-        "dev": ["pytest>=8", "pytest-xdist", "ruff", "mypy", "types-PyYAML"],
+        "dev": ["pytest>=8", "pytest-xdist", "ruff", "mypy", "types-PyYAML", "types-tabulate"],
     },
 )
