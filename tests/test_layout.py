@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "graphgps_dgtat"
-FOR_ALL = {"errors", "files"}
+FOR_ALL = {"errors", "files", "migrations"}
 MAY_IMPORT = {
     "ops": set(),
     "encodings": {"ops"},

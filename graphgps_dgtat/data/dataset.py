@@ -1,7 +1,7 @@
 """The form in which every loader hands over its data."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from torch import Tensor
@@ -28,6 +28,18 @@ class Split:
     def parts(self) -> dict[str, Tensor]:
         """The ids under the names "train", "val" and "test"."""
         return {"train": self.train, "val": self.val, "test": self.test}
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A user's columns as they were read, and the two steps that turn them into numbers."""
+
+    #: What the training rows of a split teach, such as means and categories; plain JSON.
+    fit: Callable[[Split], dict[str, Any]]
+    #: The graphs with their features and labels, given a whole schema.
+    transform: Callable[[dict[str, Any]], Sequence[Data]]
+    #: Of the values, whatever the order of the rows.
+    digest: str
 
 
 @dataclass(frozen=True)
@@ -65,6 +77,22 @@ class Dataset:
     skipped: Sequence[tuple[int, str, str]] = ()
     #: The other reading of labels that could be the nodes' or the graphs'.
     at_graph_level: "Callable[[], Dataset] | None" = None
+    #: The user's columns, from which ``fitted`` and ``transformed`` make the features.
+    columns: Columns | None = None
+    #: True until one of those two is called. The graphs then have edges and labels only.
+    needs_fit: bool = False
+
+    def fitted(self, split: Split) -> "Dataset":
+        """With its columns scaled and filled as the training rows of ``split`` teach."""
+        if self.columns is None or not self.needs_fit:
+            return self
+        return self.transformed(self.schema | self.columns.fit(split))
+
+    def transformed(self, schema: dict[str, Any]) -> "Dataset":
+        """With its columns scaled and filled as they were for a trained model."""
+        if self.columns is None or not schema or (schema == self.schema and not self.needs_fit):
+            return self
+        return replace(self, graphs=self.columns.transform(schema), schema=schema, needs_fit=False)
 
     @property
     def transductive(self) -> bool:

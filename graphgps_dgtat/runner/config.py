@@ -15,8 +15,9 @@ from yacs.config import CfgNode
 
 from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.config.shipped import find_config
+from graphgps_dgtat.config.stored import stored_entries
 from graphgps_dgtat.config.values import as_text, convert, show, suggest
-from graphgps_dgtat.config.yaml_file import Entry, read_entries
+from graphgps_dgtat.config.yaml_file import Entry
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import node_batches, schema, training_settings
 from graphgps_dgtat.graphgym.global_config import publish
@@ -46,7 +47,7 @@ def load_config(path: str | PathLike[str] | None, overrides: Sequence[Any] = ())
 
 def read_config(path: str | PathLike[str] | None, overrides: Sequence[Any] = ()) -> CfgNode:
     """As :func:`load_config`, but each value is checked alone, and not against the others."""
-    entries = read_entries(find_config(Path(path))) if path is not None else []
+    entries = stored_entries(find_config(Path(path))) if path is not None else []
     keys = _registered_keys() | schema.KEYS
     values = {name: key.default for name, key in keys.items()}
     pairs = _pairs(overrides)

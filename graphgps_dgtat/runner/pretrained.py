@@ -8,8 +8,8 @@ from typing import Any
 from torch import nn
 from yacs.config import CfgNode
 
+from graphgps_dgtat.config.stored import stored_entries
 from graphgps_dgtat.config.values import convert, show
-from graphgps_dgtat.config.yaml_file import read_entries
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import schema
 from graphgps_dgtat.training.checkpoints import put_weights, read_checkpoint
@@ -50,7 +50,7 @@ def inherited(
     names = {*schema.MODEL_KEYS, *_MUST_MATCH, *_OWN}
     if values["pretrained.reset_prediction_head"]:
         names -= set(_OF_THE_HEAD)
-    entries = (entry for entry in read_entries(path) if entry.name in names)
+    entries = (entry for entry in stored_entries(path) if entry.name in names)
     theirs = {entry.name: convert(entry, schema.KEYS[entry.name]) for entry in entries}
     for name in (name for name in _MUST_MATCH if name in {*in_file, *overridden}):
         if theirs.get(name, values[name]) != values[name]:

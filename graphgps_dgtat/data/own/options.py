@@ -27,8 +27,12 @@ class TableOptions:
     unlabelled: Sequence[str] = ()
     missing: Sequence[str] = ()
     decimal: str = "auto"
-    directed: bool = False
-    standardize: bool = False
+    censored: str = "ask"
+    encoding: str = ""
+    #: None: as the file declares.
+    directed: bool | None = None
+    one_way: bool = False
+    standardize: bool = True
     task: Goal | None = None
 
     def __post_init__(self) -> None:

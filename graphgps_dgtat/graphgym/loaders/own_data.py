@@ -44,11 +44,20 @@ KEYS = {
     "dgtat.table.decimal": Key(
         "auto", "Own data: the decimal mark.", choices=("auto", "point", "comma")
     ),
-    "dgtat.table.directed": Key(
-        False, "Own data: keep edges one-way, and keep self-loops; otherwise they run both ways."
+    "dgtat.table.censored": Key(
+        "ask",
+        "Own data: whether a measurement such as `>10` is used as 10, or dropped.",
+        choices=("ask", "use", "drop"),
     ),
+    "dgtat.table.encoding": Key("", "Own data: the text encoding, such as `cp1252`, if need be."),
+    "dgtat.table.directed": Key(
+        None,
+        "Own data: edges have a direction, which marks their messages. Not set: as the file says.",
+        kind=bool,
+    ),
+    "dgtat.table.one_way": Key(False, "Own data: messages go only from source to target."),
     "dgtat.table.standardize": Key(
-        False, "Own data: give numeric columns that leave [-1, 1] mean 0 and deviation 1."
+        True, "Own data: give numeric columns that leave [-1, 1] mean 0 and deviation 1."
     ),
 }
 
