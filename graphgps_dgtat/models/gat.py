@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch_geometric.nn.inits import glorot
 
-from graphgps_dgtat.nn.skeleton import Skeleton, SkeletonShape
+from graphgps_dgtat.models.message_passing import MessagePassingNetwork, NetworkShape
 from graphgps_dgtat.ops.graph.neighbors import Neighbors
 
 _SLOPE = 0.2
@@ -67,8 +67,8 @@ class _DynamicAttention(nn.Module):
         return neighbors.attend(scores, values, self.dropout, self.training), edges
 
 
-class GAT(Skeleton):
-    """The shared skeleton with the message m_i = Σ_j softmax_j(a_ij) v_j, where v = W_V x:
+class GAT(MessagePassingNetwork):
+    """The network with the message m_i = Σ_j softmax_j(a_ij) v_j, where v = W_V x:
 
         GAT:    a_ij = LeakyReLU(a_s · v_j + a_t · v_i + w · e_ij)
         GATv2:  a_ij = a · LeakyReLU(v_j + W_T x_i + W_E e_ij)
@@ -80,7 +80,7 @@ class GAT(Skeleton):
     def __init__(
         self,
         encoder: nn.Module,
-        shape: SkeletonShape,
+        shape: NetworkShape,
         *,
         heads: int,
         v2: bool = False,

@@ -2,12 +2,12 @@
 
 from torch import Tensor, nn
 
-from graphgps_dgtat.nn.skeleton import Skeleton, SkeletonShape
+from graphgps_dgtat.models.message_passing import MessagePassingNetwork, NetworkShape
 from graphgps_dgtat.ops.graph.neighbors import Neighbors
 
 
 class _Convolution(nn.Module):
-    def __init__(self, shape: SkeletonShape) -> None:
+    def __init__(self, shape: NetworkShape) -> None:
         super().__init__()
         self.values = shape.block.value_map(shape.dim)
 
@@ -15,11 +15,11 @@ class _Convolution(nn.Module):
         return neighbors.propagate(self.values(x)), edges
 
 
-class GCN(Skeleton):
-    """The shared skeleton with the message m_i = the mean of W_V x_j over i's neighbours.
+class GCN(MessagePassingNetwork):
+    """The network with the message m_i = the mean of W_V x_j over i's neighbours.
 
     With self-loops and symmetric scaling this is Â X W_V.
     """
 
-    def __init__(self, encoder: nn.Module, shape: SkeletonShape) -> None:
+    def __init__(self, encoder: nn.Module, shape: NetworkShape) -> None:
         super().__init__(encoder, shape, [_Convolution(shape) for _ in range(shape.layers)])

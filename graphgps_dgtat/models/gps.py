@@ -1,13 +1,16 @@
 """GraphGPS: layers of message passing beside global attention (Rampášek et al., 2022)."""
 
+from typing import NamedTuple
+
 from torch import Tensor, nn
 from torch_geometric.data import Data
 
-from graphgps_dgtat.models.frame import FeatureEncoder
 from graphgps_dgtat.nn.dgtat.attention import TripleAttention
 from graphgps_dgtat.nn.dgtat.state import State
 from graphgps_dgtat.nn.gps.bigbird import BigBird
+from graphgps_dgtat.nn.gps.encoder import FeatureEncoder
 from graphgps_dgtat.nn.gps.layout import Layout
+from graphgps_dgtat.nn.skeleton import Skeleton, Step
 
 
 class GPSStack(nn.ModuleList):
@@ -46,16 +49,19 @@ class BigBirdStack(BigBird):
         return super().forward(x, layout.padding)
 
 
-class GPS(nn.Module):
+class _Inputs(NamedTuple):
+    e: Tensor | None
+    data: Data
+    layout: Layout
+
+
+class GPS(Skeleton[_Inputs]):
     """Encoders, optional dense layers, a stack of layers and a head.
 
-    SAN, Graphormer, BigBird and ``custom_gnn`` are this frame too, around other layers.
+    SAN, Graphormer, BigBird and ``custom_gnn`` are this network too, around other layers.
 
     Args:
         stack_name: the attribute that holds ``layers``, which their checkpoints differ in.
-
-    Shapes:
-        data -> [N, dim_out] or [graphs, dim_out], as the head has it
     """
 
     def __init__(
@@ -73,7 +79,14 @@ class GPS(nn.Module):
         self.add_module(stack_name, layers)
         self.post_mp = head
 
-    def forward(self, data: Data) -> Tensor:
+    def start(self, data: Data) -> tuple[Tensor, _Inputs]:
         (x, e), layout = self.encoder(data), self.encoder.layout(data)
-        x = self.get_submodule(self.stack_name)(self.pre_mp(x).to_dense(), e, data, layout)
-        return self.post_mp(x, layout.batch, getattr(data, "num_graphs", 1))
+        return self.pre_mp(x).to_dense(), _Inputs(e, data, layout)
+
+    def steps(self) -> list[Step[_Inputs]]:
+        """The stack is one step, as a GraphGPS checkout also calls it whole."""
+        stack = self.get_submodule(self.stack_name)
+        return [lambda x, inputs, _: (stack(x, *inputs), inputs)]
+
+    def predict(self, states: list[Tensor], state: _Inputs) -> Tensor:
+        return self.post_mp(states[-1], state.layout.batch, getattr(state.data, "num_graphs", 1))

@@ -1,16 +1,28 @@
 """GRIT: a graph transformer without message passing (Ma et al., 2023)."""
 
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 from torch_geometric.data import Data
 
-from graphgps_dgtat.models.frame import FeatureEncoder
+from graphgps_dgtat.nn.gps.encoder import FeatureEncoder
 from graphgps_dgtat.nn.grit import GRITLayer, GRITOptions
 from graphgps_dgtat.nn.heads import named
-from graphgps_dgtat.ops.graph.relative_walks import relative_walks
+from graphgps_dgtat.nn.skeleton import Skeleton, Step
+from graphgps_dgtat.ops.graph.relative_walks import WalkPairs, relative_walks
 
 
-class GRIT(nn.Module):
+class _State(NamedTuple):
+    data: Data
+    e: Tensor
+    pairs: WalkPairs
+    log_degree: Tensor
+
+
+class GRIT(Skeleton[_State]):
     """Attention between pairs of nodes, whose states start from random-walk probabilities.
 
     With R_ij the entries (i, j) of T⁰ … T^(steps-1), a map of R_ii is added to node i, and the
@@ -21,9 +33,6 @@ class GRIT(nn.Module):
         pre_mp: applied to the nodes before the first layer.
         full: attend between all nodes of a graph; else only where R is not zero, and on edges.
         update_pairs: False keeps the pair states as they start.
-
-    Shapes:
-        data -> [N, dim_out] or [graphs, dim_out], as the head has it
     """
 
     def __init__(
@@ -39,7 +48,7 @@ class GRIT(nn.Module):
         update_pairs: bool = True,
     ) -> None:
         super().__init__()
-        self.steps, self.full = steps, full
+        self.walk_steps, self.full = steps, full
         self.encoder = encoder
         self.rrwp_abs_encoder = _walk_map(steps, options.dim)
         self.rrwp_rel_encoder = _walk_map(steps, options.dim)
@@ -51,20 +60,28 @@ class GRIT(nn.Module):
         )
         self.post_mp = head
 
-    def forward(self, data: Data) -> Tensor:
+    def start(self, data: Data) -> tuple[Tensor, _State]:
         x, edge_features = self.encoder(data)
         x = x.to_dense()
-        pairs = relative_walks(data.edge_index, data.batch, len(x), self.steps, full=self.full)
+        pairs = relative_walks(data.edge_index, data.batch, len(x), self.walk_steps, full=self.full)
         walks = pairs.walks.to(x.dtype)
         x = self.pre_mp(x + self.rrwp_abs_encoder(walks[pairs.own]))
         e = self.rrwp_rel_encoder(walks)
         if edge_features is not None:
             e.index_add_(0, pairs.edges, edge_features.to(e.dtype))
         degree = torch.bincount(data.edge_index[0], minlength=len(x))
-        log_degree = degree.log1p().to(x.dtype)[:, None]
-        for layer in self.layers:
-            x, e = layer(x, e, pairs, log_degree)
-        return self.post_mp(x, data.batch, getattr(data, "num_graphs", 1))
+        return x, _State(data, e, pairs, degree.log1p().to(x.dtype)[:, None])
+
+    def steps(self) -> Iterator[Step[_State]]:
+        return (partial(_step, layer) for layer in self.layers)
+
+    def predict(self, states: list[Tensor], state: _State) -> Tensor:
+        return self.post_mp(states[-1], state.data.batch, getattr(state.data, "num_graphs", 1))
+
+
+def _step(layer: nn.Module, x: Tensor, state: _State, _: Tensor) -> tuple[Tensor, _State]:
+    x, e = layer(x, state.e, state.pairs, state.log_degree)
+    return x, state._replace(e=e)
 
 
 def _walk_map(steps: int, dim: int) -> nn.Module:

@@ -5,8 +5,8 @@ from dataclasses import replace
 from torch import Tensor, nn
 from torch_geometric.data import Data
 
+from graphgps_dgtat.models.message_passing import MessagePassingNetwork, NetworkShape
 from graphgps_dgtat.nn.block import Block
-from graphgps_dgtat.nn.skeleton import Skeleton, SkeletonShape
 from graphgps_dgtat.ops.graph.batches import graph_ids
 from graphgps_dgtat.ops.graph.identifiers import flip_signs
 from graphgps_dgtat.ops.graph.neighbors import Neighbors
@@ -17,7 +17,7 @@ _CLAMP = 5.0
 class _EdgeUpdate(nn.Module):
     """The edges' own output map, residual, norms and feed-forward network."""
 
-    def __init__(self, shape: SkeletonShape) -> None:
+    def __init__(self, shape: NetworkShape) -> None:
         super().__init__()
         self.merge = nn.Linear(shape.dim, shape.dim)
         options = replace(shape.block, root_weight=False, transform="none", residual="previous")
@@ -29,7 +29,7 @@ class _EdgeUpdate(nn.Module):
 
 class _NeighborAttention(nn.Module):
     def __init__(
-        self, shape: SkeletonShape, heads: int, dropout: float, edges: bool, last: bool
+        self, shape: NetworkShape, heads: int, dropout: float, edges: bool, last: bool
     ) -> None:
         super().__init__()
         self.heads, self.dropout, self.scale = heads, dropout, (shape.dim // heads) ** -0.5
@@ -55,8 +55,8 @@ class _NeighborAttention(nn.Module):
         return self.merge(mixed), edges
 
 
-class GT(Skeleton):
-    """The shared skeleton with dot-product attention over neighbours. For heads of width h:
+class GT(MessagePassingNetwork):
+    """The network with dot-product attention over neighbours. For heads of width h:
 
         z_ij = W_Q x_i ⊙ W_K x_j ⊙ W_E e_ij / √h
         m_i  = W_O Σ_j softmax_j(clamp(Σ z_ij, ±5)) W_V x_j
@@ -69,7 +69,7 @@ class GT(Skeleton):
     def __init__(
         self,
         encoder: nn.Module,
-        shape: SkeletonShape,
+        shape: NetworkShape,
         *,
         heads: int,
         eigenvectors: int,
@@ -86,8 +86,8 @@ class GT(Skeleton):
         super().__init__(encoder, shape, messages, edge_encoder)
         self.positions = nn.Linear(eigenvectors, shape.dim) if eigenvectors else None
 
-    def embed(self, data: Data) -> Tensor:
-        x = self.encode(data)
+    def first_embedding(self, data: Data) -> Tensor:
+        x = self.diffusion(self.encoder, data)
         if self.positions is None:
             return x
         vectors = data.lap_vectors

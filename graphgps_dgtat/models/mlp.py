@@ -2,12 +2,12 @@
 
 from torch import Tensor, nn
 
-from graphgps_dgtat.nn.skeleton import Skeleton, SkeletonShape
+from graphgps_dgtat.models.message_passing import MessagePassingNetwork, NetworkShape
 from graphgps_dgtat.ops.graph.neighbors import Neighbors
 
 
 class _OwnState(nn.Module):
-    def __init__(self, shape: SkeletonShape) -> None:
+    def __init__(self, shape: NetworkShape) -> None:
         super().__init__()
         self.values = shape.block.value_map(shape.dim)
 
@@ -15,8 +15,8 @@ class _OwnState(nn.Module):
         return self.values(x), edges
 
 
-class MLP(Skeleton):
-    """The shared skeleton with the message m_i = W_V x_i."""
+class MLP(MessagePassingNetwork):
+    """The network with the message m_i = W_V x_i."""
 
-    def __init__(self, encoder: nn.Module, shape: SkeletonShape) -> None:
+    def __init__(self, encoder: nn.Module, shape: NetworkShape) -> None:
         super().__init__(encoder, shape, [_OwnState(shape) for _ in range(shape.layers)])

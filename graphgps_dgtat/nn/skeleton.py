@@ -1,85 +1,45 @@
-"""A whole network on the shared skeleton, for baselines that differ only in their message."""
+"""The one shell around the layers of DGTAT, of the message-passing baselines and of GraphGPS."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from typing import Generic, TypeVar
 
 from torch import Tensor, nn
 from torch_geometric.data import Data
 
-from graphgps_dgtat.nn.block import Block, BlockOptions
-from graphgps_dgtat.nn.diffusion import Diffusion
-from graphgps_dgtat.nn.encoders import edge_input
-from graphgps_dgtat.nn.heads import PoolFunction, SANHead
-from graphgps_dgtat.nn.readout import LayerReadout
-from graphgps_dgtat.ops.dropout import dropout
-from graphgps_dgtat.ops.graph.batches import graph_ids
-from graphgps_dgtat.ops.graph.neighbors import neighbors_of
+#: What a family passes from layer to layer beside the node states, such as edge features.
+State = TypeVar("State")
+#: (x [N, dim], state, the first x) -> the next x and state
+Step = Callable[[Tensor, State, Tensor], tuple[Tensor, State]]
 
 
-@dataclass(frozen=True, kw_only=True)
-class SkeletonShape:
-    """What all networks on the skeleton are built from."""
+class Skeleton(nn.Module, Generic[State]):
+    """A network in three stages: ``start``, then each of its ``steps``, then ``predict``.
 
-    layers: int
-    dim: int
-    dim_out: int
-    block: BlockOptions = field(default_factory=BlockOptions)
-    #: ``add``, ``mean``, ``max`` or a function for one row per graph; None for one row per node.
-    pooling: str | PoolFunction | None = None
+    A subclass makes and names its own modules, so its checkpoints can be those of another project.
 
-
-class Skeleton(nn.Module):
-    """An embedding, one ``Block`` per message, a readout over depths, and a head.
-
-    The head is a linear map for nodes; for graphs it is pooling and a small MLP.
-
-    Args:
-        encoder: x -> [N, dim].
-        messages: one for each layer; (x [N, dim], ``Neighbors``, e) -> (message [N, dim], next e),
-            where e is [P, dim], or None without an edge encoder.
-        edge_encoder: edge_attr -> [E, dim].
+    Shapes: data -> [N, dim_out], or [graphs, dim_out] if the head pools
     """
 
-    def __init__(
-        self,
-        encoder: nn.Module,
-        shape: SkeletonShape,
-        messages: Sequence[nn.Module],
-        edge_encoder: nn.Module | None = None,
-    ) -> None:
-        super().__init__()
-        self.shape, self.encoder, self.edge_encoder = shape, encoder, edge_encoder
-        self.diffusion, self.act = Diffusion(encoder, shape.block), shape.block.activation()
-        self.messages = nn.ModuleList(messages)
-        self.blocks = nn.ModuleList(
-            Block(shape.dim, shape.block, depth) for depth in range(1, shape.layers + 1)
-        )
-        self.readout = LayerReadout(shape.dim, shape.layers, shape.block)
-        self.head = (
-            nn.Linear(self.readout.dim_out, shape.dim_out)
-            if shape.pooling is None
-            else SANHead(self.readout.dim_out, shape.dim_out, shape.pooling, "relu")
-        )
-
-    def embed(self, data: Data) -> Tensor:
-        """The first state, [N, dim]."""
-        return self.act(self.encode(data))
-
-    def encode(self, data: Data) -> Tensor:
-        """The features' embedding, after any diffusion."""
-        return self.diffusion(self.encoder, data)
-
     def forward(self, data: Data) -> Tensor:
-        options = self.shape.block
-        symmetric = options.scaling == "symmetric"
-        neighbors = neighbors_of(data, self_loops=options.self_loops, symmetric=symmetric)
-        edges = None
-        if self.edge_encoder is not None:
-            edges = neighbors.of_edges(self.edge_encoder(edge_input(data)))
-        states = [self.embed(data)]
-        for message_of, block in zip(self.messages, self.blocks, strict=True):
-            own = dropout(states[-1], options.dropout, self.training)
-            message, edges = message_of(own, neighbors, edges)
-            states.append(block(message, x=states[-1], own=own, initial=states[0]))
-        x = self.readout(states)
-        return self.head(x) if self.shape.pooling is None else self.head(x, *graph_ids(data))
+        return self.predict(*self.embed(data))
+
+    def embed(self, data: Data) -> tuple[list[Tensor], State]:
+        """The node states at every depth, from the first embedding on, and the final state."""
+        x, state = self.start(data)
+        states = [x]
+        for step in self.steps():
+            x, state = step(x, state, states[0])
+            states.append(x)
+        return states, state
+
+    def start(self, data: Data) -> tuple[Tensor, State]:
+        """Encode the input: the nodes' first embedding, and the state for the first layer."""
+        raise NotImplementedError
+
+    def steps(self) -> Iterable[Step[State]]:
+        """The layers, in order."""
+        raise NotImplementedError
+
+    def predict(self, states: list[Tensor], state: State) -> Tensor:
+        """The head's output for what ``embed`` returned."""
+        raise NotImplementedError

@@ -14,11 +14,11 @@ from graphgps_dgtat.models.gcn import GCN
 from graphgps_dgtat.models.gcnii import GCNII
 from graphgps_dgtat.models.graphormer import Graphormer
 from graphgps_dgtat.models.gt import GT
+from graphgps_dgtat.models.message_passing import NetworkShape
 from graphgps_dgtat.models.mlp import MLP
 from graphgps_dgtat.models.nagphormer import NAGphormer
 from graphgps_dgtat.nn.block import BlockOptions
 from graphgps_dgtat.nn.prenorm import TransformerShape
-from graphgps_dgtat.nn.skeleton import SkeletonShape
 
 N, DIM, HEADS = 9, 8, 2
 SHAPE = TransformerShape(layers=2, dim=DIM, heads=HEADS, dim_feed_forward=12)
@@ -77,7 +77,7 @@ def transformer(model, x, bias=0):
 
 def skeleton(pooling=None, **options):
     block = BlockOptions(**options)
-    return nn.Linear(5, DIM), SkeletonShape(
+    return nn.Linear(5, DIM), NetworkShape(
         layers=2, dim=DIM, dim_out=3, block=block, pooling=pooling
     )
 

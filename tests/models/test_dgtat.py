@@ -12,9 +12,9 @@ from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.models.dgtat import DGTAT
 from graphgps_dgtat.models.gcn import GCN
+from graphgps_dgtat.models.message_passing import NetworkShape
 from graphgps_dgtat.nn.block import BlockOptions
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
-from graphgps_dgtat.nn.skeleton import SkeletonShape
 from graphgps_dgtat.ops.pairs import Pairs
 from graphgps_dgtat.training.optimizers import role_of
 
@@ -188,8 +188,8 @@ def test_diffusion_is_the_mean_of_powers_of_the_normalised_adjacency():
     model = DGTAT(4, 4, 1, 2, block=block)
     wanted = (mean @ model.stem.features(data.x)).relu()  # the eigenvectors' map starts at zero
     torch.testing.assert_close(model.embed(data)[0][0], wanted)
-    off = GCN(model.stem.features, SkeletonShape(layers=1, dim=4, dim_out=2, block=block))
-    torch.testing.assert_close(off.embed(data), wanted)
+    off = GCN(model.stem.features, NetworkShape(layers=1, dim=4, dim_out=2, block=block))
+    torch.testing.assert_close(off.first_embedding(data), wanted)
 
 
 @pytest.mark.parametrize("layout", [torch.strided, torch.sparse_csr], ids=str)
@@ -205,10 +205,10 @@ def test_the_norms_at_both_ends_standardise_diffused_features_and_the_readout(la
     model = DGTAT(4, 4, 1, 2, block=block)
     states, _ = model.embed(data)
     wanted = model.stem.features(standardised((x + step @ x) / 2))
-    off = GCN(model.stem.features, SkeletonShape(layers=1, dim=4, dim_out=2, block=block))
+    off = GCN(model.stem.features, NetworkShape(layers=1, dim=4, dim_out=2, block=block))
     close = {"atol": 1e-4, "rtol": 1e-4}
     torch.testing.assert_close(states[0], wanted, **close)
-    torch.testing.assert_close(off.embed(data), wanted, **close)
+    torch.testing.assert_close(off.first_embedding(data), wanted, **close)
     torch.testing.assert_close(model(data), model.head(standardised(states[1])), **close)
 
 

@@ -14,6 +14,7 @@ from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.models.dgtat import DGTAT
 from graphgps_dgtat.models.gcn import GCN
 from graphgps_dgtat.models.grandplus import GRANDPlus, Propagation
+from graphgps_dgtat.models.message_passing import NetworkShape
 from graphgps_dgtat.models.minibatch import dgtat as minibatch_dgtat
 from graphgps_dgtat.models.minibatch.baselines import (
     MiniBatchGCN,
@@ -30,7 +31,6 @@ from graphgps_dgtat.nn.dgtat.options import AttentionOptions
 from graphgps_dgtat.nn.encoders import ConstantEncoder
 from graphgps_dgtat.nn.features import FeatureLinear
 from graphgps_dgtat.nn.prenorm import TransformerShape
-from graphgps_dgtat.nn.skeleton import SkeletonShape
 from graphgps_dgtat.ops.minibatch import plans
 from graphgps_dgtat.ops.topk.samplers import Indexed, auto, brute_force
 
@@ -120,7 +120,7 @@ def test_a_change_to_the_attentions_forward_reaches_batches_of_nodes(data, monke
 
 @pytest.mark.parametrize("block", [{"diffusion": 1}, {"input_norm": True}], ids=str)
 def test_options_that_read_the_whole_graph_are_refused(block):
-    shape = SkeletonShape(layers=1, dim=8, dim_out=2, block=BlockOptions(**block))
+    shape = NetworkShape(layers=1, dim=8, dim_out=2, block=BlockOptions(**block))
     for wrap, model in (
         (MiniBatchDGTAT, network(block=block)),
         (MiniBatchGCN, GCN(FeatureLinear(5, 8), shape)),
@@ -197,7 +197,7 @@ def test_the_index_is_rebuilt_once_in_each_period(data, monkeypatch):
 @pytest.mark.filterwarnings("ignore:Sparse CSR")
 def test_baselines_equal_their_full_batch_forms(data, kind, wrap, block):
     data.x = data.x.relu().to_sparse_csr()
-    shape = SkeletonShape(layers=3, dim=8, dim_out=2, block=BlockOptions(**block))
+    shape = NetworkShape(layers=3, dim=8, dim_out=2, block=BlockOptions(**block))
     model = kind(FeatureLinear(5, 8), shape)
     got, wanted = ask(wrap(model), data, SEEDS), model(data)
     assert_close(got, wanted[SEEDS])
@@ -206,7 +206,7 @@ def test_baselines_equal_their_full_batch_forms(data, kind, wrap, block):
 
 
 def test_blocks_of_rows_cover_all_rows():
-    model = MiniBatchMLP(MLP(FeatureLinear(1, 1), SkeletonShape(layers=1, dim=1, dim_out=1))).eval()
+    model = MiniBatchMLP(MLP(FeatureLinear(1, 1), NetworkShape(layers=1, dim=1, dim_out=1))).eval()
     values = torch.randn(10, 2)
     assert torch.equal(model.by_rows(values.__getitem__, 9, step=4), values[:9])
 

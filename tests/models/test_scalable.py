@@ -9,11 +9,11 @@ from torch_geometric.data import Data
 from torch_geometric.utils import add_self_loops, to_dense_adj
 
 from graphgps_dgtat.models.exphormer import Exphormer, expander_edges
+from graphgps_dgtat.models.message_passing import NetworkShape
 from graphgps_dgtat.models.polynormer import Polynormer
 from graphgps_dgtat.models.sage import GraphSAGE
 from graphgps_dgtat.models.sgformer import SGFormer
 from graphgps_dgtat.nn.block import BlockOptions
-from graphgps_dgtat.nn.skeleton import SkeletonShape
 
 N, DIM, HEADS = 9, 8, 2
 SIZES = {"dim": DIM, "layers": 2, "heads": HEADS, "dropout": 0.0}
@@ -29,7 +29,7 @@ def data():
 
 def test_graphsage_is_pygs_layer_whatever_the_block_says(data):
     block = BlockOptions(residual="none", scaling="symmetric", self_loops=True, root_weight=False)
-    model = GraphSAGE(nn.Linear(5, DIM), SkeletonShape(layers=1, dim=DIM, dim_out=3, block=block))
+    model = GraphSAGE(nn.Linear(5, DIM), NetworkShape(layers=1, dim=DIM, dim_out=3, block=block))
     nn.init.zeros_(model.messages[0].values.bias)
     conv = pyg.SAGEConv(DIM, DIM, bias=False)
     conv.lin_l.weight = model.messages[0].values.weight

@@ -15,8 +15,8 @@ from graphgps_dgtat.graphgym.encoders import positional
 from graphgps_dgtat.graphgym.encoders.inputs import named_node_encoder
 from graphgps_dgtat.graphgym.encoders.positional import APPENDING, BIAS, NAMES, SPECTRAL
 from graphgps_dgtat.graphgym.parts import NodeEncoder
-from graphgps_dgtat.models.frame import FeatureEncoder
 from graphgps_dgtat.nn.features import FeatureLinear
+from graphgps_dgtat.nn.gps.encoder import FeatureEncoder
 from graphgps_dgtat.nn.posenc import JoinedEncoder
 
 KEYS = positional.KEYS

@@ -22,13 +22,13 @@ from graphgps_dgtat.models.gcn import GCN
 from graphgps_dgtat.models.gcnii import GCNII
 from graphgps_dgtat.models.graphormer import Graphormer
 from graphgps_dgtat.models.gt import GT
+from graphgps_dgtat.models.message_passing import NetworkShape
 from graphgps_dgtat.models.mlp import MLP
 from graphgps_dgtat.models.nagphormer import NAGphormer
 from graphgps_dgtat.models.sage import GraphSAGE
 from graphgps_dgtat.nn.encoders import LinearEncoder
 from graphgps_dgtat.nn.features import FeatureLinear
 from graphgps_dgtat.nn.prenorm import TransformerShape
-from graphgps_dgtat.nn.skeleton import SkeletonShape
 
 _INPUT_DROPOUT = Key(0.0, "Dropout on features that are numbers.", minimum=0, maximum=1)
 
@@ -51,8 +51,8 @@ KEYS = {
 }
 
 
-def _on_skeleton(cfg: CfgNode, dataset: Dataset) -> tuple[nn.Module, SkeletonShape]:
-    """The first two arguments of every ``Skeleton``."""
+def _shared(cfg: CfgNode, dataset: Dataset) -> tuple[nn.Module, NetworkShape]:
+    """The first two arguments of every ``MessagePassingNetwork``."""
     dim, options = cfg.gt.dim_hidden, block_options(cfg)
     pooling = functions.pooling(cfg) if dataset.level == "graph" else None
     if pooling and dim < 4:
@@ -60,7 +60,7 @@ def _on_skeleton(cfg: CfgNode, dataset: Dataset) -> tuple[nn.Module, SkeletonSha
     encoder = node_encoder(cfg, dataset, dim)
     if isinstance(encoder, LinearEncoder):
         encoder = FeatureLinear(dataset.graphs[0].x.size(1), dim, dropout=options.feature_dropout)
-    return encoder, SkeletonShape(
+    return encoder, NetworkShape(
         layers=cfg.gt.layers, dim=dim, dim_out=dataset.outputs, block=options, pooling=pooling
     )
 
@@ -94,7 +94,7 @@ def _transformer(cfg: CfgNode, expansion: int, activation_dropout: float) -> Tra
 
 def _gat(cfg: CfgNode, dataset: Dataset, v2: bool) -> nn.Module:
     return GAT(
-        *_on_skeleton(cfg, dataset),
+        *_shared(cfg, dataset),
         heads=cfg.gt.n_heads,
         v2=v2,
         attention_dropout=cfg.gt.attn_dropout,
@@ -104,7 +104,7 @@ def _gat(cfg: CfgNode, dataset: Dataset, v2: bool) -> nn.Module:
 
 def _gt(cfg: CfgNode, dataset: Dataset) -> nn.Module:
     return GT(
-        *_on_skeleton(cfg, dataset),
+        *_shared(cfg, dataset),
         heads=cfg.gt.n_heads,
         eigenvectors=cfg.dgtat.gt.eigenvectors,
         attention_dropout=cfg.gt.attn_dropout,
@@ -212,13 +212,15 @@ _spec = partial(ModelSpec, sparse_features=True, ignores=ignored_keys)
 
 MODELS: dict[str, ModelSpec] = {
     "dgtat_mlp": _spec(
-        lambda cfg, data: MLP(*_on_skeleton(cfg, data)), check=_check, memory=_mlp_memory
+        lambda cfg, data: MLP(*_shared(cfg, data)), check=_check, memory=_mlp_memory
     ),
     "dgtat_gcn": _spec(
-        lambda cfg, data: GCN(*_on_skeleton(cfg, data)), check=_check, memory=_message_memory
+        lambda cfg, data: GCN(*_shared(cfg, data)), check=_check, memory=_message_memory
     ),
     "dgtat_sage": _spec(
-        lambda cfg, data: GraphSAGE(*_on_skeleton(cfg, data)), check=_check, memory=_message_memory
+        lambda cfg, data: GraphSAGE(*_shared(cfg, data)),
+        check=_check,
+        memory=_message_memory,
     ),
     "dgtat_gcnii": _spec(_gcnii, memory=_message_memory),
     "dgtat_gat": _spec(

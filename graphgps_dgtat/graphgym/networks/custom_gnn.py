@@ -14,7 +14,7 @@ from graphgps_dgtat.graphgym.dialect import dialect
 from graphgps_dgtat.graphgym.encoders import posenc, positional
 from graphgps_dgtat.graphgym.layers import mixing
 from graphgps_dgtat.graphgym.layers.convs import BatchConv
-from graphgps_dgtat.graphgym.networks import frame
+from graphgps_dgtat.graphgym.networks import gps_family
 from graphgps_dgtat.graphgym.parts import check_parts, encodings_of
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.gps import GPSStack
@@ -41,7 +41,7 @@ def _borrowed(cfg: CfgNode) -> bool:
 
 def _check(cfg: CfgNode) -> None:
     mixing.refuse_other_layers(cfg, "SANLayer")  # which is GraphGPS's default
-    frame.check(cfg, "gnn.dim_inner")
+    gps_family.check(cfg, "gnn.dim_inner")
     if cfg.gnn.layer_type == "dgtat":
         dgtat.attention_options(cfg)
     elif _borrowed(cfg):
@@ -60,7 +60,7 @@ def _edge_steps(cfg: CfgNode) -> tuple[int, ...]:
 
 
 def _encodings(cfg: CfgNode) -> list[Encoding]:
-    encodings, name = frame.encodings(cfg), cfg.gnn.layer_type
+    encodings, name = gps_family.encodings(cfg), cfg.gnn.layer_type
     if steps := _edge_steps(cfg):
         encodings.append(AddEdgeWalks(steps))
     if name == "dgtat":
@@ -71,7 +71,7 @@ def _encodings(cfg: CfgNode) -> list[Encoding]:
 def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
     gnn, name = cfg.gnn, cfg.gnn.layer_type
     log.info("Layers and encoders are those of %s (dgtat.dialect)", dialect(cfg))
-    encoder = frame.feature_encoder(cfg, dataset, gnn.dim_inner)
+    encoder = gps_family.feature_encoder(cfg, dataset, gnn.dim_inner)
     if steps := _edge_steps(cfg):
         encoder.read_edge_walks(len(steps))
     encoder.freeze_unused(edges=name not in _IGNORE_EDGES and gnn.layers_mp > 0)
@@ -79,7 +79,7 @@ def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
     layers = GPSStack(_layer(cfg, dataset, depth + 1, edges) for depth in range(gnn.layers_mp))
     if len(layers) and isinstance(layers[-1], custom_gnn.GatedLayer):
         layers[-1].stop_updating_edges()
-    return frame.network(cfg, dataset, encoder, layers, "gnn_layers")
+    return gps_family.network(cfg, dataset, encoder, layers, "gnn_layers")
 
 
 def _layer(cfg: CfgNode, dataset: Dataset, depth: int, edges: bool) -> nn.Module:
@@ -113,13 +113,13 @@ def _as_for_dgtat(cfg: CfgNode) -> CfgNode:
 
 
 def _memory(cfg: CfgNode, dataset: Dataset) -> float:
-    shape, name = frame.batch_shape(cfg, dataset), cfg.gnn.layer_type
+    shape, name = gps_family.batch_shape(cfg, dataset), cfg.gnn.layer_type
     edge_rows = 7 if name.startswith("gated") else 0 if name in (*_IGNORE_EDGES, "dgtat") else 2
     layer = 4 * (16 * shape.nodes + edge_rows * shape.edges) * cfg.gnn.dim_inner
     if name == "dgtat":
         layer += dgtat.layer_bytes(_as_for_dgtat(cfg), shape.nodes, shape.edges)
     working = 12 * shape.edges * cfg.gnn.dim_inner
-    return cfg.gnn.layers_mp * layer + working + frame.encoder_bytes(cfg, shape)
+    return cfg.gnn.layers_mp * layer + working + gps_family.encoder_bytes(cfg, shape)
 
 
 MODELS: dict[str, ModelSpec] = {

@@ -14,14 +14,14 @@ from graphgps_dgtat.graphgym.encoders import posenc
 from graphgps_dgtat.graphgym.encoders.positional import STABLE
 from graphgps_dgtat.graphgym.layers import mixing
 from graphgps_dgtat.graphgym.layers.convs import BatchConv
-from graphgps_dgtat.graphgym.networks import frame
+from graphgps_dgtat.graphgym.networks import gps_family
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.gps import GPS, GPSStack
 from graphgps_dgtat.nn.gps.branches import READ_DISTANCES
 
 NAME = "GPSModel"
 
-KEYS: dict[str, Key] = frame.KEYS | mixing.KEYS
+KEYS: dict[str, Key] = gps_family.KEYS | mixing.KEYS
 
 #: Rows of the model's width that a local model keeps for each edge until the backward pass.
 _EDGE_ROWS = {"GINE": 2, "GAT": 4, "GENConv": 5, "PNA": 6, "CustomGatedGCN": 7}
@@ -31,7 +31,7 @@ _PERFORMER_VALUES = 4 * 266 + 6 * 64
 
 def _check(cfg: CfgNode) -> None:
     mixing.check(cfg)
-    frame.check(cfg)
+    gps_family.check(cfg)
     if not _biased(cfg):
         return
     if not posenc.has_bias(cfg):
@@ -51,13 +51,13 @@ def _biased(cfg: CfgNode) -> bool:
 
 
 def _encodings(cfg: CfgNode) -> list[Encoding]:
-    return frame.encodings(cfg) + mixing.encodings(cfg)
+    return gps_family.encodings(cfg) + mixing.encodings(cfg)
 
 
 def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
     plan = mixing.layer_slots(cfg)
     stable = posenc.uses(cfg, STABLE) and any(slots.local in READ_DISTANCES for slots in plan)
-    encoder = frame.feature_encoder(
+    encoder = gps_family.feature_encoder(
         cfg,
         dataset,
         mixing.edge_width(cfg),
@@ -65,7 +65,7 @@ def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
         bias=_biased(cfg),
         distances=stable,
     )
-    pre_mp = frame.pre_mp(cfg, dataset)
+    pre_mp = gps_family.pre_mp(cfg, dataset)
     layers = mixing.build_layers(
         cfg,
         edges=encoder.edge_encoder is not None,
@@ -73,14 +73,14 @@ def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
         equivstable=stable,
         registered=partial(BatchConv, cfg, dataset, True),
     )
-    return GPS(encoder, GPSStack(layers), frame.head(cfg, dataset), pre_mp)
+    return GPS(encoder, GPSStack(layers), gps_family.head(cfg, dataset), pre_mp)
 
 
 def _memory(cfg: CfgNode, dataset: Dataset) -> float:
     """Fused attention stores no n x n scores, but on a CPU it cannot do attention dropout."""
-    gt, shape, plan = cfg.gt, frame.batch_shape(cfg, dataset), mixing.layer_slots(cfg)
+    gt, shape, plan = cfg.gt, gps_family.batch_shape(cfg, dataset), mixing.layer_slots(cfg)
     dim, padded = gt.dim_hidden, shape.graphs * shape.most_nodes
-    stores_scores = gt.attn_dropout > 0 and frame.on_cpu(cfg)
+    stores_scores = gt.attn_dropout > 0 and gps_family.on_cpu(cfg)
     scores = padded * shape.most_nodes * gt.n_heads if stores_scores else 0
     global_values = {
         "Transformer": 4 * padded * dim + 3 * scores,
@@ -95,7 +95,7 @@ def _memory(cfg: CfgNode, dataset: Dataset) -> float:
     ]
     mixed = sum(mixing.DGTAT in slots for slots in plan)
     working = max(kept) / 2 + 3 * shape.edges * dim
-    encoder = frame.encoder_bytes(cfg, shape, bias=_biased(cfg))
+    encoder = gps_family.encoder_bytes(cfg, shape, bias=_biased(cfg))
     return (
         4 * (sum(kept) + working)
         + encoder

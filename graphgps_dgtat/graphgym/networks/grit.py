@@ -11,7 +11,7 @@ from graphgps_dgtat.graphgym import functions
 from graphgps_dgtat.graphgym.encoders import inputs, posenc
 from graphgps_dgtat.graphgym.keys import check_heads
 from graphgps_dgtat.graphgym.layers import mixing
-from graphgps_dgtat.graphgym.networks import frame
+from graphgps_dgtat.graphgym.networks import gps_family
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.grit import GRIT
 from graphgps_dgtat.nn.grit import GRITOptions
@@ -48,14 +48,14 @@ def _check(cfg: CfgNode) -> None:
         raise InputError(f"{NAME} has no graph token: set graphormer.use_graph_token False.")
     if not _walks(cfg).enable:
         raise InputError(f"model.type {NAME} needs its walks: set posenc_RRWP.enable True.")
-    frame.check(cfg)
+    gps_family.check(cfg)
     functions.act(cfg, "gt.attn.act")
     check_heads(cfg)
 
 
 def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
     gt, attn = cfg.gt, cfg.gt.attn
-    frame.require_width(cfg, dataset)  # walks are added before pre_mp could change it
+    gps_family.require_width(cfg, dataset)  # walks are added before pre_mp could change it
     options = GRITOptions(
         dim=gt.dim_hidden,
         heads=gt.n_heads,
@@ -75,12 +75,12 @@ def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
         running_stats=not gt.bn_no_runner,
     )
     return GRIT(
-        frame.feature_encoder(cfg, dataset, gt.dim_hidden),
-        frame.head(cfg, dataset),
+        gps_family.feature_encoder(cfg, dataset, gt.dim_hidden),
+        gps_family.head(cfg, dataset),
         options,
         layers=gt.layers,
         steps=_walks(cfg).ksteps,
-        pre_mp=frame.pre_mp(cfg, dataset),
+        pre_mp=gps_family.pre_mp(cfg, dataset),
         full=attn.full_attn,
         update_pairs=gt.update_e,
     )
@@ -88,11 +88,11 @@ def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
 
 def _memory(cfg: CfgNode, dataset: Dataset) -> float:
     """Each layer keeps some rows of the model's width for every pair; the rest is small."""
-    gt, steps, shape = cfg.gt, _walks(cfg).ksteps, frame.batch_shape(cfg, dataset)
+    gt, steps, shape = cfg.gt, _walks(cfg).ksteps, gps_family.batch_shape(cfg, dataset)
     pairs, walks = shape.pairs, 2 * shape.nodes * shape.most_nodes * steps
     if not gt.attn.full_attn:
         pairs, walks = min(pairs, shape.graphs * _most_joined_pairs(dataset, steps)), 0
-    fused = gt.attn.act == "relu" and frame.on_cpu(cfg)
+    fused = gt.attn.act == "relu" and gps_family.on_cpu(cfg)
     rows = (5 if fused else 13) + (2 if gt.dropout else 0)
     per_pair = gt.layers * (rows * gt.dim_hidden + 3 * gt.n_heads) + 3 * gt.dim_hidden + steps + 8
     return 4 * (pairs * per_pair + walks + 16 * gt.layers * shape.nodes * gt.dim_hidden)
@@ -111,5 +111,5 @@ def _most_joined_pairs(dataset: Dataset, steps: int) -> float:
 
 
 MODELS: dict[str, ModelSpec] = {
-    NAME: ModelSpec(_build, frame.encodings, _check, _memory, sparse_features=True)
+    NAME: ModelSpec(_build, gps_family.encodings, _check, _memory, sparse_features=True)
 }

@@ -1,4 +1,4 @@
-"""The ``dgtat.block`` keys: the skeleton that DGTAT and the baselines share."""
+"""The ``dgtat.block`` keys, which DGTAT and the baselines share."""
 
 from yacs.config import CfgNode
 

@@ -76,7 +76,7 @@ class MiniBatchGCN(NodeBatchModel):
         model, incoming, ids = self.model, batch.graph.incoming, plan.nodes.numpy()
 
         def embed(rows: slice) -> Tensor:
-            return model.embed(Data(batch.features(plan.nodes[rows]).to(self.device)))
+            return model.first_embedding(Data(batch.features(plan.nodes[rows]).to(self.device)))
 
         states = [self.by_rows(embed, len(ids))]
         degree = incoming.degree(ids) - incoming.loops[ids] + model.shape.block.self_loops

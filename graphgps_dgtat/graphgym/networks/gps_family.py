@@ -1,4 +1,4 @@
-"""What GraphGPS's networks have around their layers: encoders, ``pre_mp`` and the head."""
+"""The settings that all of GraphGPS's networks share: encoders, ``pre_mp`` and the head."""
 
 from collections.abc import Callable
 from functools import partial
@@ -17,8 +17,8 @@ from graphgps_dgtat.graphgym.encoders import inputs, posenc
 from graphgps_dgtat.graphgym.heads import build_head
 from graphgps_dgtat.graphgym.networks import footprint
 from graphgps_dgtat.graphgym.parts import check_parts, encodings_of
-from graphgps_dgtat.models.frame import FeatureEncoder
 from graphgps_dgtat.models.gps import GPS
+from graphgps_dgtat.nn.gps.encoder import FeatureEncoder
 from graphgps_dgtat.nn.heads import DenseLayer, dense_stack
 
 KEYS = {
