@@ -25,8 +25,9 @@ setup(
     include_package_data=False,
     entry_points={"console_scripts": ["dgtat = graphgps_dgtat.cli.main:main"]},
     install_requires=[
-        "torch>=2.3",
-        "torch-geometric>=2.5,<3",
+        # Before 2.10, a crafted checkpoint can run code despite weights_only (CVE-2026-24747).
+        "torch>=2.10",
+        "torch-geometric>=2.7,<3",
         "yacs>=0.1.8",
         "ogb>=1.3.6",
         "numpy>=1.26",
@@ -47,6 +48,7 @@ setup(
         "tabulate>=0.9",
         "platformdirs>=4",
         "pooch>=1.8",
+        "urllib3>=2.0.2",  # with which pooch notices a download that was cut short
         "joblib>=1.3",
     ],
     extras_require={

@@ -56,7 +56,7 @@ class Benchmark:
         random = torch.Generator().manual_seed(0)
         sizes = range(12, 20) if self.collection else [64]
         graphs = [self.form.graph(size, self.level, self.task, random) for size in sizes]
-        split = consecutive_split((4, 2, 2) if self.collection else (32, 16, 16), "made up")
+        split = consecutive_split((4, 2, 2) if self.collection else (32, 16, 16), "synthetic")
         return Dataset(
             self.name, graphs, self.level, self.task, self.form.outputs, [split], self.metric
         )
@@ -113,13 +113,13 @@ class Benchmark:
         layout = self.layouts[0]
         absent = f"{self.name} was not found: expected {_some(layout.files)} in"
         absent += f" {root.absolute() / layout.folder}."
-        cure = "Put the files there, or point dataset.dir or $DGTAT_DATA at your data folder."
+        hint = "Put the files there, or point dataset.dir or $DGTAT_DATA at your data folder."
         if not self.urls:
-            raise InputError(f"{absent} It cannot be downloaded automatically. {cure}")
+            raise InputError(f"{absent} It cannot be downloaded automatically. {hint}")
         try:
             download(self.urls, layout.files, root / layout.folder)
         except OSError as error:
-            raise InputError(f"{absent} The download failed ({error}). {cure}") from error
+            raise InputError(f"{absent} The download failed ({error}). {hint}") from error
         return layout
 
 

@@ -2,17 +2,12 @@
 
 import logging
 import shutil
+import sys
 import tempfile
 import zipfile
 from collections.abc import Sequence
-from http.client import HTTPException
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
-from urllib.request import urlopen
-
-from tqdm import tqdm
-
-from graphgps_dgtat.files import sha256
 
 log = logging.getLogger(__name__)
 
@@ -35,10 +30,9 @@ def download(urls: Sequence[str], files: Sequence[str], folder: Path) -> None:
             for url in urls:
                 arrived = scratch / PurePosixPath(urlsplit(url).path).name
                 _fetch(url, arrived)
-                _verify(url, arrived)
                 if arrived.suffix == ".zip":
                     _extract(arrived, files, scratch)
-        except (OSError, HTTPException, zipfile.BadZipFile) as error:
+        except (OSError, ValueError, zipfile.BadZipFile) as error:  # ValueError: a wrong checksum
             raise OSError(f"{url}: {error}") from error
         if lacking := [file for file in files if not (scratch / file).is_file()]:
             raise OSError(f"{urls[0]} does not hold {lacking[0]}")
@@ -49,19 +43,13 @@ def download(urls: Sequence[str], files: Sequence[str], folder: Path) -> None:
 
 
 def _fetch(url: str, target: Path) -> None:
+    import pooch
+
     log.info("Downloading %s", url)
-    with urlopen(url, timeout=_TIMEOUT) as response, target.open("wb") as stream:
-        size = int(response.headers.get("Content-Length", 0))
-        with tqdm.wrapattr(response, "read", size or None, desc=target.name, disable=None) as body:
-            shutil.copyfileobj(body, stream)
-        if stream.tell() < size:
-            raise OSError(f"the connection closed after {stream.tell()} of {size} bytes")
-
-
-def _verify(url: str, file: Path) -> None:
     known = dict(line.split()[::-1] for line in _CHECKSUMS.read_text().splitlines())
-    if url in known and sha256(file) != known[url]:
-        raise OSError("what arrived is not the published file: its SHA-256 differs")
+    pooch.get_logger().setLevel(logging.WARNING)  # its notes are addressed to programmers
+    downloader = pooch.HTTPDownloader(sys.stderr.isatty(), chunk_size=1 << 20, timeout=_TIMEOUT)
+    pooch.retrieve(url, known.get(url), target.name, target.parent, downloader=downloader)
 
 
 def _extract(archive: Path, files: Sequence[str], folder: Path) -> None:

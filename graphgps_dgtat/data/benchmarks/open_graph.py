@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
-from torch_geometric.utils import cumsum
+from torch_geometric.utils import cumsum, to_undirected
 
 from graphgps_dgtat.data.benchmarks.benchmark import Benchmark, Layout
 from graphgps_dgtat.data.benchmarks.form import ATOMS, BONDS, Form
@@ -55,7 +55,10 @@ def ppa() -> Benchmark:
 
 
 def nodes(stem: str, task: Task, split: str, features: str, *, one_way: bool) -> Benchmark:
-    """``ogbn-<stem>``. With ``one_way``, its files list each undirected edge once."""
+    """``ogbn-<stem>``. With ``one_way``, its files list each undirected edge once.
+
+    Otherwise they list directed edges, which are made undirected as GraphGym's loader does.
+    """
     name = f"ogbn-{stem}"
     layout = _layout(name, "node", task, split, [features], one_way=one_way)
     metric = "auc" if task == "multilabel" else "accuracy"
@@ -126,6 +129,9 @@ def _read(paths: list[Path], level: Level, task: Task, one_way: bool, kind: type
     if one_way:  # as in ogb, each edge is followed by its reverse
         edges, edge_ptr = torch.cat([edges, edges.flip(1)], dim=1).view(-1, 2), 2 * edge_ptr
         edge_attr = None if edge_attr is None else edge_attr.repeat_interleave(2, dim=0)
+    else:  # one graph; two papers that cite each other get one edge in each direction
+        edges = to_undirected(edges.T, num_nodes=len(x)).T
+        edge_ptr = torch.tensor([0, len(edges)])
     if task in ("multiclass", "binary"):
         y = y[:, 0].nan_to_num(-1).long()
     graphs = PackedGraphs(

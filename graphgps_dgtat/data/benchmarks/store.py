@@ -16,7 +16,7 @@ from graphgps_dgtat.files import atomic_path, cache_root, sha256
 log = logging.getLogger(__name__)
 
 #: Raise it when the stored form, or the output of any reader, changes.
-_VERSION = 1
+_VERSION = 2
 
 
 @dataclass(frozen=True)

@@ -1,36 +1,44 @@
-import io
-from urllib.error import URLError
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
 
 import numpy as np
 import pytest
-
-from graphgps_dgtat.data.benchmarks import download
-
-
-class Reply(io.BytesIO):
-    def __init__(self, body, announced):
-        super().__init__(body)
-        self.headers = {"Content-Length": str(announced)}
+import requests
 
 
-class Server:
-    """Stands in for the network: answers from ``files``, by the last part of the URL."""
+class Handler(BaseHTTPRequestHandler):
+    """Answers from the server's ``files``, by the last part of the URL."""
 
-    def __init__(self):
-        self.files, self.asked, self.lost_bytes = {}, [], 0
-
-    def __call__(self, url, timeout):
-        self.asked.append(url)
-        body = self.files.get(url.split("?")[0].rsplit("/", 1)[1])
+    def do_GET(self):
+        self.server.asked.append(self.path)
+        body = self.server.files.get(self.path.split("?")[0].rsplit("/", 1)[1])
         if body is None:
-            raise URLError("no route")
-        return Reply(body, len(body) + self.lost_bytes)
+            return self.send_error(404)
+        self.send_response(200)
+        self.send_header("Content-Length", len(body) + self.server.lost_bytes)
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *args):
+        pass
+
+
+@pytest.fixture(scope="session")
+def local_server():
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
 
 
 @pytest.fixture(autouse=True)
-def server(monkeypatch):
-    monkeypatch.setattr(download, "urlopen", fake := Server())
-    return fake
+def server(local_server, monkeypatch):
+    """Every request goes to this server, whichever host it names."""
+    local_server.files, local_server.asked, local_server.lost_bytes = {}, [], 0
+    address, get = f"http://127.0.0.1:{local_server.server_port}", requests.get
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(requests, "get", lambda url, **kw: get(f"{address}/{url}", **kw))
+    return local_server
 
 
 @pytest.fixture

@@ -61,7 +61,7 @@ def test_both_cornells_load_from_one_path_under_their_own_names(tmp_path, write_
 def test_a_new_format_version_gets_its_own_file(tmp_path, write_webkb, cache, monkeypatch):
     write_webkb(tmp_path)
     TEXAS.load(tmp_path)
-    monkeypatch.setattr(store, "_VERSION", 2)
+    monkeypatch.setattr(store, "_VERSION", store._VERSION + 1)
     TEXAS.load(tmp_path)
     assert len(list(cache.iterdir())) == 2
 
@@ -118,9 +118,9 @@ def test_missing_data_is_downloaded_once(tmp_path, write_webkb, server):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["WebKB", "new"]
 
 
-@pytest.mark.parametrize("fault", ["offline", "last file absent", "connection cut"])
+@pytest.mark.parametrize("fault", ["no file found", "last file absent", "connection cut"])
 def test_a_failed_download_names_the_path_and_leaves_nothing(tmp_path, write_webkb, server, fault):
-    if fault != "offline":
+    if fault != "no file found":
         server.files = {path.name: path.read_bytes() for path in write_webkb(tmp_path).iterdir()}
     if fault == "last file absent":
         del server.files["texas_split_0.6_0.2_9.npz"]
@@ -134,7 +134,7 @@ def test_a_failed_download_names_the_path_and_leaves_nothing(tmp_path, write_web
 
 def test_a_download_with_another_checksum_is_refused(tmp_path, server):
     server.files = {"minesweeper.npz": b"other bytes"}
-    with pytest.raises(InputError, match="SHA-256 differs"):
+    with pytest.raises(InputError, match=r"SHA256 hash .* does not match"):
         find("Heterophilous", "minesweeper").load(tmp_path)
     assert not snapshot(tmp_path)
 
@@ -144,11 +144,11 @@ def test_every_checksum_is_of_an_address_in_the_catalog():
     assert set(_CHECKSUMS.read_text().split()[1::2]) <= urls
 
 
-def test_every_data_set_has_a_sound_stand_in():
+def test_every_data_set_has_sound_synthetic_data():
     for rows in CATALOG.values():
         for benchmark in rows.values():
-            check_dataset(made_up := benchmark.stand_in())
-            assert made_up.transductive != benchmark.collection
+            check_dataset(sample := benchmark.stand_in())
+            assert sample.transductive != benchmark.collection
 
 
 def test_an_incomplete_ogb_folder_is_named_and_left_alone(tmp_path, server, monkeypatch):

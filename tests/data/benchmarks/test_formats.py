@@ -242,8 +242,8 @@ def test_ogb_files_that_disagree_are_refused(tmp_path):
 @pytest.mark.parametrize(
     ("name", "folder", "split", "labels", "width", "edges"),
     [
-        ("arxiv", "arxiv", "time", "0\n2\n1\n", 2, 2),
-        ("arxiv-structure", "arxiv", "time", "0\n2\n1\n", 0, 2),
+        ("arxiv", "arxiv", "time", "0\n2\n1\n", 2, 4),
+        ("arxiv-structure", "arxiv", "time", "0\n2\n1\n", 0, 4),
         ("products", "products", "sales_ranking", "0\n2\n1\n", 2, 4),
         ("proteins", "proteins", "species", "0,1,1\n1,0,0\n1,1,0\n", 0, 4),
     ],
@@ -255,7 +255,16 @@ def test_ogb_node_sets(tmp_path, name, folder, split, labels, width, edges):
     dataset = load(tmp_path, "OGB", f"ogbn-{name}")
     (graph,) = dataset.graphs
     assert (graph.x.shape, graph.x.dtype, graph.num_edges) == ((3, width), torch.float32, edges)
-    assert dataset.outputs == 3 and dataset.transductive
+    assert dataset.outputs == 3 and dataset.transductive and graph.is_undirected()
+
+
+def test_arxiv_is_undirected_and_a_mutual_citation_counts_once(tmp_path):
+    tables = {"edge": "3,0\n1,2\n2,1\n3,1\n", "num-node-list": "4\n", "num-edge-list": "4\n"}
+    tables |= {"node-label": "0\n1\n" * 2, "node-feat": "1,0\n" * 4}
+    write_ogb(tmp_path / "ogbn_arxiv", "time", tables)
+    for _ in ("parsed", "cached"):
+        (graph,) = load(tmp_path, "OGB", "ogbn-arxiv").graphs
+        assert graph.edge_index.tolist() == [[0, 1, 1, 2, 3, 3], [3, 2, 3, 1, 0, 1]]
 
 
 @pytest.mark.parametrize(

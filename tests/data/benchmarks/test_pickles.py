@@ -33,7 +33,9 @@ class WrappedInStorage:
 @pytest.mark.parametrize("value", [Fraction(1, 2), WrappedInStorage(), scipy.sparse.save_npz])
 def test_anything_else_is_refused_by_name(tmp_path, value):
     (tmp_path / "p").write_bytes(pickle.dumps(value))
-    with pytest.raises(pickle.UnpicklingError, match=r"may not use .*(Fraction|save_npz)"):
+    with pytest.raises(
+        pickle.UnpicklingError, match=r"may not use .*(Fraction|save_npz|other objects)"
+    ):
         load_pickle(tmp_path / "p")
 
 

@@ -23,8 +23,8 @@ def load(real_data):
         if not (benchmark := find(format, name)).at_hand(real_data):
             pytest.skip(f"{benchmark.name} is not in DGTAT_DATA")
         check_dataset(dataset := benchmark.load(real_data))
-        made_up = benchmark.stand_in()
-        assert made_up.outputs == dataset.outputs and form(made_up) == form(dataset)
+        synthetic = benchmark.stand_in()
+        assert synthetic.outputs == dataset.outputs and form(synthetic) == form(dataset)
         return dataset
 
     return load
