@@ -1,8 +1,9 @@
-"""Scores of predictions, as scikit-learn and ogb define them, at a small part of their cost.
+"""Scores of predictions, as scikit-learn and ogb define them.
 
 A score that the labels leave undefined, such as the AUC of a single class, is None.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -25,26 +26,42 @@ METRICS = {
     "sequence": ("f1", "precision", "recall"),
 }
 LOWER_IS_BETTER = frozenset({"loss", "mae", "mse", "rmse"})
+#: The most probabilities that are ranked at a time, which bounds the memory on a large graph.
+_RANKED = 1 << 22
+
+#: Scores that are computed only if they are asked for.
+_Pending = dict[str, Callable[[], float | None]]
 
 
-def score(task: str, output: np.ndarray, target: np.ndarray, threshold: float = 0.5) -> Scores:
+def score(
+    task: str,
+    output: np.ndarray,
+    target: np.ndarray,
+    threshold: float = 0.5,
+    only: str | None = None,
+) -> Scores:
     """All of ``METRICS[task]``, leaving out missing labels (-1 for classes, otherwise NaN).
 
     Args:
         output: [rows, outputs], logits or regressed values.
         target: [rows] class ids, or [rows, outputs] for multi-label and regression tasks.
         threshold: the probability above which a binary or multi-label answer is yes.
+        only: the one metric to compute, where the others would not be read.
 
     For sequences both hold ids of words, padded with -1. Links get the scores of a binary task
     here; their ranks need whole graphs, and are in ``links.py``.
     """
+    pending = _pending("binary" if task == "link" else task, output, target, threshold)
+    return {name: compute() for name, compute in pending.items() if only in (None, name)}
+
+
+def _pending(task: str, output: np.ndarray, target: np.ndarray, threshold: float) -> _Pending:
     if task == "sequence":
         return _word_overlap(output, target)
-    task = "binary" if task == "link" else task
     if target.ndim == 1 and (target < 0).any():
         output, target = output[target >= 0], target[target >= 0]
     if np.isnan(target).all():
-        return dict.fromkeys(METRICS[task])
+        return dict.fromkeys(METRICS[task], lambda: None)
     if task == "regression":
         return _regression(output.astype(np.float64), target.astype(np.float64))
     if task == "multiclass":
@@ -52,38 +69,15 @@ def score(task: str, output: np.ndarray, target: np.ndarray, threshold: float = 
     with np.errstate(divide="ignore"):
         cut = np.log(threshold) - np.log1p(-threshold)
     if task == "binary":
-        return _binary(output[:, 0], target == 1, cut)
+        return _binary(output[:, 0], target, cut)
     return {
-        "accuracy": _by_column(lambda z, y: float(np.mean((z > cut) == (y == 1))), output, target),
-        "auc": _by_column(lambda z, y: roc_auc(z, y == 1), output, target),
-        "ap": _by_column(lambda z, y: average_precision(z, y == 1), output, target),
+        "accuracy": lambda: _by_column(lambda z, y: float(np.mean((z > cut) == y)), output, target),
+        "auc": lambda: _by_column(_auc, output, target),
+        "ap": lambda: _by_column(_average_precision, output, target),
     }
 
 
-def roc_auc(values: np.ndarray, positive: np.ndarray) -> float | None:
-    """The chance that a positive row outranks a negative one, ties counting half."""
-    hits = np.sort(values[positive])
-    count, others = len(hits), len(values) - len(hits)
-    if count == 0 or others == 0:
-        return None
-    return float(_ranks(hits, np.sort(values)).sum() - count * (count + 1) / 2) / (count * others)
-
-
-def average_precision(values: np.ndarray, positive: np.ndarray) -> float | None:
-    """The mean, over positive rows, of the precision among all rows that score at least as high."""
-    hits = np.sort(values[positive])
-    if len(hits) in (0, len(values)):
-        return None
-    found = len(hits) - hits.searchsorted(hits)
-    return float(np.mean(found / (len(values) - np.sort(values).searchsorted(hits))))
-
-
-def _ranks(values: np.ndarray, ordered: np.ndarray) -> np.ndarray:
-    """Ranks from 1 within ``ordered``; equal values share their mean rank."""
-    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right") + 1) / 2
-
-
-def _multiclass(logits: np.ndarray, target: np.ndarray) -> Scores:
+def _multiclass(logits: np.ndarray, target: np.ndarray) -> _Pending:
     classes = logits.shape[1]
     guess = logits.argmax(1)
     right = np.bincount(target[guess == target], minlength=classes)
@@ -91,60 +85,42 @@ def _multiclass(logits: np.ndarray, target: np.ndarray) -> Scores:
     guessed = np.bincount(guess, minlength=classes)
     seen = true + guessed > 0
     return {
-        "accuracy": float(right.sum() / len(target)),
-        "f1": float((2 * right[seen] / (true + guessed)[seen]).mean()),
-        "auc": _macro_auc(logits, target, true),
-        "accuracy-SBM": float((right[seen] / np.maximum(true[seen], 1)).mean()),
+        "accuracy": lambda: float(right.sum() / len(target)),
+        "f1": lambda: float((2 * right[seen] / (true + guessed)[seen]).mean()),
+        "auc": lambda: _macro_auc(logits, target),
+        "accuracy-SBM": lambda: float((right[seen] / np.maximum(true[seen], 1)).mean()),
     }
 
 
-def _macro_auc(logits: np.ndarray, target: np.ndarray, counts: np.ndarray) -> float | None:
-    """The mean AUC of each class that occurs against the rest, for all classes in one pass."""
-    rows, classes = logits.shape
-    if counts.max() == rows:
-        return None
-    chances = np.array(logits.T, dtype=np.float32, order="C")
-    chances -= chances.max(0)
-    np.exp(chances, out=chances)
-    chances /= chances.sum(0)
-    # Positive floats sort as their bits do. With the class above those, one ranking serves all.
-    keys = chances.view(np.int32) + (np.arange(classes, dtype=np.int64) << 32)[:, None]
-    hits = np.sort(keys[target, np.arange(rows)])
-    keys.sort()
-    ranks = np.bincount(hits >> 32, _ranks(hits, keys.ravel()), classes)
-    wins = ranks - counts * (np.arange(classes) * rows + (counts + 1) / 2)
-    return float((wins[counts > 0] / (counts * (rows - counts))[counts > 0]).mean())
-
-
-def _binary(logits: np.ndarray, positive: np.ndarray, cut: float) -> Scores:
-    yes = logits > cut
+def _binary(logits: np.ndarray, target: np.ndarray, cut: float) -> _Pending:
+    yes, positive = logits > cut, target == 1
     rows, true, guessed = len(yes), int(positive.sum()), int(yes.sum())
     found, rejected = int((yes & positive).sum()), int((~yes & ~positive).sum())
     recall = found / max(true, 1)
     classes_seen = (true + guessed > 0) + (true + guessed < 2 * rows)
     return {
-        "accuracy": (found + rejected) / rows,
-        "precision": found / max(guessed, 1),
-        "recall": recall,
-        "f1": 2 * found / max(true + guessed, 1),
-        "auc": roc_auc(logits, positive),
-        "ap": average_precision(logits, positive),
-        "accuracy-SBM": (recall + rejected / max(rows - true, 1)) / classes_seen,
+        "accuracy": lambda: (found + rejected) / rows,
+        "precision": lambda: found / max(guessed, 1),
+        "recall": lambda: recall,
+        "f1": lambda: 2 * found / max(true + guessed, 1),
+        "auc": lambda: _auc(logits, target),
+        "ap": lambda: _average_precision(logits, target),
+        "accuracy-SBM": lambda: (recall + rejected / max(rows - true, 1)) / classes_seen,
     }
 
 
-def _regression(output: np.ndarray, target: np.ndarray) -> Scores:
+def _regression(output: np.ndarray, target: np.ndarray) -> _Pending:
     error = (output - target)[~np.isnan(target)]
     return {
-        "mae": float(np.abs(error).mean()),
-        "r2": _by_column(_r2, output, target),
-        "spearmanr": _by_column(_spearman, output, target),
-        "mse": float(np.square(error).mean()),
-        "rmse": _by_column(lambda z, y: float(np.sqrt(np.square(z - y).mean())), output, target),
+        "mae": lambda: float(np.abs(error).mean()),
+        "r2": lambda: _by_column(_r2, output, target),
+        "spearmanr": lambda: _by_column(_spearman, output, target),
+        "mse": lambda: float(np.square(error).mean()),
+        "rmse": lambda: _by_column(lambda z, y: math.sqrt(np.square(z - y).mean()), output, target),
     }
 
 
-def _word_overlap(output: np.ndarray, target: np.ndarray) -> Scores:
+def _word_overlap(output: np.ndarray, target: np.ndarray) -> _Pending:
     """Means over the rows, of which only the sets of words count."""
     sizes = []
     for guess, truth in zip(output.tolist(), target.tolist(), strict=True):
@@ -152,21 +128,58 @@ def _word_overlap(output: np.ndarray, target: np.ndarray) -> Scores:
         sizes.append((len(guessed & true), len(guessed), len(true)))
     found, guesses, truths = np.array(sizes).T
     return {
-        "precision": float(np.mean(found / np.maximum(guesses, 1))),
-        "recall": float(np.mean(found / np.maximum(truths, 1))),
-        "f1": float(np.mean(2 * found / np.maximum(guesses + truths, 1))),
+        "precision": lambda: float(np.mean(found / np.maximum(guesses, 1))),
+        "recall": lambda: float(np.mean(found / np.maximum(truths, 1))),
+        "f1": lambda: float(np.mean(2 * found / np.maximum(guesses + truths, 1))),
     }
+
+
+def _auc(values: np.ndarray, target: np.ndarray) -> float | None:
+    return float(_areas(values, target == 1)) if _can_rank(values, target) else None
+
+
+def _macro_auc(logits: np.ndarray, target: np.ndarray) -> float | None:
+    """The mean AUC of each class that occurs against the rest."""
+    from scipy.special import softmax
+
+    if not _can_rank(logits, target):
+        return None
+    chances, classes = softmax(logits, axis=1).T, np.unique(target)
+    blocks = np.array_split(classes, min(len(classes), math.ceil(logits.size / _RANKED)))
+    return float(np.concatenate([_areas(chances[b], target == b[:, None]) for b in blocks]).mean())
+
+
+def _areas(values: np.ndarray, positive: np.ndarray) -> np.ndarray:
+    """The AUC along the last axis, as the Mann-Whitney U of SciPy's ranks.
+
+    It equals ``roc_auc_score``, whose checks of its input would double an epoch on Cora.
+    """
+    from scipy.stats import rankdata
+
+    count = positive.sum(-1)
+    rank_sum = rankdata(values, axis=-1).sum(-1, dtype=np.float64, where=positive)
+    return (rank_sum - count * (count + 1) / 2) / (count * (positive.shape[-1] - count))
+
+
+def _average_precision(values: np.ndarray, target: np.ndarray) -> float | None:
+    from sklearn.metrics import average_precision_score
+
+    return float(average_precision_score(target, values)) if _can_rank(values, target) else None
+
+
+def _spearman(output: np.ndarray, target: np.ndarray) -> float | None:
+    from scipy.stats import spearmanr
+
+    defined = _can_rank(output, target) and np.ptp(output)
+    return float(spearmanr(output, target).statistic) if defined else None
+
+
+def _can_rank(output: np.ndarray, target: np.ndarray) -> bool:
+    return bool(np.ptp(target) and np.isfinite(output).all())
 
 
 def _r2(output: np.ndarray, target: np.ndarray) -> float | None:
     return float(1 - np.square(output - target).mean() / target.var()) if np.ptp(target) else None
-
-
-def _spearman(output: np.ndarray, target: np.ndarray) -> float | None:
-    if not (np.ptp(output) and np.ptp(target)):
-        return None
-    a, b = (_ranks(values, np.sort(values)) - (len(values) + 1) / 2 for values in (output, target))
-    return float(a @ b / np.sqrt((a @ a) * (b @ b)))
 
 
 def _by_column(

@@ -5,6 +5,7 @@ import pytest
 from scipy import special, stats
 from sklearn import metrics as sk
 
+from graphgps_dgtat.training import metrics
 from graphgps_dgtat.training.metrics import METRICS, score
 
 SEEDS = range(4)
@@ -23,7 +24,8 @@ def evaluator(monkeypatch):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_multiclass_matches_sklearn_with_ties(seed):
+def test_multiclass_matches_sklearn_with_ties(seed, monkeypatch):
+    monkeypatch.setattr(metrics, "_RANKED", 10 ** (seed + 1))  # from one class at a time to all
     rng = np.random.default_rng(seed)
     logits, y = rng.normal(size=(25, 4))[rng.integers(25, size=80)], rng.integers(4, size=80)
     guess = logits.argmax(1)
@@ -108,3 +110,14 @@ def test_undefined_scores_are_none():
     assert score("multiclass", np.eye(3), np.array([2, 2, 2]))["auc"] is None
     constant = score("regression", np.array([[0.3], [0.1]]), np.ones((2, 1)))
     assert (constant["r2"], constant["spearmanr"]) == (None, None)
+
+
+def test_a_diverged_output_has_no_ranking_scores():
+    output = np.array([[np.nan], [np.inf], [0.0]])
+    scores = score("binary", output, np.array([0, 1, 1]))
+    assert (scores["auc"], scores["ap"]) == (None, None)
+
+
+def test_one_metric_is_computed_without_the_others(monkeypatch):
+    monkeypatch.setattr(stats, "rankdata", None)
+    assert score("multiclass", np.eye(2), np.arange(2), only="accuracy") == {"accuracy": 1.0}
