@@ -9,6 +9,8 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from platformdirs import user_cache_path
+
 
 def cache_root() -> Path:
     """``$DGTAT_CACHE``, else ``graphgps_dgtat`` in the user's cache folder.
@@ -17,10 +19,10 @@ def cache_root() -> Path:
     """
     if chosen := os.environ.get("DGTAT_CACHE"):
         return Path(chosen).expanduser()
-    try:
-        return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "graphgps_dgtat"
-    except RuntimeError:
-        return Path(_temporary_folder().name)
+    with suppress(RuntimeError):  # some versions raise it, and others leave the ~ in the path
+        if (usual := user_cache_path("graphgps_dgtat", appauthor=False)).is_absolute():
+            return usual
+    return Path(_temporary_folder().name)
 
 
 @cache

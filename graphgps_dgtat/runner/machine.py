@@ -1,16 +1,20 @@
-"""What this machine has to offer: cores and memory, within a container's limits."""
+"""What this machine has to offer: cores, memory and GPUs, within a container's limits."""
 
-import ctypes
-import math
+import logging
 import os
-import platform
+import subprocess
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
+import joblib
 import psutil
 import torch
+from yacs.config import CfgNode
 
-from graphgps_dgtat.results.provenance import allowed_cores
+from graphgps_dgtat.errors import InputError
+
+log = logging.getLogger(__name__)
 
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
@@ -18,13 +22,7 @@ _MEMBERSHIP = Path("/proc/self/cgroup")
 
 def cores() -> int:
     """The cores that this process may use."""
-    limits = [allowed_cores()]
-    for group in _control_groups("cpu"):
-        old = _words(group / "cpu.cfs_quota_us") + _words(group / "cpu.cfs_period_us")
-        quota, period = _words(group / "cpu.max") or old or ("max", "")
-        if quota.isdigit():
-            limits.append(math.ceil(int(quota) / int(period)))
-    return min(limits)
+    return joblib.cpu_count()
 
 
 def ranks() -> int:
@@ -45,28 +43,70 @@ def memory(device: torch.device) -> float:
     if device.type == "cuda":
         return torch.cuda.get_device_properties(device).total_memory
     limits = [psutil.virtual_memory().total]
-    for group in _control_groups("memory"):
+    for group in _memory_groups():
         words = _words(group / "memory.max") + _words(group / "memory.limit_in_bytes")
         limits += [int(word) for word in words if word.isdigit()]
     return min(limits) / ranks() - psutil.Process().memory_info().rss
 
 
-def keep_freed_memory() -> None:
-    """Let glibc keep freed tensors' memory for reuse, in the whole process.
+def choose_device(cfg: CfgNode) -> torch.device:
+    """The device that ``accelerator`` names; under torchrun, each process's own GPU."""
+    if cfg.accelerator == "cpu":
+        return torch.device("cpu")
+    if not torch.cuda.is_available():
+        _warn_of_no_gpu(cfg.accelerator)
+        return torch.device("cpu")
+    named = os.environ.get("LOCAL_RANK") or cfg.accelerator.partition(":")[2]
+    index = int(named) if named else torch.cuda.current_device()
+    if index >= torch.cuda.device_count():
+        raise InputError(
+            f"There is no cuda:{index} among {torch.cuda.device_count()} GPUs. "
+            "Change accelerator, or start fewer processes."
+        )
+    return torch.device("cuda", index)
 
-    It is for programs that ask for it. The package does not: on Cora and PubMed it gains nothing.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3  # their numbers in malloc.h
-        ctypes.CDLL(None).mallopt(trim_threshold, 512 << 20)
-        ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)
+
+def device_name(device: torch.device) -> str:
+    """A GPU's model, or "cpu", as records state it."""
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"
 
 
-def _control_groups(controller: str) -> Iterator[Path]:
+def unusable_gpu() -> str | None:
+    """If this machine has an NVIDIA GPU that torch does not see: why, and what to do about it."""
+    if torch.cuda.is_available() or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return None
+    query = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]
+    try:
+        reply = subprocess.run(query, capture_output=True, text=True, timeout=10)
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    first = reply.stdout.partition("\n")[0]
+    if "NVML" in first:  # as after an update of the driver
+        return f"The GPU's driver does not work ({first}). A restart may mend that."
+    if reply.returncode or not first:
+        return None
+    name, _, driver = first.rpartition(", ")
+    build = f"CUDA {torch.version.cuda}" if torch.version.cuda else "the CPU only"
+    return (
+        f"This machine has a GPU ({name}, driver {driver}) that torch cannot use: torch "
+        f"{torch.__version__} is built for {build}. Install a build that suits the driver, with "
+        "TORCH_BUILD=auto run/setup.sh or from https://pytorch.org, or update the driver."
+    )
+
+
+@cache  # a run asks for its device many times
+def _warn_of_no_gpu(accelerator: str) -> None:
+    if reason := unusable_gpu():
+        log.warning("Using the CPU. %s", reason)
+    elif accelerator != "auto":
+        log.warning("accelerator is %s, but there is no GPU: using the CPU.", accelerator)
+
+
+def _memory_groups() -> Iterator[Path]:
     """The folders of this process's control group and of those above it, in versions 1 and 2."""
     for line in _words(_MEMBERSHIP):
         controllers, _, path = line.partition(":")[2].partition(":")
-        if not controllers or controller in controllers.split(","):
+        if not controllers or "memory" in controllers.split(","):
             own = Path(path.lstrip("/"))
             yield from (_CGROUPS / controllers / folder for folder in (own, *own.parents))
 
@@ -76,3 +116,10 @@ def _words(path: Path) -> list[str]:
         return path.read_text().split()
     except OSError:
         return []
+
+
+if __name__ == "__main__":  # the last step of run/setup.sh
+    if torch.cuda.is_available():
+        torch.cuda.init()  # which warns if this build has no kernels for the GPU
+    elif problem := unusable_gpu():
+        log.warning("warning: %s", problem)
