@@ -11,12 +11,12 @@ from pathlib import Path
 from graphgps_dgtat.cli.outputs import check_free
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.files import write_text
-from graphgps_dgtat.results.explanation.content import sender_table, write_json
+from graphgps_dgtat.results.explanation.content import source_table, write_json
 from graphgps_dgtat.results.explanation.markup import percent
 from graphgps_dgtat.results.explanation.page import as_html
 from graphgps_dgtat.results.records import read_versioned
 from graphgps_dgtat.results.tables import as_csv
-from graphgps_dgtat.runner.explain.attention import explain
+from graphgps_dgtat.runner.explain import explain
 from graphgps_dgtat.runner.predict import open_for_prediction
 
 log = logging.getLogger(__name__)
@@ -28,14 +28,14 @@ def main(argv: Sequence[str]) -> int:
     page = args.out or _default_page(run.folder, args)
     if page.suffix.lower() != ".html":
         raise InputError(f"--out {page} must name a file that ends in .html.")
-    summary, senders = page.with_suffix(".json"), page.with_suffix(".csv")
-    for path in (page, summary, senders):
+    summary, sources = page.with_suffix(".json"), page.with_suffix(".csv")
+    for path in (page, summary, sources):
         check_free(path, args.overwrite)
 
     explanation = explain(run, args.node, args.graph)
     write_text(page, as_html(explanation))
     write_json(summary, explanation)
-    write_text(senders, as_csv(sender_table(explanation)))
+    write_text(sources, as_csv(source_table(explanation)))
     for layer in explanation.layers:
         shares = ", ".join(f"{kind} {percent(share)}" for kind, share in layer.shares.items())
         log.info("Layer %d, whole graph: %s", layer.number, shares)

@@ -1,9 +1,11 @@
 import csv
 import json
+import re
 import shutil
 from collections import Counter
 from html.parser import HTMLParser
 from itertools import pairwise
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -15,8 +17,8 @@ from graphgps_dgtat.nn.dgtat.breakdown import record_breakdowns
 from graphgps_dgtat.results.explanation.charts import learning_curves
 from graphgps_dgtat.results.explanation.content import PARTS
 from graphgps_dgtat.runner import machine
+from graphgps_dgtat.runner.explain import explain
 from graphgps_dgtat.runner.explain import layers as explain_layers
-from graphgps_dgtat.runner.explain.attention import explain
 from graphgps_dgtat.runner.pipeline import train_from_file
 from graphgps_dgtat.runner.predict import predict
 from graphgps_dgtat.runner.saved import open_run
@@ -106,6 +108,24 @@ def test_the_table_adds_up_to_the_weights_and_the_shares(run, tmp_path):
     assert set(table[table.kind == "self"].sender) == {"n5"}
 
 
+def test_bar_table_and_drawing_of_a_gated_model_share_one_scale(data, tmp_path):
+    gated = fit(data, tmp_path, "dgtat.channels", "gated", "dgtat.num_samples", 13)
+    html, found, table = explained(gated, tmp_path, "--node", "n5")
+    weights = table.groupby(["layer", "kind"]).weight.sum() / 2
+    bodies = re.findall("<tbody>.*?</tbody>", html)
+    centres = re.findall(r"<title>n5: ([\d.]+)%", html)
+    virtual = re.findall(r"<title>virtual: ([\d.]+)%", html)
+    for at, layer in enumerate(found["layers"]):
+        total, shown = weights[at + 1].sum(), Counter()
+        assert total > 1.2 and f"add up to {total:.2f}" in html
+        for row in ElementTree.fromstring(bodies[at]):
+            shown[row.find(".//i").get("class")] += float(row[1].text.strip("<%")) / 100
+        assert shown == pytest.approx(layer["node_shares"], abs=0.005)
+        assert shown == pytest.approx((weights[at + 1] / total).to_dict(), abs=0.005)
+        drawn = [float(centres[at]) / 100, float(virtual[at]) / 100]
+        assert drawn == pytest.approx([shown["self"], shown["virtual"]], abs=0.005)
+
+
 def test_the_whole_graph_agrees_with_what_training_logged(run):
     logged = open_run(run).record()["scores"]["val"]
     for at, layer in enumerate(explain(open_run(run)).layers):
@@ -119,7 +139,7 @@ def test_the_whole_graph_agrees_with_what_training_logged(run):
 def test_means_and_spreads_against_a_loop_over_nodes(run, monkeypatch):
     tables = []
     monkeypatch.setattr(
-        "graphgps_dgtat.runner.explain.attention.record_breakdowns",
+        "graphgps_dgtat.runner.explain.record_breakdowns",
         lambda model: tables.append(record_breakdowns(model)) or tables[0],
     )
     for layer, pairs in zip(explain(open_run(run)).layers, tables[0].values(), strict=True):

@@ -12,8 +12,7 @@ from torch.utils._pytree import tree_leaves
 from torch.utils.weak import WeakTensorKeyDictionary
 
 from graphgps_dgtat.graphgym import dgtat
-from graphgps_dgtat.runner import predict, training
-from graphgps_dgtat.runner.explain import attention
+from graphgps_dgtat.runner import explain, predict, training
 
 #: Any type will do for which nothing calls a driver.
 DEVICE = torch.device("mps", 0)
@@ -139,7 +138,7 @@ def stand_in(monkeypatch):
         if torch.zeros(2, device=DEVICE)[torch.tensor([0])].is_cpu:
             pytest.skip("this torch hides indexing from the stand-in")
     mode = StandIn()
-    for module in (training, predict, attention):
+    for module in (training, predict, explain):
         monkeypatch.setattr(module, "choose_device", lambda cfg: DEVICE)
     monkeypatch.setattr(dgtat, "on_gpu", lambda cfg: True)
     return mode

@@ -9,7 +9,7 @@ from graphgps_dgtat.graphgym import schema
 from graphgps_dgtat.graphgym.loaders import datasets
 from graphgps_dgtat.runner import pipeline
 from graphgps_dgtat.runner.config import load_config
-from graphgps_dgtat.runner.explain.attention import explain
+from graphgps_dgtat.runner.explain import explain
 from graphgps_dgtat.runner.predict import predict
 from graphgps_dgtat.runner.saved import open_run
 from graphgps_dgtat.training.evaluation import evaluate

@@ -57,7 +57,7 @@ def distances(hops: Sequence[tuple[int, int]]) -> Element:
         shapes.append(tag("rect.sampled", tag("title", f"{count:,.0f}"), attrs=box))
         if at % math.ceil(len(counts) / 10) == 0:
             shapes.append(caption("middle", str(first + at * step), left + width / 2, _BOTTOM + 16))
-    return svg(_WIDTH, _HEIGHT, "The number of picks at each distance", shapes)
+    return svg(_WIDTH, _HEIGHT, "The number of sampled nodes at each distance", shapes)
 
 
 def _frame(levels: Sequence[float], across: str) -> list[Element]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -11,12 +12,12 @@ from graphgps_dgtat.results.tables import Table
 
 KINDS = ("self", "neighbour", "sampled", "virtual")
 PARTS = ("structural", "positional", "attribute", "offset")
-#: The most senders of one kind that the JSON file lists for a layer; the CSV file has them all.
+#: The most sources of one kind that the JSON file lists for a layer; the CSV file has them all.
 LISTED = 100
 
 
 @dataclass(frozen=True)
-class Sender:
+class Source:
     """A node, real or virtual, that the explained node attended to."""
 
     kind: str
@@ -36,15 +37,16 @@ class Sender:
 
 @dataclass(frozen=True)
 class Sampling:
-    """Where the sampler's picks lie, in the whole graph."""
+    """Where the sampled nodes lie, in the whole graph."""
 
+    #: The number of pairs of a node and one that it sampled.
     picks: int
     distinct_targets: int
-    #: Ids, and how many nodes picked each.
+    #: Ids, and how many nodes sampled each.
     most_picked: list[tuple[str, int]]
-    #: The number of nodes whose picks the next two fields count.
+    #: The number of nodes whose samples the next two fields count.
     measured_nodes: int
-    #: Hops, and the number of picks at that distance.
+    #: Hops, and the number of sampled nodes at that distance.
     hops: list[tuple[int, int]]
     other_component: int
 
@@ -59,14 +61,23 @@ class Layer:
     node_shares: dict[str, float]
     #: For each kind that occurs, the mean of each of ``PARTS``.
     mean_parts: dict[str, dict[str, float]]
-    #: For each of ``PARTS``, its standard deviation among one node's senders, averaged over nodes.
+    #: For each of ``PARTS``, its standard deviation among one node's sources, averaged over nodes.
     spread: dict[str, float]
     sampling: Sampling | None
-    #: The node's senders, heaviest first.
-    senders: list[Sender]
+    #: The node's sources, heaviest first.
+    senders: list[Source]
     #: Edges among the nodes that are drawn, and the number of neighbours of each.
     drawn_edges: list[tuple[str, str]]
     degrees: dict[str, int]
+
+    @cached_property
+    def total_weight(self) -> float:
+        """The sum of the node's weights: 1, unless the channels are gated."""
+        return sum(source.weight for source in self.senders)
+
+    def share(self, source: Source) -> float:
+        """A source's part of the node's attention, on the scale of ``node_shares``."""
+        return source.weight / (self.total_weight or 1.0)
 
 
 @dataclass(frozen=True)
@@ -78,7 +89,7 @@ class Explanation:
     graph: str | None
     nodes: int
     node: str
-    #: The rule that picked the node; None if it was asked for.
+    #: The rule that chose the node; None if it was asked for.
     chosen_as: str | None
     #: The row of ``dgtat predict`` for the node, or for its graph if ``level`` is "graph".
     level: str
@@ -89,14 +100,14 @@ class Explanation:
     curves: dict[str, dict[str, list[tuple[int, float]]]]
 
 
-def heaviest(senders: Sequence[Sender], count: int) -> list[Sender]:
-    """The first ``count`` senders of each kind, in the order of ``KINDS``."""
-    return [s for kind in KINDS for s in [s for s in senders if s.kind == kind][:count]]
+def heaviest(sources: Sequence[Source], count: int) -> list[Source]:
+    """The first ``count`` sources of each kind, in the order of ``KINDS``."""
+    return [s for kind in KINDS for s in [s for s in sources if s.kind == kind][:count]]
 
 
-def drawn(senders: Sequence[Sender]) -> list[Sender]:
-    """The senders that the page has room for, however large a hub the node is."""
-    return heaviest(senders, 8)
+def drawn(sources: Sequence[Source]) -> list[Source]:
+    """The sources that the page has room for, however large a hub the node is."""
+    return heaviest(sources, 8)
 
 
 def write_json(path: Path, explanation: Explanation) -> None:
@@ -104,16 +115,16 @@ def write_json(path: Path, explanation: Explanation) -> None:
     write_versioned(path, {"parts": PARTS, **asdict(replace(explanation, layers=layers))})
 
 
-def sender_table(explanation: Explanation) -> Table:
-    """A row for each layer, sender and head."""
+def source_table(explanation: Explanation) -> Table:
+    """A row for each layer, source and head."""
     header = ["node", "layer", "head", "kind", "sender", "label", "hops", *PARTS, "score", "weight"]
     rows = [
         [
-            *(explanation.node, layer.number, head, sender.kind, sender.id, sender.label),
-            *(sender.hops, *(float(f"{value:.7g}") for value in (*parts, sum(parts), weight))),
+            *(explanation.node, layer.number, head, source.kind, source.id, source.label),
+            *(source.hops, *(float(f"{value:.7g}") for value in (*parts, sum(parts), weight))),
         ]
         for layer in explanation.layers
-        for sender in layer.senders
-        for head, (parts, weight) in enumerate(zip(sender.parts, sender.weights, strict=True), 1)
+        for source in layer.senders
+        for head, (parts, weight) in enumerate(zip(source.parts, source.weights, strict=True), 1)
     ]
     return [header, *rows]  # type: ignore[list-item]

@@ -12,7 +12,7 @@ from graphgps_dgtat.results.explanation.content import (
     Explanation,
     Layer,
     Sampling,
-    Sender,
+    Source,
     drawn,
 )
 from graphgps_dgtat.results.explanation.drawing import surroundings
@@ -28,22 +28,26 @@ from graphgps_dgtat.results.explanation.markup import (
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _CAVEAT = (
-    "Attention shows where weight went; it does not prove cause. A heavy sender may carry nothing "
+    "Attention shows where weight went; it does not prove cause. A heavy source may carry nothing "
     "of use, and a node's own features also reach the answer past the attention."
 )
 _SCORES = (
-    "A sender's score is the sum of four parts: structural (from the shape of the graph around "
-    "each node), positional (how much their surroundings overlap), attribute (from their features "
-    "and their edge), and a learned offset for sampled and for virtual nodes. The scores of a "
-    "node's senders become weights that add up to 100%. With gated channels each kind adds up to "
-    "its own gate, which takes the offset's place. Figures are means over the heads."
+    "A source is a node that this one attends to. Its score is the sum of four parts: structural "
+    "(from the shape of the graph around each node), positional (how much their surroundings "
+    "overlap), attribute (from their features and their edge), and a learned offset for sampled "
+    "and for virtual nodes. Scores become weights. The bars, the drawings and the tables all show "
+    "them as shares of the node's total weight, averaged over the heads."
+)
+_GATED = (
+    "This layer's channels are gated: scores are compared only within a kind, and a learned gate "
+    "scales the sampled and the virtual nodes. So its weights add up to {:.2f}, shown here as 100%."
 )
 _DRAWING = (
-    "Coloured lines are as wide as their weight. Grey lines are other edges of the graph; short "
+    "Coloured lines are as wide as their share. Grey lines are other edges of the graph; short "
     "ones lead to nodes that are not drawn."
 )
 _SPREAD = (
-    "Means over all senders of a kind. Spread is how much a part differs among the senders of one "
+    "Means over all sources of a kind. Spread is how much a part differs among the sources of one "
     "node: the more it does, the more it steers the weights."
 )
 
@@ -94,28 +98,30 @@ def _node(explanation: Explanation) -> Iterator[Element]:
         if not layer.senders:
             yield tag("p", "The node has nothing to attend to in this layer.")
             continue
+        if abs(layer.total_weight - 1) > 0.005:
+            yield tag("p.muted", _GATED.format(layer.total_weight))
         drawing = tag("figure", surroundings(explanation.node, layer))
-        yield tag("div.pair", drawing, _senders(layer))
+        yield tag("div.pair", drawing, _sources(layer))
 
 
-def _senders(layer: Layer) -> Element:
+def _sources(layer: Layer) -> Element:
     listed, rows = drawn(layer.senders), []
-    labelled = any(sender.label is not None for sender in listed)
+    labelled = any(source.label is not None for source in listed)
     for kind in KINDS:
-        own = [sender for sender in listed if sender.kind == kind]
-        rows += [_sender(sender, labelled) for sender in own]
-        if rest := [sender for sender in layer.senders if sender.kind == kind][len(own) :]:
-            weight = percent(sum(sender.weight for sender in rest))
-            rows.append(row(_keyed(kind, f"{len(rest):,} more"), weight))
-    return table(["sender", "weight", "hops", *["label"] * labelled, *PARTS, "score"], rows)
+        own = [source for source in listed if source.kind == kind]
+        rows += [_source(source, layer.share(source), labelled) for source in own]
+        if rest := [source for source in layer.senders if source.kind == kind][len(own) :]:
+            share = percent(sum(map(layer.share, rest)))
+            rows.append(row(_keyed(kind, f"{len(rest):,} more"), share))
+    return table(["source", "share", "hops", *["label"] * labelled, *PARTS, "score"], rows)
 
 
-def _sender(sender: Sender, labelled: bool) -> Element:
-    hops = "" if sender.kind == "virtual" else "no path" if sender.hops is None else sender.hops
-    parts = [fmean(heads) for heads in zip(*sender.parts, strict=True)]
+def _source(source: Source, share: float, labelled: bool) -> Element:
+    hops = "" if source.kind == "virtual" else "no path" if source.hops is None else source.hops
+    parts = [fmean(heads) for heads in zip(*source.parts, strict=True)]
     return row(
-        *(_keyed(sender.kind, _name(sender.id, 24)), percent(sender.weight), str(hops)),
-        *[_name(sender.label or "", 16)] * labelled,
+        *(_keyed(source.kind, _name(source.id, 24)), percent(share), str(hops)),
+        *[_name(source.label or "", 16)] * labelled,
         *_figures([*parts, sum(parts)]),
     )
 
@@ -132,25 +138,25 @@ def _graph(explanation: Explanation) -> Iterator[Element]:
         ]
         rows.append(row("spread", *_figures(layer.spread.values())))
         figure: list[Element] = []
-        text = [table(["sender", *PARTS], rows)]
+        text = [table(["source", *PARTS], rows)]
         if layer.sampling is None:
             text.append(tag("p", "This layer sampled no nodes."))
         else:
             text.append(tag("p", *_sampling(layer.sampling, explanation.nodes)))
             if layer.sampling.hops:
-                title = tag("figcaption", "Picks of the sampler, by distance")
+                title = tag("figcaption", "Sampled nodes, by distance")
                 figure = [title, charts.distances(layer.sampling.hops)]
         yield tag("div.pair", *([tag("figure", *figure)] if figure else []), tag("div", *text))
 
 
 def _sampling(sampling: Sampling, nodes: int) -> Iterator[Child]:
-    yield f"The sampler made {counted(sampling.picks, 'pick')}, of "
+    yield f"The sampler chose {counted(sampling.picks, 'source')} in all, among them "
     yield f"{counted(sampling.distinct_targets, 'distinct node')}. Most often: "
     for at, (id_, count) in enumerate(sampling.most_picked[:3]):
         yield from (", " * (at > 0), _name(id_, 24), f" ({counted(count, 'time')})")
     measured = sampling.other_component + sum(count for _, count in sampling.hops)
     share = percent(sampling.other_component / measured) if sampling.other_component else "None"
-    yield f". {share} of the measured picks lie in another component."
+    yield f". {share} of those measured lie in another component."
     if measured < sampling.picks:
         yield f" Distances are those of {sampling.measured_nodes:,} random nodes out of {nodes:,}."
 

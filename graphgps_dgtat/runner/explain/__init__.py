@@ -1,1 +1,143 @@
-"""Where a saved run's attention goes."""
+"""Where a saved run's attention goes, in one graph and at one of its nodes."""
+
+import json
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch_geometric.data import Data
+from yacs.config import CfgNode
+
+from graphgps_dgtat.data.dataset import Dataset, Split
+from graphgps_dgtat.data.own.assembly import in_users_units
+from graphgps_dgtat.data.own.formats import format_of
+from graphgps_dgtat.data.own.ids import read_ids
+from graphgps_dgtat.data.own.options import TableOptions
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym.loaders import own_data
+from graphgps_dgtat.graphgym.networks.registered import model_spec
+from graphgps_dgtat.models.minibatch.dgtat import MiniBatchDGTAT
+from graphgps_dgtat.nn.dgtat.attention import TripleAttention
+from graphgps_dgtat.nn.dgtat.breakdown import record_breakdowns
+from graphgps_dgtat.results.aggregate import read_stats
+from graphgps_dgtat.results.explanation.content import Explanation
+from graphgps_dgtat.runner import pipeline
+from graphgps_dgtat.runner.explain.layers import describe_layers
+from graphgps_dgtat.runner.explain.subject import Subject, choose_subject
+from graphgps_dgtat.runner.machine import choose_device
+from graphgps_dgtat.runner.memory import available_memory
+from graphgps_dgtat.runner.predict import Predictions, check_same_task
+from graphgps_dgtat.runner.saved import WEIGHTS, SavedRun
+from graphgps_dgtat.runner.training import loop_settings, make_sources
+from graphgps_dgtat.training.checkpoints import read_checkpoint
+from graphgps_dgtat.training.evaluation import run_splits
+from graphgps_dgtat.training.objective import Objective
+
+
+def explain(
+    run: SavedRun,
+    node: str | None = None,
+    graph: str | None = None,
+    *,
+    dataset: Dataset | None = None,
+) -> Explanation:
+    """Pass one graph through the run's best weights, and take the attention apart.
+
+    Args:
+        node: an id from the user's table; a position from 0, where the data has no ids.
+        graph: the same for a graph of a collection.
+        dataset: data in memory, in place of the data in the run's config.
+    """
+    from_files = dataset is None and run.cfg.dataset.format in own_data.FORMATS
+    dataset = replace(dataset or run.dataset(), schema=run.data["schema"])
+    check_same_task(run, dataset)
+    model = _whole_graph_model(run, dataset)
+    members = _collection_ids(run.cfg, dataset) if from_files and not dataset.transductive else {}
+    subject = choose_subject(run, dataset, members, node, graph)
+    cfg = run.cfg.clone()
+    cfg.train.update(sampler="full_batch", batch_size=1)
+    cfg.num_workers = 0
+    _check_size(cfg, subject.dataset)
+
+    breakdowns = record_breakdowns(model)
+    output = _pass(cfg, model, subject, run.known_labels(dataset))
+    output = in_users_units(output, dataset.schema)
+    objective = loop_settings(run.cfg, dataset).objective
+    return Explanation(
+        run=f"{run.folder.parent.name}/{run.folder.name}",
+        model=cfg.model.type,
+        data=dataset.name,
+        graph=subject.graph,
+        nodes=len(subject.ids),
+        node=subject.ids[subject.node],
+        chosen_as=subject.chosen_as,
+        level=dataset.level,
+        prediction=_prediction(subject, objective, output),
+        layers=describe_layers(breakdowns, subject),
+        best_epoch=read_checkpoint(run.folder / WEIGHTS)["epoch"],
+        curves=_curves(run, objective.metric),
+    )
+
+
+def _whole_graph_model(run: SavedRun, dataset: Dataset) -> nn.Module:
+    model = run.model(dataset)
+    if not any(isinstance(module, TripleAttention) for module in model.modules()):
+        raise InputError(
+            f"The {run.cfg.model.type} in {run.folder} has no DGTAT layer, so there is no triple "
+            "attention to explain. Train model.type dgtat, GPSModel with DGTAT in gt.layer_type, "
+            "or custom_gnn with gnn.layer_type dgtat."
+        )
+    for module in model.modules():
+        if isinstance(module, MiniBatchDGTAT):  # which would pass the graph through in parts
+            module.forward = module.model.forward  # type: ignore[method-assign]
+    return model
+
+
+def _collection_ids(cfg: CfgNode, dataset: Dataset) -> dict[str, list[str]]:
+    """Only a folder of tables gives ids to the nodes of a collection."""
+    path = own_data.locate(cfg)
+    if format_of(path, cfg.dataset.format) not in ("CSV", "Parquet"):
+        ids: dict[str, list[str]] = {name: [] for name in dataset.ids or ()}
+        return ids if len(ids) == len(dataset.graphs) else {}
+    return read_ids(path, TableOptions(**cfg.dgtat.table), own_data.preferred_suffix(cfg))
+
+
+def _check_size(cfg: CfgNode, dataset: Dataset) -> None:
+    """Every layer's pairs are kept and taken apart, which costs about as much as training."""
+    needed, available = model_spec(cfg).memory(cfg, dataset), available_memory(cfg)
+    if needed > available:
+        raise InputError(
+            f"Explaining passes a graph through whole. The {dataset.graphs[0].num_nodes:,} nodes "
+            f"of {dataset.name} would need about {needed / 1e9:,.1f} GB, and "
+            f"{available / 1e9:,.1f} GB are available. Use a machine with more memory, or give a "
+            "part of your own graph with --data."
+        )
+
+
+def _pass(cfg: CfgNode, model: nn.Module, subject: Subject, known: Tensor | None) -> Tensor:
+    """The prediction for the subject, [1, outputs]. A model that reads labels is denied its own."""
+    rows = torch.tensor([subject.node if subject.dataset.transductive else 0])
+    inputs, split = pipeline.model_inputs(cfg, subject.dataset), Split(rows[:0], rows[:0], rows)
+    sources = make_sources(cfg, inputs, split, cfg.seed, device=choose_device(cfg), known=known)
+    return torch.cat(run_splits(model, sources)["test"].outputs).float().cpu()
+
+
+def _prediction(subject: Subject, objective: Objective, output: Tensor) -> dict[str, Any]:
+    rows = [subject.node if subject.dataset.level == "node" else 0]
+    alone = replace(subject.dataset, graphs=[Data(y=subject.dataset.graphs[0].y[rows])])
+    header, cells = Predictions(alone, objective, output, {}).table()
+    return {str(name): cell for name, cell in zip(header, cells, strict=True) if name != "id"}
+
+
+def _curves(run: SavedRun, metric: str) -> dict[str, dict[str, list[tuple[int, float]]]]:
+    curves: dict[str, dict[str, list[tuple[int, float]]]] = {"loss": {}, metric: {}}
+    for split in ("train", "val", "test"):
+        # The file may be gone, or end in half a line if the run was killed.
+        with suppress(FileNotFoundError, json.JSONDecodeError):
+            for row in read_stats(run.folder / split / "stats.json"):
+                for name, by_split in curves.items():
+                    if row.get(name) is not None:
+                        by_split.setdefault(split, []).append((row["epoch"], row[name]))
+    return {name: by_split for name, by_split in curves.items() if by_split}

@@ -11,13 +11,13 @@ from torch import Tensor
 from graphgps_dgtat.nn.dgtat.attention import TripleAttention
 from graphgps_dgtat.nn.dgtat.breakdown import SAMPLED, VIRTUAL, Breakdown
 from graphgps_dgtat.ops.graph.adjacency import Adjacency
-from graphgps_dgtat.results.explanation.content import KINDS, PARTS, Layer, Sampling, Sender, drawn
+from graphgps_dgtat.results.explanation.content import KINDS, PARTS, Layer, Sampling, Source, drawn
 from graphgps_dgtat.runner.explain.subject import Subject
 
 #: Each node's distances cost a search of the graph. All searches together may read this many nodes
 #: and edges, but there are never fewer than the least number.
 _SEARCH_WORK, _LEAST_SEARCHES = 20_000_000, 10
-_MOST_PICKED = 10
+_MOST_SAMPLED = 10
 
 
 def describe_layers(found: Mapping[TripleAttention, Breakdown], subject: Subject) -> list[Layer]:
@@ -27,8 +27,8 @@ def describe_layers(found: Mapping[TripleAttention, Breakdown], subject: Subject
     layers = []
     for attention, pairs in found.items():
         own = pairs.target == subject.node
-        senders, rows = _senders(pairs, own, subject, distances[-1])
-        shown = {s.id: rows[s.id] for s in drawn(senders) if s.kind in ("neighbour", "sampled")}
+        sources, rows = _sources(pairs, own, subject, distances[-1])
+        shown = {s.id: rows[s.id] for s in drawn(sources) if s.kind in ("neighbour", "sampled")}
         layers.append(
             Layer(
                 number=attention.depth,
@@ -42,7 +42,7 @@ def describe_layers(found: Mapping[TripleAttention, Breakdown], subject: Subject
                 },
                 spread=_by_part(_spread(pairs, graph.num_nodes)),
                 sampling=_sampling(pairs, subject.ids, measured, distances),
-                senders=senders,
+                senders=sources,
                 drawn_edges=list(_edges_among(shown, graph)),
                 degrees={id_: len(_neighbours(graph, row)) for id_, row in shown.items()},
             )
@@ -66,7 +66,7 @@ def _by_part(values: Tensor) -> dict[str, float]:
 
 
 def _spread(pairs: Breakdown, nodes: int) -> Tensor:
-    """Each part's deviation among a node's senders; the mean over heads, and nodes with any."""
+    """Each part's deviation among a node's sources; the mean over heads, and nodes with any."""
     count = pairs.target.bincount(minlength=nodes)
 
     def mean(values: Tensor) -> Tensor:
@@ -84,7 +84,7 @@ def _sampling(
     if not len(source):
         return None
     times = np.bincount(source)
-    most = np.argsort(-times, kind="stable")[:_MOST_PICKED]
+    most = np.argsort(-times, kind="stable")[:_MOST_SAMPLED]
     known = np.isin(target, measured)
     hops = distances[measured.searchsorted(target[known]), source[known]]
     lengths, counts = np.unique(hops[np.isfinite(hops)].astype(int), return_counts=True)
@@ -98,14 +98,14 @@ def _sampling(
     )
 
 
-def _senders(
+def _sources(
     pairs: Breakdown, own: Tensor, subject: Subject, distances: np.ndarray
-) -> tuple[list[Sender], dict[str, int]]:
-    """The node's senders, heaviest first, and the rows of the real ones by their ids."""
+) -> tuple[list[Source], dict[str, int]]:
+    """The node's sources, heaviest first, and the rows of the real ones by their ids."""
     order = own.nonzero()[:, 0]
     order = order[torch.argsort(pairs.weights[order].mean(1), descending=True, stable=True)]
     columns = pairs.source, pairs.kind, pairs.parts, pairs.weights
-    senders, rows, labels = [], {}, subject.labels()
+    sources, rows, labels = [], {}, subject.labels()
     for row, kind, parts, weights in zip(*(c[order].tolist() for c in columns), strict=True):
         if kind == VIRTUAL:
             id_, label, hops = f"virtual {row - len(subject.ids) + 1}", None, None
@@ -113,8 +113,8 @@ def _senders(
             id_, label = subject.ids[row], labels[row]
             hops = int(distances[row]) if distances[row] < np.inf else None
             rows[id_] = row
-        senders.append(Sender(KINDS[kind], id_, label, hops, parts, weights))
-    return senders, rows
+        sources.append(Source(KINDS[kind], id_, label, hops, parts, weights))
+    return sources, rows
 
 
 def _neighbours(graph: Adjacency, node: int) -> np.ndarray:

@@ -25,7 +25,7 @@ class Subject:
     graph: str | None
     ids: Sequence[str]
     node: int
-    #: The rule that picked the node, unless the user did.
+    #: The rule that chose the node, unless the user did.
     chosen_as: str | None
 
     def labels(self) -> list[str | None]:
