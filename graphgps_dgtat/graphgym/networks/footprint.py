@@ -54,6 +54,13 @@ def dense_features(cfg: CfgNode, dataset: Dataset) -> float:
     return _FLOAT * copies * Step.of(cfg, dataset, 100).nodes * dataset.graphs[0].x.size(1)
 
 
+def copied_inputs(cfg: CfgNode, dataset: Dataset) -> float:
+    """The features and the edges of a step's graphs, once they are on a GPU."""
+    step, graph = Step.of(cfg, dataset, 100), dataset.graphs[0]
+    per_edge = 16 + _FLOAT * graph.num_edge_features
+    return _FLOAT * step.nodes * graph.x.size(1) + step.edges * per_edge
+
+
 def pair_lists(step: Step) -> float:
     """The int64 ids, degrees and weights of every edge and self-loop."""
     return 64 * (step.nodes + step.edges)

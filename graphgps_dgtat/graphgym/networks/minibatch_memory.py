@@ -1,7 +1,8 @@
 """The peak memory of a run in mini-batches, in bytes beyond the data as it was loaded.
 
-Tables of the whole graph stay throughout. On top of them comes the largest of a training step, the
-pass over all nodes, and the scoring of that pass.
+Tables of the whole graph stay in main memory throughout. On top of them comes the largest of a
+training step, the pass over all nodes, and the scoring of that pass. A GPU takes over the step and
+the layers of that pass, and the rest stays with the CPU.
 """
 
 from yacs.config import CfgNode
@@ -14,11 +15,26 @@ from graphgps_dgtat.ops.minibatch.plans import EDGES_PER_NODE, PART_EDGES
 
 
 def peak_bytes(cfg: CfgNode, dataset: Dataset) -> float:
+    """On the device that the model is on."""
+    sizes = nodes, _, _ = _sizes(dataset)
+    step, whole = _step(cfg, *sizes), _whole_pass(cfg, *sizes)
+    if dgtat.on_gpu(cfg):
+        return max(step, whole + 8 * nodes * dataset.outputs)
+    return cpu_bytes(cfg, dataset, step, whole)
+
+
+def cpu_bytes(cfg: CfgNode, dataset: Dataset, step: float = 0, whole: float = 0) -> float:
+    """In main memory; ``step`` and ``whole`` are the model's own bytes, unless it is on a GPU."""
+    sizes = nodes, _, _ = _sizes(dataset)
+    index = _index(cfg, nodes)
+    scoring = 28 * nodes * dataset.outputs  # the logits, their copies, and the probabilities
+    passing = step + cfg.gt.layers * index, whole + index + _propagation(cfg, *sizes), scoring
+    return _tables(cfg, *sizes) + max(passing)
+
+
+def _sizes(dataset: Dataset) -> tuple[int, int, int]:
     graph = dataset.graphs[0]
-    nodes, edges, features = graph.num_nodes, graph.num_edges, graph.x.size(1)
-    scoring = 28 * nodes * dataset.outputs  # the logits, their copies, and AUC's int64 keys
-    passing = _step(cfg, nodes, edges, features), _whole_pass(cfg, nodes, edges, features), scoring
-    return _tables(cfg, nodes, edges, features) + max(passing)
+    return graph.num_nodes, graph.num_edges, graph.x.size(1)
 
 
 def _table(entries: int) -> int:
@@ -42,6 +58,8 @@ def _tables(cfg: CfgNode, nodes: int, edges: int, features: int) -> float:
 
 def _index(cfg: CfgNode, nodes: int) -> float:
     """The sampler's index of one layer."""
+    if cfg.model.type != "dgtat":
+        return 0
     per_node = 16 * (cfg.dgtat.max_near + cfg.dgtat.attention_width) + 4 * dgtat.most_picks(cfg)
     return cfg.dgtat.sampling * nodes * per_node
 
@@ -55,32 +73,34 @@ def _step(cfg: CfgNode, nodes: int, edges: int, features: int) -> float:
         rows = min(rows * (cfg.train.walk_length + 1), nodes)
         return footprint.states(cfg, rows, 8) + 4 * rows * features + 80 * edges * rows / nodes
     triple = cfg.model.type == "dgtat"
-    layers, picks = 0.0, dgtat.most_picks(cfg) if triple and cfg.dgtat.sampling else 0
-    witnesses = cfg.dgtat.minibatch.witnesses if triple and cfg.dgtat.virtual_nodes else 0
+    layers, top_k = 0.0, dgtat.most_picks(cfg) if triple and cfg.dgtat.sampling else 0
+    uniform = cfg.dgtat.minibatch.witnesses if triple and cfg.dgtat.virtual_nodes else 0
     for size in node_batches.fan_out(cfg):
         # A neighbour's degree is above the mean, so a size is taken to be reached if it can be.
         drawn = min(rows * (4 * edges / nodes if size < 0 else size), edges)
         layers += dgtat.layer_bytes(cfg, rows, drawn) if triple else 40 * drawn
-        rows, witnesses = min(rows * (1 + picks) + drawn + witnesses, nodes), 0
+        rows, uniform = min(rows * (1 + top_k) + drawn + uniform, nodes), 0
         layers += 4 * rows * 6 * cfg.gt.dim_hidden
     if not layers:
         return footprint.states(cfg, rows, 8) + 12 * rows * features
-    indexes = cfg.gt.layers * _index(cfg, nodes) if triple else 0
-    return cfg.dgtat.train.views * (layers + 8 * rows * features) + indexes
+    return cfg.dgtat.train.views * (layers + 8 * rows * features)
+
+
+def _propagation(cfg: CfgNode, nodes: int, edges: int, features: int) -> float:
+    """Features spread over the whole graph: by NAGphormer before training, by GRAND+ for a test."""
+    if cfg.model.type == "dgtat_nagphormer":
+        return 8 * edges + 12 * nodes * features
+    return 12 * nodes * features if cfg.model.type == "dgtat_grandplus" else 0
 
 
 def _whole_pass(cfg: CfgNode, nodes: int, edges: int, features: int) -> float:
-    if cfg.model.type == "dgtat_mlp":
+    if cfg.model.type not in ("dgtat", "dgtat_gcn"):  # the others take a few rows at a time
         return 0
-    if cfg.model.type == "dgtat_nagphormer":  # where it is made ahead of training
-        return 8 * edges + 12 * nodes * features
-    if cfg.model.type == "dgtat_grandplus":
-        return 12 * nodes * features
     total = 4 * nodes * cfg.gt.dim_hidden * (cfg.gt.layers + 2)
     part = min(PART_EDGES, edges + EDGES_PER_NODE * nodes)
     if cfg.model.type == "dgtat_gcn":
         return total + 64 * part
     size, width = dgtat.sizes(cfg), cfg.dgtat.attention_width
     streams = 4 * (size.eigenvectors + size.walk_length + 2 * cfg.dgtat.max_near)
-    total += nodes * (streams + 16 * width * cfg.gt.layers) + _index(cfg, nodes)
+    total += nodes * (streams + 16 * width * cfg.gt.layers)
     return total + part * (128 + 8 * size.walk_length + 16 * width + 24 * cfg.gt.n_heads)
