@@ -1,20 +1,21 @@
 """Modules in GraphGym's form, which pass a batch along, inside our networks, which pass tensors.
 
-Before each pass the network lends them one batch. So, as in GraphGym, a head finds there whatever
-an encoder has left.
+In each pass they all get the same batch. So, as in GraphGym, a head finds there whatever an encoder
+has left.
 """
 
 from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch_geometric.data import Batch, Data
+from torch_geometric.graphgym.models.layer import new_layer_config
 from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset
-from graphgps_dgtat.graphgym import registry
-from graphgps_dgtat.graphgym.global_config import share
+from graphgps_dgtat.graphgym.global_config import construct
 from graphgps_dgtat.graphgym.parts import is_plain
 
 
@@ -33,13 +34,15 @@ def predictions_of(output: Any) -> Tensor:
     return output if isinstance(output, Tensor) else output[0]
 
 
-class Borrower(nn.Module):
-    """Calls ``module`` on the batch that the network has lent, with some fields replaced."""
+class Wrapper(nn.Module):
+    """Calls ``module`` on the batch of the current pass, with some fields replaced."""
 
     def __init__(self, module: nn.Module) -> None:
         super().__init__()
         self.module = module
         self.batch: Any = None
+        #: Whether a network already sets ``batch``.
+        self.connected = False
 
     def call(self, **fields: Tensor | None) -> Any:
         for name, value in fields.items():
@@ -48,7 +51,7 @@ class Borrower(nn.Module):
         return self.module(self.batch)
 
 
-class BatchEncoder(Borrower):
+class BatchEncoder(Wrapper):
     def __init__(self, module: nn.Module, field: str) -> None:
         super().__init__(module)
         self.field = field
@@ -57,9 +60,11 @@ class BatchEncoder(Borrower):
         return self.call(**{self.field: features})[self.field]
 
 
-class BatchHead(Borrower):
+class BatchHead(Wrapper):
     def forward(self, x: Tensor, batch: Any = None, *_: Any) -> Tensor:
         rows = batch if isinstance(batch, Tensor) else None  # graph tokens lengthen it
+        if len(x) < self.batch.num_nodes:  # a mini-batch, whose seed nodes come first
+            self.batch = self.batch.subgraph(torch.arange(len(x), device=x.device))
         return predictions_of(self.call(x=x, batch=rows))
 
 
@@ -67,29 +72,39 @@ def build_part(kind: str, entry: Any, cfg: CfgNode, dataset: Dataset, dim: int) 
     """A registered encoder or head as a plain module, whichever form it has."""
     if is_plain(entry):
         return entry.build(cfg, dataset, dim)
-    return borrowed(kind, entry, dataset, dim)
+    return wrap_part(kind, entry, dataset, dim)
 
 
-def borrowed(kind: str, entry: Any, dataset: Dataset, dim: int) -> Borrower:
+def wrap_part(kind: str, entry: Any, dataset: Dataset, dim: int) -> Wrapper:
     """An encoder or head in GraphGym's form, built as GraphGym would."""
-    share(dataset)
-    with registry.bare_names():
-        if kind == "head":
-            return BatchHead(entry(dim_in=dim, dim_out=dataset.outputs))
-        return BatchEncoder(entry(dim), "x" if kind == "node_encoder" else "edge_attr")
+    if kind == "head":
+        return BatchHead(construct(entry, dataset, dim_in=dim, dim_out=dataset.outputs))
+    field = "x" if kind == "node_encoder" else "edge_attr"
+    return BatchEncoder(construct(entry, dataset, dim), field)
 
 
-def borrowers(network: nn.Module) -> list[Borrower]:
-    return [module for module in network.modules() if isinstance(module, Borrower)]
+def build_layer(entry: Any, cfg: CfgNode, dataset: Dataset, dim: int, edge_dim: int) -> nn.Module:
+    """A layer in GraphGym's form that keeps the width ``dim``."""
+    layer_config = new_layer_config(dim, dim, 1, has_act=False, has_bias=True, cfg=cfg)
+    return construct(entry, dataset, replace(layer_config, edge_dim=edge_dim))
 
 
-def lend_batches(network: nn.Module) -> None:
-    """Have ``network(data)`` lend a batch to its modules that need one, for that pass."""
-    if borrowers(network):
-        network.register_forward_pre_hook(lambda model, args: _lend(model, whole_batch(args[0])))
-        network.register_forward_hook(lambda model, *_: _lend(model, None))
+def wrappers(network: nn.Module) -> list[Wrapper]:
+    return [module for module in network.modules() if isinstance(module, Wrapper)]
 
 
-def _lend(network: nn.Module, batch: Data | None) -> None:
-    for module in borrowers(network):
+def share_batch(network: nn.Module) -> None:
+    """Have ``network(data)`` give one batch to its wrappers, unless an inner network does."""
+    if new := [module for module in wrappers(network) if not module.connected]:
+        network.register_forward_pre_hook(lambda net, args: _set_batch(net, whole_batch(args[0])))
+        network.register_forward_hook(lambda net, *_: _set_batch(net, None))
+    for module in new:
+        module.connected = True
+
+
+def _set_batch(network: nn.Module, batch: Data | None) -> None:
+    for module in wrappers(network):
         module.batch = batch
+
+
+borrowers = wrappers  # until callers are renamed

@@ -8,7 +8,7 @@ from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import dgtat, functions, registry
 from graphgps_dgtat.graphgym.bridge import build_part
-from graphgps_dgtat.graphgym.global_config import adopt, outline
+from graphgps_dgtat.graphgym.global_config import current_config, current_dataset
 from graphgps_dgtat.graphgym.layers.dgtat import latest_state
 from graphgps_dgtat.graphgym.parts import Head, split_rows
 from graphgps_dgtat.nn.dgtat.ends import GraphHead
@@ -98,8 +98,8 @@ class DGTATHead(dgtat.DGTATPart):
 
     def __init__(self, dim_in: int, dim_out: int) -> None:
         super().__init__()
-        self.settings = adopt()
-        self.head = self.plain(self.settings, outline(dim_out=dim_out), dim_in)
+        self.settings = current_config()
+        self.head = self.plain(self.settings, current_dataset(dim_out=dim_out), dim_in)
 
     @staticmethod
     def plain(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:

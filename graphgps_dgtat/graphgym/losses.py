@@ -7,11 +7,10 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch_geometric.graphgym.config import cfg as global_cfg
 from yacs.config import CfgNode
 
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym import registry
+from graphgps_dgtat.graphgym import global_config, registry
 from graphgps_dgtat.training.objective import LOSSES, Objective
 
 
@@ -22,7 +21,7 @@ class _OurLoss:
     name: str
 
     def __call__(self, pred: Tensor, true: Tensor) -> tuple[Tensor, Tensor] | None:
-        if global_cfg.model.loss_fun != registry.prefixed(self.name):
+        if global_config.loss_name() != registry.prefixed(self.name):
             return None
         output = pred.reshape(len(pred), -1)
         if self.name in LOSSES["regression"]:
@@ -54,11 +53,12 @@ def users_loss(cfg: CfgNode) -> Callable[[Tensor, Tensor], Tensor | None] | None
 
 
 def is_claimed(cfg: CfgNode) -> bool:
-    """Whether another registered loss takes up the published config. Only a call can tell."""
+    """Whether another registered loss answers for this config. Only a call can tell."""
     for loss in _others(cfg):
         try:
-            if loss(torch.zeros(2, 2), torch.arange(2)) is not None:
-                return True
+            with global_config.published(cfg):
+                if loss(torch.zeros(2, 2), torch.arange(2)) is not None:
+                    return True
         except Exception:  # it wanted other shapes, so it is this one
             return True
     return False

@@ -12,7 +12,7 @@ from yacs.config import CfgNode
 
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import registry
-from graphgps_dgtat.graphgym.global_config import adopt
+from graphgps_dgtat.graphgym.global_config import current_config
 from graphgps_dgtat.training.optimizers import OPTIMIZERS, OptimSettings, named_optimizer
 from graphgps_dgtat.training.schedules import SCHEDULES, Schedule, ScheduleSettings
 
@@ -35,7 +35,7 @@ class _OurScheduler:
     name: str
 
     def __call__(self, optimizer: Optimizer, max_epoch: int) -> "Scheduler":
-        return Scheduler(optimizer, _settings(adopt(), self.name), max_epoch)
+        return Scheduler(optimizer, _settings(current_config(), self.name), max_epoch)
 
 
 class Scheduler:

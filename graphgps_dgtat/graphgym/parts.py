@@ -15,7 +15,7 @@ from yacs.config import CfgNode
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.graphgym import registry
-from graphgps_dgtat.graphgym.global_config import adopt, outline
+from graphgps_dgtat.graphgym.global_config import current_config, current_dataset
 from graphgps_dgtat.nn.encoders import edge_input
 from graphgps_dgtat.nn.names import rename
 from graphgps_dgtat.ops.graph.batches import graph_ids
@@ -63,7 +63,7 @@ class NodeEncoder(Part):
 
     def __init__(self, dim_emb: int) -> None:
         super().__init__()
-        self.encoder = self.build(adopt(), outline(), dim_emb)
+        self.encoder = self.build(current_config(), current_dataset(), dim_emb)
 
     def forward(self, batch: Data) -> Data:
         batch.x = self.encoder(batch.x)
@@ -77,7 +77,7 @@ class EdgeEncoder(Part):
 
     def __init__(self, dim_emb: int) -> None:
         super().__init__()
-        self.encoder = self.build(adopt(), outline(), dim_emb)
+        self.encoder = self.build(current_config(), current_dataset(), dim_emb)
 
     def forward(self, batch: Data) -> Data:
         batch.edge_attr = self.encoder(edge_input(batch))
@@ -93,7 +93,7 @@ class Head(Part):
 
     def __init__(self, dim_in: int, dim_out: int) -> None:
         super().__init__()
-        self.head = self.build(adopt(), outline(dim_out=dim_out), dim_in)
+        self.head = self.build(current_config(), current_dataset(dim_out=dim_out), dim_in)
 
     def forward(self, batch: Data) -> tuple[Tensor, Tensor]:
         return split_rows(self.head(batch.x, *graph_ids(batch)), batch)

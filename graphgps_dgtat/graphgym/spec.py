@@ -1,4 +1,4 @@
-"""What a model family tells the harness: how to build and feed it."""
+"""What a model family tells the runner: how to build and feed it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ from yacs.config import CfgNode
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.graphgym import registry
-from graphgps_dgtat.graphgym.bridge import lend_batches
-from graphgps_dgtat.graphgym.global_config import adopt, outline
+from graphgps_dgtat.graphgym.bridge import share_batch
+from graphgps_dgtat.graphgym.global_config import current_config, current_dataset, publish
 from graphgps_dgtat.graphgym.loaders.own_data import scale_outputs
 from graphgps_dgtat.graphgym.parts import encodings_of, named_encoders, split_rows
 
@@ -37,9 +37,10 @@ class ModelSpec:
     name: str | None = None
 
     def make(self, cfg: CfgNode, dataset: Dataset) -> nn.Module:
-        """The model, ready to be called."""
+        """The model, ready to be called. Its config stays published while it trains or predicts."""
+        publish(cfg)
         model = self.build(cfg, dataset)
-        lend_batches(model)
+        share_batch(model)
         scale_outputs(model, dataset)
         return model
 
@@ -51,9 +52,9 @@ class ModelSpec:
 
     def __call__(self, dim_in: int, dim_out: int) -> "Network":
         """The network as GraphGym builds one."""
-        cfg = adopt({"model.type": self.name} if self.name else None)
+        cfg = current_config({"model.type": self.name} if self.name else None)
         self.check(cfg)
-        return Network(self.make(cfg, outline(dim_in, dim_out)))
+        return Network(self.make(cfg, current_dataset(dim_in, dim_out)))
 
 
 class Network(nn.Module):

@@ -1,11 +1,10 @@
 """Polynormer (Deng et al., 2024, "Polynomial-Expressive Graph Transformer in Linear Time")."""
 
 import torch
-import torch_geometric
 from torch import Tensor, nn
 from torch_geometric.data import Data
+from torch_geometric.nn.attention import PolynormerAttention
 
-from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.models.gat import StaticAttention
 from graphgps_dgtat.nn.dropout import Dropout
 from graphgps_dgtat.nn.features import FeatureLinear
@@ -57,9 +56,6 @@ class Polynormer(nn.Module):
         local_steps: int = 0,
     ) -> None:
         super().__init__()
-        attention = getattr(torch_geometric.nn.attention, "PolynormerAttention", None)
-        if attention is None:
-            raise InputError("Polynormer needs torch-geometric 2.7 or newer. Upgrade it.")
         self.encoder = FeatureLinear(dim_in, dim, dropout=input_dropout)
         self.dropout, self.norm = Dropout(dropout), nn.LayerNorm(dim)
         self.local_layers = nn.ModuleList(
@@ -67,7 +63,7 @@ class Polynormer(nn.Module):
         )
         self.global_layers = nn.Sequential(
             *(
-                attention(dim, heads, dim // heads, beta, qkv_bias=True, dropout=dropout)
+                PolynormerAttention(dim, heads, dim // heads, beta, qkv_bias=True, dropout=dropout)
                 for _ in range(global_layers)
             )
         )

@@ -5,8 +5,6 @@ import torch_geometric
 from torch import Tensor, nn
 from torch_geometric.data import Data
 
-from graphgps_dgtat.errors import InputError
-
 
 class SGFormer(nn.Module):
     """A linear map of w · GCN(x) + (1 − w) · attention(x), with linear attention over all nodes.
@@ -31,8 +29,6 @@ class SGFormer(nn.Module):
         graph_weight: float,
     ) -> None:
         super().__init__()
-        if not hasattr(torch_geometric.nn.models, "SGFormer"):
-            raise InputError("SGFormer needs torch-geometric 2.7 or newer. Upgrade it.")
         self.parts = torch_geometric.nn.models.SGFormer(
             dim_in,
             dim,

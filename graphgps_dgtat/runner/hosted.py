@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from torch import nn
-from torch_geometric.graphgym.config import cfg as global_cfg
 
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import registry, training_settings
-from graphgps_dgtat.graphgym.global_config import adopt
+from graphgps_dgtat.graphgym.global_config import current_config
 from graphgps_dgtat.graphgym.networks.registered import RegisteredNetwork
 from graphgps_dgtat.graphgym.spec import Network
 from graphgps_dgtat.runner import training
@@ -46,7 +45,7 @@ class Mode:
                 "train.mode dgtat needs data from the loader dgtat: choose a model.type that "
                 "starts with dgtat, or a dataset.format that only this package has."
             )
-        cfg = adopt({"train.mode": registry.PREFIX}, training_settings.KEYS)
+        cfg = current_config({"train.mode": registry.PREFIX}, training_settings.KEYS)
         check_training(cfg)
         training.check_task(cfg, loaded.dataset)
         network = model.model if isinstance(getattr(model, "model", None), Network) else model
@@ -55,7 +54,7 @@ class Mode:
             training.make_sources(cfg, loaded.encoded, loaded.split, cfg.seed),
             training.loop_settings(cfg, loaded.dataset),
             seed=cfg.seed,
-            folder=Path(global_cfg.run_dir),
+            folder=Path(cfg.run_dir),
         )
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 import torch
-import torch_geometric
 from torch_geometric.data import Batch, Data
 from torch_geometric.utils import to_undirected
 
@@ -225,8 +224,6 @@ HARDER_GRAPHS = ["airports-usa", "airports-brazil", "squirrel-filtered", "minesw
 
 @pytest.mark.parametrize("model", ["gcn", "sage", "gat", "sgformer", "polynormer", "exphormer"])
 def test_a_rival_has_configs_for_the_harder_graphs_and_trains(model, tmp_path):
-    if model in ("sgformer", "polynormer") and not hasattr(torch_geometric.nn.models, "SGFormer"):
-        pytest.skip("needs PyG 2.7")
     files = [CONFIGS / model / f"{name}.yaml" for name in HARDER_GRAPHS]
     assert {load_config(file).model.type for file in files} == {f"dgtat_{model}"}
     brief = ["model.type", f"dgtat_{model}", "optim.max_epoch", 2, "num_threads", 1]

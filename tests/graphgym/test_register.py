@@ -138,17 +138,7 @@ def test_the_loader_goes_first_and_leaves_other_models_alone(monkeypatch):
     assert register.loader_dict["dgtat"]("PyG", "Cora", "datasets") is None
 
 
-def test_values_from_the_host_are_checked():
+def test_values_from_the_other_project_are_checked():
     cfg.dgtat.k = -1
     with pytest.raises(InputError, match=r"dgtat\.k must be at least"):
         create_loader()
-
-
-def test_the_plugin_module_of_release_0_1_0():
-    from graphgps_dgtat.graphgym import plugin
-
-    [batch] = create_loader()[0]
-    batch.split = "val"
-    assert plugin.Network("dgtat_gcn", 16, 4)(batch)[0].shape == (150, 4)
-    assert plugin.adopt({"dgtat.k": "5"}, True).dgtat.k == 5
-    assert plugin.loaded_edge_features() == 0

@@ -17,7 +17,6 @@ from graphgps_dgtat.nn.block import BlockOptions
 
 N, DIM, HEADS = 9, 8, 2
 SIZES = {"dim": DIM, "layers": 2, "heads": HEADS, "dropout": 0.0}
-recent_pyg = pytest.mark.skipif(not hasattr(pyg.models, "SGFormer"), reason="needs PyG 2.7")
 
 
 @pytest.fixture
@@ -38,7 +37,6 @@ def test_graphsage_is_pygs_layer_whatever_the_block_says(data):
     assert_close(model(data), expected)
 
 
-@recent_pyg
 def test_sgformer_is_pygs_before_the_softmax(data):
     model = SGFormer(5, 3, **SIZES, global_layers=1, graph_weight=0.8)
     expected = model.parts(data.x, data.edge_index, torch.zeros(N, dtype=torch.long))
@@ -50,7 +48,6 @@ def polynormer(**options):
     return Polynormer(5, 3, **SIZES, global_layers=1, input_dropout=0.0, beta=0.3, **options)
 
 
-@recent_pyg
 def test_polynormer_follows_its_formula(data):
     model, total = polynormer(), 0
     x, edges = model.encoder(data.x), add_self_loops(data.edge_index, num_nodes=N)[0]
@@ -69,7 +66,6 @@ def test_polynormer_follows_its_formula(data):
     assert_close(model(data), model.head(x))
 
 
-@recent_pyg
 def test_polynormer_starts_locally_and_its_weights_know_their_stage(data):
     model = polynormer(local_steps=2)
     for step in (1, 2, 3):

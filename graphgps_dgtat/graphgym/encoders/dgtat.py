@@ -6,7 +6,7 @@ from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.graphgym import dgtat, registry
-from graphgps_dgtat.graphgym.global_config import adopt, outline
+from graphgps_dgtat.graphgym.global_config import current_config, current_dataset
 from graphgps_dgtat.graphgym.networks.options import block_options
 from graphgps_dgtat.nn.dgtat.ends import Stem
 from graphgps_dgtat.nn.encoders import edge_input
@@ -18,7 +18,7 @@ class DGTATNodeEncoder(dgtat.DGTATPart):
 
     def __init__(self, dim: int) -> None:
         super().__init__()
-        self.stem = self.plain(adopt(), outline(), dim)
+        self.stem = self.plain(current_config(), current_dataset(), dim)
 
     @staticmethod
     def plain(cfg: CfgNode, dataset: Dataset, dim: int) -> Stem:
@@ -36,8 +36,8 @@ class DGTATEdgeEncoder(dgtat.DGTATPart):
 
     def __init__(self, dim: int) -> None:
         super().__init__()
-        own = outline().graphs[0].num_edge_features
-        self.map = FeatureLinear(own + dgtat.sizes(adopt()).walk_length, dim)
+        own = current_dataset().graphs[0].num_edge_features
+        self.map = FeatureLinear(own + dgtat.sizes(current_config()).walk_length, dim)
 
     def forward(self, batch: Data) -> Data:
         batch.edge_attr = self.map(torch.column_stack([edge_input(batch), batch.dgtat_rrwp]))

@@ -10,7 +10,7 @@ from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import registry
-from graphgps_dgtat.graphgym.bridge import lend_batches
+from graphgps_dgtat.graphgym.bridge import share_batch
 from graphgps_dgtat.graphgym.encoders import positional
 from graphgps_dgtat.graphgym.encoders.inputs import named_node_encoder
 from graphgps_dgtat.graphgym.encoders.positional import APPENDING, BIAS, NAMES, SPECTRAL
@@ -88,7 +88,7 @@ class Composed(NodeEncoder):
     def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
         encoder = FeatureEncoder(node_encoder(cfg, dataset))
         encoder.freeze_unused(edges=False)
-        lend_batches(encoder)
+        share_batch(encoder)
         return encoder
 
     def forward(self, batch: Data) -> Data:

@@ -1,17 +1,15 @@
 """GraphGPS's two layers for GraphGym's ``gnn``, and GraphGym's layers for ``custom_gnn``."""
 
-from dataclasses import replace
-
 from torch import Tensor
 from torch_geometric.data import Data
-from torch_geometric.graphgym.models.layer import LayerConfig, new_layer_config
+from torch_geometric.graphgym.models.layer import LayerConfig
 from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import functions, registry
-from graphgps_dgtat.graphgym.bridge import Borrower
-from graphgps_dgtat.graphgym.global_config import adopt, share
+from graphgps_dgtat.graphgym.bridge import Wrapper, build_layer
+from graphgps_dgtat.graphgym.global_config import current_config
 from graphgps_dgtat.graphgym.layers.mixing import lacks_edge_features
 from graphgps_dgtat.graphgym.parts import Part
 from graphgps_dgtat.nn.gps.branches import LOCAL_MODELS, BranchOptions
@@ -25,7 +23,7 @@ class _EdgeConv(Part):
         super().__init__()
         if layer_config.dim_in != layer_config.dim_out:
             raise InputError(
-                f"gnn.layer_type {adopt().gnn.layer_type} keeps the width, but would get "
+                f"gnn.layer_type {current_config().gnn.layer_type} keeps the width, but would get "
                 f"{layer_config.dim_in} columns and give {layer_config.dim_out}. Use a node "
                 "encoder or gnn.layers_pre_mp, and gnn.stage_type stack or skipsum."
             )
@@ -49,7 +47,7 @@ class GINELayer(_EdgeConv):
 class GatedLayer(_EdgeConv):
     def __init__(self, layer_config: LayerConfig) -> None:
         super().__init__(layer_config)
-        act = functions.act(adopt())
+        act = functions.act(current_config())
         self.model = GatedGCN(layer_config.dim_out, act, residual=False, edge_residual=False)
 
     def forward(self, batch: Data) -> Data:
@@ -60,7 +58,7 @@ class GatedLayer(_EdgeConv):
 registry.register_ours("layer", {"gineconv": GINELayer, "gatedgcnconv": GatedLayer})
 
 
-class BatchConv(Borrower):
+class BatchConv(Wrapper):
     """The layer ``name``, by default that of ``gnn.layer_type``, called as a convolution.
 
     The ``first`` of a stack puts the edge features on the batch, where later ones find them.
@@ -70,11 +68,7 @@ class BatchConv(Borrower):
         self, cfg: CfgNode, dataset: Dataset, first: bool, name: str | None = None
     ) -> None:
         entry, dim = registry.lookup("layer", name or cfg.gnn.layer_type), cfg.gnn.dim_inner
-        if first:
-            share(dataset)
-        layer_config = new_layer_config(dim, dim, 1, has_act=False, has_bias=True, cfg=cfg)
-        with registry.bare_names():
-            super().__init__(entry(replace(layer_config, edge_dim=dim)))
+        super().__init__(build_layer(entry, cfg, dataset, dim, edge_dim=dim))
         self.first = first
 
     def forward(self, x: Tensor, edge_index: Tensor, e: Tensor | None) -> Tensor:

@@ -3,21 +3,20 @@
 Either way s, p, e and the virtual nodes go from layer to layer as ``batch.dgtat_state``.
 """
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from torch import Tensor, nn
 from torch_geometric.data import Data
 from torch_geometric.graphgym.config import cfg as global_cfg
-from torch_geometric.graphgym.models.layer import LayerConfig, new_layer_config
+from torch_geometric.graphgym.models.layer import LayerConfig
 from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import dgtat, registry
-from graphgps_dgtat.graphgym.bridge import Borrower
-from graphgps_dgtat.graphgym.global_config import adopt, outline, share
+from graphgps_dgtat.graphgym.bridge import Wrapper, build_layer
+from graphgps_dgtat.graphgym.global_config import current_config, current_dataset
 from graphgps_dgtat.graphgym.networks.options import block_options
 from graphgps_dgtat.nn.block import Block, BlockOptions
 from graphgps_dgtat.nn.dgtat.attention import TripleAttention
@@ -35,7 +34,7 @@ class Layer(dgtat.DGTATPart):
 
     def __init__(self, layer_config: LayerConfig) -> None:
         super().__init__()
-        cfg, dataset = adopt(), outline()
+        cfg, dataset = current_config(), current_dataset()
         built, layers, edges = global_cfg.share.get("dgtat_layers") or (
             (0, max(cfg.gnn.layers_mp, 1), _edge_width(cfg, dataset))
         )
@@ -110,7 +109,7 @@ def latest_state(batch: Data, cfg: CfgNode) -> State:
     return start_state(batch, dgtat.sizes(cfg), dgtat.attention_options(cfg), self_loops=False)
 
 
-class BatchLayer(Borrower):
+class BatchLayer(Wrapper):
     """A registered layer in the place of the attention, inside DGTAT's ``Block``.
 
     From ``dim`` on, its arguments are those of ``DGTATLayer``.
@@ -129,11 +128,8 @@ class BatchLayer(Borrower):
         edge_features: int,
         **_: bool | int | AttentionOptions | None,
     ) -> None:
-        share(dataset)
         global_cfg.share.dgtat_layers = (depth - 1, cfg.gt.layers, edge_features)
-        layer_config = new_layer_config(dim, dim, 1, has_act=False, has_bias=True, cfg=cfg)
-        with registry.bare_names():
-            super().__init__(entry(replace(layer_config, edge_dim=edge_features)))
+        super().__init__(build_layer(entry, cfg, dataset, dim, edge_features))
         self.block, self.settings = Block(dim, block, depth), cfg
 
     def start(self, data: Data, edge_features: Tensor | None = None) -> State:

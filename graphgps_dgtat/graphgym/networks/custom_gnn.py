@@ -33,7 +33,7 @@ _IGNORE_EDGES = ("gcn", "gcnconv")
 _WALK_READERS = ("DummyEdge", "TypeDictEdge", "LinearEdge", "VOCEdge", "COCOEdge")
 
 
-def _borrowed(cfg: CfgNode) -> bool:
+def _is_registered(cfg: CfgNode) -> bool:
     """Whether the layer is one in GraphGym's form: a user's, or one that no upstream has here."""
     name = cfg.gnn.layer_type
     return name != "dgtat" and (name not in _KNOWN or registry.is_users("layer", name))
@@ -44,7 +44,7 @@ def _check(cfg: CfgNode) -> None:
     gps_family.check(cfg, "gnn.dim_inner")
     if cfg.gnn.layer_type == "dgtat":
         dgtat.attention_options(cfg)
-    elif _borrowed(cfg):
+    elif _is_registered(cfg):
         if registry.lookup("layer", name := cfg.gnn.layer_type) is None:
             raise registry.unknown(
                 "gnn.layer_type", name, sorted({*_KNOWN, *registry.names("layer")})
@@ -65,7 +65,7 @@ def _encodings(cfg: CfgNode) -> list[Encoding]:
         encodings.append(AddEdgeWalks(steps))
     if name == "dgtat":
         return encodings + dgtat.encodings(cfg, mixing.dgtat_sizes(cfg))
-    return encodings + encodings_of(cfg, [registry.lookup("layer", name)] * _borrowed(cfg))
+    return encodings + encodings_of(cfg, [registry.lookup("layer", name)] * _is_registered(cfg))
 
 
 def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
@@ -86,7 +86,7 @@ def _layer(cfg: CfgNode, dataset: Dataset, depth: int, edges: bool) -> nn.Module
     gnn, name, dim = cfg.gnn, cfg.gnn.layer_type, cfg.gnn.dim_inner
     ffn = dialect(cfg) == "GNNPlus" if gnn.ffn is None else gnn.ffn
     options = custom_gnn.LayerOptions(dim, functions.act(cfg), gnn.dropout, gnn.residual, ffn)
-    if _borrowed(cfg):
+    if _is_registered(cfg):
         conv = BatchConv(cfg, dataset, first=depth == 1)
         return custom_gnn.ConvLayer(conv, options, options.act, batch_norm=True)
     if name == "dgtat":

@@ -15,7 +15,7 @@ from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import dgtat, functions, registry
-from graphgps_dgtat.graphgym.bridge import borrowed
+from graphgps_dgtat.graphgym.bridge import wrap_part
 from graphgps_dgtat.graphgym.encoders import inputs
 from graphgps_dgtat.graphgym.encoders.dgtat import DGTATNodeEncoder
 from graphgps_dgtat.graphgym.heads import DGTATHead
@@ -95,7 +95,7 @@ def _build(cfg: CfgNode, dataset: Dataset) -> DGTAT:
         layer=_layer(cfg, dataset),
         head=partial(head.plain, cfg, dataset)
         if own_head
-        else partial(borrowed, "head", head, dataset),
+        else partial(wrap_part, "head", head, dataset),
     )
 
 
@@ -103,7 +103,7 @@ def _stem(cfg: CfgNode, dataset: Dataset) -> nn.Module:
     entry, dim = registry.table("node_encoder")[registry.PREFIX], cfg.gt.dim_hidden
     if entry is DGTATNodeEncoder:
         return entry.plain(cfg, dataset, dim)
-    return Stem(borrowed("node_encoder", entry, dataset, dim), 0, dim)
+    return Stem(wrap_part("node_encoder", entry, dataset, dim), 0, dim)
 
 
 def _layer(cfg: CfgNode, dataset: Dataset) -> Callable[..., nn.Module]:

@@ -13,7 +13,7 @@ from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.encodings.hop_features import AddHopFeatures
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import dgtat
-from graphgps_dgtat.graphgym.bridge import borrowers
+from graphgps_dgtat.graphgym.bridge import wrappers
 from graphgps_dgtat.graphgym.networks.minibatch_memory import peak_bytes
 from graphgps_dgtat.graphgym.networks.options import block_options
 from graphgps_dgtat.graphgym.node_batches import in_use
@@ -77,7 +77,7 @@ def _check(cfg: CfgNode) -> None:
 
 
 def _wrap(cfg: CfgNode, model: Any) -> nn.Module:
-    if found := borrowers(model):
+    if found := wrappers(model):
         raise InputError(
             f"{type(found[0].module).__name__} takes a whole graph, and train.sampler "
             f"{cfg.train.sampler} has none to give. Set train.sampler full_batch."

@@ -14,7 +14,7 @@ from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import registry
 from graphgps_dgtat.graphgym.bridge import predictions_of, whole_batch
 from graphgps_dgtat.graphgym.encoders import posenc
-from graphgps_dgtat.graphgym.global_config import publish, share
+from graphgps_dgtat.graphgym.global_config import construct, publish
 from graphgps_dgtat.graphgym.networks.stacked import with_stacked
 from graphgps_dgtat.graphgym.parts import check_parts, encodings_of, is_part, named_parts
 from graphgps_dgtat.graphgym.spec import ModelSpec
@@ -77,7 +77,7 @@ def _names() -> list[str]:
     )
 
 
-def _our_parts_on_offer(cfg: CfgNode) -> AbstractContextManager[None]:
+def _bare_names(cfg: CfgNode) -> AbstractContextManager[None]:
     """For a network that reads the tables itself, by the names in the config."""
     name = cfg.dataset.node_encoder_name
     composed = [("node_encoder", name, posenc.Composed)] if posenc.is_composed(name) else []
@@ -86,7 +86,7 @@ def _our_parts_on_offer(cfg: CfgNode) -> AbstractContextManager[None]:
 
 def _check(cfg: CfgNode) -> None:
     """Only GraphGym's own ``gnn`` is known to look every part up. Others may read names freely."""
-    with _our_parts_on_offer(cfg):
+    with _bare_names(cfg):
         named = named_parts(cfg)
         if cfg.model.type == "gnn":
             keys = {"stage": "gnn.stage_type", "act": "gnn.act", "pooling": "model.graph_pooling"}
@@ -97,18 +97,17 @@ def _check(cfg: CfgNode) -> None:
 
 
 def _encodings(cfg: CfgNode) -> list[Encoding]:
-    with _our_parts_on_offer(cfg):
+    with _bare_names(cfg):
         entries = [registry.table(kind).get(name) for kind, name, _ in named_parts(cfg)]
     return encodings_of(cfg, entries)
 
 
 def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
-    publish(cfg)
-    share(dataset)
+    publish(cfg)  # dgtat.stack may have changed the encoders that the network is to look up
     entry, dim_in = registry.lookup("network", cfg.model.type), dataset.graphs[0].x.size(1)
     try:
-        with _our_parts_on_offer(cfg):
-            return RegisteredNetwork(entry(dim_in=dim_in, dim_out=dataset.outputs))
+        with _bare_names(cfg):
+            network = construct(entry, dataset, dim_in=dim_in, dim_out=dataset.outputs)
     except KeyError as error:  # GraphGym looks layers, heads and encoders up without a check
         keys = [key for key, value in flatten(cfg).items() if (value,) == error.args]
         if not keys:
@@ -117,3 +116,4 @@ def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
             f"{keys[0]} {error.args[0]} is not registered with GraphGym, where model.type "
             f"{cfg.model.type} looks for it. Change it, or pass the --plugin that registers it."
         ) from None
+    return RegisteredNetwork(network)

@@ -23,14 +23,14 @@ MIXTURES = [
 ]
 
 
-def host_config(cfg):
+def checkout_config(cfg):
     sizes = {"layer_type": "GINE+Transformer", "layers": 2, "n_heads": 2, "dim_hidden": 8}
     rest = {"dropout": 0.0, "attn_dropout": 0.0, "layer_norm": False, "batch_norm": True}
     cfg.gt = CfgNode(sizes | rest)
     cfg.model.type, cfg.dataset.edge_encoder = "GPSModel", True
 
 
-def host_loader(format, name, directory):
+def checkout_loader(format, name, directory):
     """Answers for every format, and stores the split as if there were one graph."""
     graphs = []
     for size in SIZES[:1] if name == "single" else SIZES:
@@ -42,35 +42,39 @@ def host_loader(format, name, directory):
     return dataset
 
 
-class HostLayer(nn.Linear):
+class CheckoutLayer(nn.Linear):
     def forward(self, batch):
         batch.x = super().forward(batch.x)
         return batch
 
 
-class HostModel(nn.Module):
+class CheckoutModel(nn.Module):
     def __init__(self, dim_in, dim_out):
         super().__init__()
         _local, _global = cfg.gt.layer_type.split("+")
         dim = cfg.gt.dim_hidden
-        self.encoder, self.edge_encoder = HostLayer(dim_in, dim), nn.Linear(1, dim)
-        self.layers = nn.Sequential(*(HostLayer(dim, dim) for _ in range(cfg.gt.layers)))
-        self.post_mp = HostLayer(dim, dim_out)
+        self.encoder, self.edge_encoder = CheckoutLayer(dim_in, dim), nn.Linear(1, dim)
+        self.layers = nn.Sequential(*(CheckoutLayer(dim, dim) for _ in range(cfg.gt.layers)))
+        self.post_mp = CheckoutLayer(dim, dim_out)
 
     def forward(self, batch):
         batch.edge_attr = self.edge_encoder(batch.edge_attr)
         return self.post_mp(self.layers(self.encoder(batch))).x
 
 
-@pytest.fixture(params=["host first", "plugin first"])
-def host(request):
-    """Registers the host before or after this package, as the two import orders would."""
+@pytest.fixture(params=["checkout first", "plugin first"])
+def checkout(request):
+    """Registers it before or after this package, as the two import orders would."""
     tables = (register.config_dict, register.loader_dict, register.network_dict)
-    added = ({"host": host_config}, {"host": host_loader}, {"GPSModel": HostModel})
+    added = (
+        {"checkout": checkout_config},
+        {"checkout": checkout_loader},
+        {"GPSModel": CheckoutModel},
+    )
     saved, settings = [dict(table) for table in tables], cfg.clone()
     for table, ours, theirs in zip(tables, saved, added, strict=True):
         table.clear()
-        table.update(theirs | ours if request.param == "host first" else ours | theirs)
+        table.update(theirs | ours if request.param == "checkout first" else ours | theirs)
     yield
     for table, before in zip((*tables, cfg), (*saved, settings), strict=True):
         table.clear()
@@ -90,10 +94,10 @@ def run(*overrides):
 
 
 @pytest.mark.parametrize("mixture", MIXTURES)
-def test_one_override_puts_dgtat_between_the_hosts_encoder_and_head(host, mixture):
+def test_one_override_puts_dgtat_between_the_checkouts_encoder_and_head(checkout, mixture):
     dataset, model, output = run(*mixture)
     assert [len(graph.dgtat_rwse) for graph in dataset] == list(SIZES)
-    assert isinstance(model, HostModel)
+    assert isinstance(model, CheckoutModel)
     assert len(model.layers) == cfg.gt.layers == 2
     assert isinstance(model.layers[1], MixedLayer)
     assert cfg.gt.layer_type in (mixture[1], "GINE+Transformer")
@@ -101,12 +105,12 @@ def test_one_override_puts_dgtat_between_the_hosts_encoder_and_head(host, mixtur
     assert all(weight.grad is not None for weight in model.parameters())
 
 
-def test_layers_read_the_positions_and_the_bias_that_the_hosts_encoder_leaves(host):
+def test_layers_read_the_positions_and_the_bias_that_the_checkouts_encoder_leaves(checkout):
     def config(cfg):
-        host_config(cfg)
+        checkout_config(cfg)
         cfg.posenc_EquivStableLapPE = CfgNode({"enable": True})
 
-    register.config_dict["host"] = config
+    register.config_dict["checkout"] = config
     set_cfg(cfg)
     cfg.dgtat.layer_types = ["CustomGatedGCN+DGTAT", "GINE+BiasedTransformer"]
     batch = Batch.from_data_list([load_dataset()[0]])
@@ -116,28 +120,28 @@ def test_layers_read_the_positions_and_the_bias_that_the_hosts_encoder_leaves(ho
     assert batch.pe_EquivStableLapPE.grad.any() and batch.attn_bias.grad.any()
 
 
-def test_a_single_graph_is_encoded_too(host):
+def test_a_single_graph_is_encoded_too(checkout):
     assert run("dataset.name", "single", "gt.layer_type", "DGTAT")[2].shape == (SIZES[0], 1)
 
 
-def test_a_run_without_dgtat_is_the_hosts_own(host):
+def test_a_run_without_dgtat_is_the_checkouts_own(checkout):
     dataset, _, output = run()
     after = torch.get_rng_state()
     torch.manual_seed(0)
-    plain = host_loader("", "", "")
+    plain = checkout_loader("", "", "")
     assert set(dataset[0].keys()) == set(plain._data.keys()) - {"train_graph_index"}
     del plain.slices["train_graph_index"]
-    assert torch.equal(HostModel(3, 1)(Batch.from_data_list(list(plain))), output)
+    assert torch.equal(CheckoutModel(3, 1)(Batch.from_data_list(list(plain))), output)
     assert torch.equal(torch.get_rng_state(), after)
 
 
-def test_wiring_twice_wraps_once(host):
+def test_installing_twice_wraps_once(checkout):
     set_cfg(cfg)
     set_cfg(cfg)
-    assert register.network_dict["GPSModel"].original is HostModel
+    assert register.network_dict["GPSModel"].original is CheckoutModel
 
 
-def test_a_bad_mixture_is_refused_before_the_host_loads_data(host):
-    register.loader_dict["host"] = lambda *_: pytest.fail("data was loaded")
+def test_a_bad_mixture_is_refused_before_the_checkout_loads_data(checkout):
+    register.loader_dict["checkout"] = lambda *_: pytest.fail("data was loaded")
     with pytest.raises(InputError, match="DummyEdge"):
         run("gt.layer_type", "GINE+DGTAT", "dataset.edge_encoder", False)

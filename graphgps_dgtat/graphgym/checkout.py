@@ -5,15 +5,13 @@ not know. So its model is wrapped, and a loader is put before its own. Both step
 drawing a random number, unless the config asks for DGTAT.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
 
 import torch
 from torch import nn
 from torch_geometric.data import Data, InMemoryDataset
-from torch_geometric.graphgym.config import cfg as host_cfg
 from torch_geometric.graphgym.register import loader_dict, network_dict
 from torch_geometric.utils import cumsum
 from yacs.config import CfgNode
@@ -22,6 +20,7 @@ from graphgps_dgtat.data.cache import encode
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym.global_config import overridden, snapshot
 from graphgps_dgtat.graphgym.layers import mixing
 from graphgps_dgtat.graphgym.networks import gps
 from graphgps_dgtat.graphgym.spec import ModelSpec
@@ -32,7 +31,7 @@ from graphgps_dgtat.nn.gps.layout import Layout
 LOADER = "dgtat_mixing"
 
 
-def wire() -> None:
+def install() -> None:
     """Wrap the checkout's model, if there is one, and put our loader first.
 
     Called at each ``set_cfg``, by when both packages are imported, in whichever order.
@@ -74,12 +73,12 @@ class _MixingModel:
         return self.original
 
     def __call__(self, dim_in: int, dim_out: int) -> nn.Module:
-        cfg = host_cfg
+        cfg = snapshot()
         if not _requested(cfg):
             return self.original(dim_in=dim_in, dim_out=dim_out)
         _check(cfg)
         narrow_edges = mixing.edge_width(cfg) < cfg.gt.dim_hidden  # GraphGPS looks for "PNA"
-        with _overridden(cfg.gt, {"layers": 0, "layer_type": "PNA+None" if narrow_edges else "+"}):
+        with overridden("gt", layers=0, layer_type="PNA+None" if narrow_edges else "+"):
             model = self.original(dim_in=dim_in, dim_out=dim_out)
         stable = _enabled(cfg, "posenc_EquivStableLapPE")
         layers = mixing.build_layers(cfg, edges=cfg.dataset.edge_encoder, equivstable=stable)
@@ -109,12 +108,12 @@ def _enabled(cfg: CfgNode, group: str) -> bool:
 
 def _load(format: str, name: str, directory: str) -> InMemoryDataset | None:
     """The next loader's data, with DGTAT's encodings; None if the config has no use for them."""
-    cfg = host_cfg
+    cfg = snapshot()
     if not _requested(cfg):
         return None
     _check(cfg)
     # GraphGPS fails on the degree histogram that it makes for PNA, which our layer does not need.
-    with _overridden(cfg.gt, {"layer_type": "+"}):
+    with overridden("gt", layer_type="+"):
         answers = (load(format, name, directory) for load in loader_dict.values() if load != _load)
         data = next((answer for answer in answers if answer is not None), None)
     if not isinstance(data, InMemoryDataset):
@@ -143,13 +142,3 @@ def _add_encodings(data: InMemoryDataset, name: str, encodings: list[Encoding]) 
         data._data[field] = torch.cat(parts)
         if data.slices is not None:
             data.slices[field] = cumsum(torch.tensor([len(part) for part in parts]))
-
-
-@contextmanager
-def _overridden(section: CfgNode, values: dict[str, object]) -> Iterator[None]:
-    before = {key: section[key] for key in values}
-    section.update(values)
-    try:
-        yield
-    finally:
-        section.update(before)
