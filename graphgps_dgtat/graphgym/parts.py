@@ -26,7 +26,7 @@ class Part(nn.Module):
 
     #: Whether it keeps its own initial weights, where GraphGym's ``gnn`` draws all anew.
     keeps_weights: ClassVar[bool] = False
-    #: The path to its plain module, which checkpoints leave out: so their names are upstream's.
+    #: The path to its plain module. State dicts leave it out, so that GraphGPS's checkpoints load.
     wrapper: ClassVar[str] = ""
 
     @staticmethod

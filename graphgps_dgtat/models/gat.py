@@ -73,7 +73,7 @@ class GAT(MessagePassingNetwork):
         GAT:    a_ij = LeakyReLU(a_s · v_j + a_t · v_i + w · e_ij)
         GATv2:  a_ij = a · LeakyReLU(v_j + W_T x_i + W_E e_ij)
 
-    Each head has its own share of the width. GAT ranks the senders alike for every i, but for
+    Each head has its own share of the width. GAT ranks the nodes j alike for every i, but for
     their edges; GATv2 need not. The terms in e exist only with an edge encoder.
     """
 

@@ -49,7 +49,7 @@ class GCNII(nn.Module):
         neighbors = neighbors_of(data)
         first = self.stem(data.x).relu()
         state, injected = dropout(first, self.dropout, self.training), self.alpha * first
-        identity = torch.eye(first.shape[1], dtype=first.dtype, device=first.device)
+        identity = torch.eye(first.shape[1], dtype=self.weights.dtype, device=first.device)
         for weight in identity.lerp(self.weights, self.betas):
             support = injected.add(neighbors.propagate(state), alpha=1 - self.alpha)
             state = relu_dropout(support @ weight, self.dropout, self.training)

@@ -18,7 +18,7 @@ class Graphormer(nn.Module):
 
     A node starts as its features plus learned embeddings of its in-degree and out-degree. A graph
     is read from a learned graph token; a model of nodes has none. The data needs
-    ``AddShortestPaths(distances, edges=edge_encoder is not None)``.
+    ``AddShortestPaths(distances)``; with ``edges=True`` the edges of only one path count.
 
     Args:
         encoder: x -> [N, shape.dim].

@@ -44,4 +44,5 @@ class SGFormer(nn.Module):
     def forward(self, data: Data) -> Tensor:
         parts, x = self.parts, data.x
         attended = parts.trans_conv(x, x.new_zeros(len(x), dtype=torch.long))
-        return parts.fc(attended.lerp(parts.graph_conv(x, data.edge_index), parts.graph_weight))
+        convolved = parts.graph_conv(x, data.edge_index)
+        return parts.fc(attended.lerp(convolved.to(attended.dtype), parts.graph_weight))

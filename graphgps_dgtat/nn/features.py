@@ -33,7 +33,7 @@ class FeatureLinear(nn.Linear):
             x = x.to_sparse_coo().coalesce()
             (rows, columns), entries = x.indices(), self.dropout(x.values().to(self.weight.dtype))
             out = aggregate(entries[:, None], self.weight.T, Pairs(columns, rows), len(x))
-        else:  # torch's own sparse products wait for the host
+        else:  # torch's own sparse products make the GPU wait for the CPU
             x = x.to_sparse_csr()
             entries, starts = self.dropout(x.values().to(self.weight.dtype)), x.crow_indices()[:-1]
             table = self.weight.T.contiguous()

@@ -168,7 +168,7 @@ class GraphormerHead(nn.Module):
 
 
 class SequenceHead(nn.Module):
-    """ogbg-code2's head: pooling, and a linear map for each place in a sequence of words.
+    """ogbg-code2's head: pooling, and a linear map for each position in a sequence of words.
 
     Shapes:
         x [N, dim] -> [graphs, length, words]

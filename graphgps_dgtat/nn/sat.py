@@ -85,7 +85,7 @@ class StructureExtractor(nn.Module):
         else:
             e = None if e is None else e.index_select(0, subgraphs.edges)
             last = self._states(x.index_select(0, subgraphs.nodes), e, subgraphs.edge_index)[-1]
-            parts = [x, torch.zeros_like(x).index_add_(0, subgraphs.centers, last)]
+            parts = [x, torch.zeros_like(x).index_add_(0, subgraphs.centers, last.to(x.dtype))]
         return self.out_proj(self.bn(torch.cat(parts, dim=1)))
 
     def _states(self, x: Tensor, e: Tensor | None, edge_index: Tensor) -> list[Tensor]:

@@ -8,7 +8,7 @@ from torch import Tensor
 from graphgps_dgtat.nn.encoders import LinearEncoder
 
 #: The published mean and deviation of each column. A node has the mean, deviation, maximum and
-#: minimum of three colours, and then its place; an edge has two measures of the boundary.
+#: minimum of three colours, and then its position; an edge has two measures of the boundary.
 STATISTICS: dict[str, tuple[list[float], list[float]]] = {
     "VOCNode": (
         [0.45824501, 0.43857411, 0.40561178, 0.067938097, 0.065604292, 0.065742709, 0.65212941,

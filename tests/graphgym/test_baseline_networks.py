@@ -13,7 +13,7 @@ from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.networks.registered import model_spec
-from graphgps_dgtat.nn.stacked import append_columns
+from graphgps_dgtat.nn.concatenated import Concatenated, FirstColumns, append_columns
 from graphgps_dgtat.runner import machine, pipeline
 from graphgps_dgtat.runner.building import checked_model
 from graphgps_dgtat.runner.config import load_config
@@ -127,6 +127,31 @@ def test_the_stacked_columns_are_dgtats():
     (_, data), own = prepared(cfg, dataset), AddDGTATEncodings(5)(dataset.graphs[0])
     assert data.stacked_nodes.equal(torch.cat([own.dgtat_lap, own.dgtat_rwse], dim=1))
     assert data.stacked_edges.equal(own.dgtat_rrwp)
+
+
+def test_a_model_that_reads_labels_takes_a_step_in_which_none_is_shown():
+    network = Concatenated(lambda data: data.x, FirstColumns(2), None, classes=3, hidden_share=0.5)
+    network.unused = torch.nn.Linear(1, 1)
+    data = Data(torch.rand(4, 2), known_labels=torch.full((4,), -1))
+    assert torch.equal(network(data), torch.cat([data.x, torch.zeros(4, 3)], dim=1))
+
+
+def test_graphormer_does_not_depend_on_how_a_ring_is_numbered():
+    ring = to_undirected(torch.stack([torch.arange(6), torch.arange(6).roll(1)]))
+    x, edges, order = torch.randn(6, 4), torch.randn(12, 2), torch.tensor([3, 5, 0, 4, 1, 2])
+    graphs = [Data(x, ring, edges), Data(x[order], order.argsort()[ring], edges)]
+    keys = "dataset.edge_encoder true dataset.edge_encoder_name LinearEdge"
+    changes = []
+    for more in ("", "dgtat.graphormer.paths one"):
+        cfg = load_config(None, f"model.type dgtat_graphormer {keys} {more}".split())
+        dataset = Dataset("ring", graphs, "node", "regression", 1)
+        model = model_spec(cfg).make(cfg, dataset).eval()
+        for weight in model.parameters():
+            torch.nn.init.normal_(weight, std=0.3)
+        [encode] = model_spec(cfg).encodings(cfg)
+        first, second = (model(encode(graph)) for graph in graphs)
+        changes.append((first[order] - second).abs().max())
+    assert changes[0] < 1e-4 < 1e-3 < changes[1]
 
 
 def test_standardized_columns_keep_the_statistics_of_training():

@@ -18,6 +18,7 @@ from graphgps_dgtat.models.message_passing import NetworkShape
 from graphgps_dgtat.models.mlp import MLP
 from graphgps_dgtat.models.nagphormer import NAGphormer
 from graphgps_dgtat.nn.block import BlockOptions
+from graphgps_dgtat.nn.path_bias import PathBias
 from graphgps_dgtat.nn.prenorm import TransformerShape
 
 N, DIM, HEADS = 9, 8, 2
@@ -212,6 +213,31 @@ def test_graphormer(level, edges):
     agree(model, AddShortestPaths(3, edges)(data), model.head(x[:1] if level == "graph" else x))
 
 
+def test_graphormers_edge_bias_is_the_mean_over_all_shortest_paths():
+    """A 3 x 3 grid, whose corners are too far apart for the table, and a node that is alone."""
+    pairs = ((i, j) for i in range(9) for j in range(9))
+    links = [(i, j) for i, j in pairs if abs(i % 3 - j % 3) + abs(i // 3 - j // 3) == 1]
+    data = AddShortestPaths(4)(Data(edge_index=torch.tensor(links).T, num_nodes=10))
+    hops, features, bias = data.path_hops.view(10, 10), torch.randn(24, 3), PathBias(2, 4, 3, False)
+    scores = bias.by_edge(features).view(24, 4, 2)
+
+    def total(i, j):
+        left = int(hops[i, j]) - 1
+        nearer = [(e, u) for e, (at, u) in enumerate(links) if at == i and hops[u, j] == left]
+        return sum((scores[e, left] + total(u, j)) / len(nearer) for e, u in nearer)
+
+    rows = [
+        bias.by_distance[:, int(hops[i, j])] + total(i, j) / hops[i, j].clamp(min=1)
+        for i in range(10)
+        for j in range(10)
+    ]
+    found = bias(data.path_hops, None, data.edge_index, features, torch.zeros(10).long())
+    agreeing = [found[0].flatten(1).T, torch.stack(rows)]
+    torch.testing.assert_close(*agreeing)
+    gradients = [torch.autograd.grad(b.square().sum(), bias.by_edge.weight) for b in agreeing]
+    torch.testing.assert_close(*gradients)
+
+
 @pytest.mark.parametrize("level", ["node", "graph"])
 def test_graphormers_slope_lowers_the_start_of_each_hop_after_the_first(level):
     def table(slope):
@@ -254,9 +280,10 @@ def test_nagphormer(hop_readout):
         lambda: graphormer("node", edges=True),
     ],
 )
-def test_a_graph_does_not_depend_on_its_batch(build):
+@pytest.mark.parametrize("one_path", [False, True])
+def test_a_graph_does_not_depend_on_its_batch(build, one_path):
     model = randomized(build())
-    graphs = [AddShortestPaths(3, edges=True)(graph(n)) for n in (4, 1, 12, 7, 1)]
+    graphs = [AddShortestPaths(3, edges=one_path)(graph(n)) for n in (4, 1, 12, 7, 1)]
     alone = torch.cat([model(data) for data in graphs])
     assert alone.unique(dim=0).size(0) > 2
     torch.testing.assert_close(model(Batch.from_data_list(graphs)), alone, atol=1e-4, rtol=1e-4)

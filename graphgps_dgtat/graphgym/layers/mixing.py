@@ -203,7 +203,7 @@ def build_layers(
     return layers
 
 
-def triple_attention(cfg: CfgNode, *, local: bool = False, **place: Any) -> TripleAttention:
+def triple_attention(cfg: CfgNode, *, local: bool = False, **options: Any) -> TripleAttention:
     """DGTAT inside another model's layer. ``local`` keeps it to the edges."""
     attention, block = dgtat.attention_options(cfg), cfg.dgtat.block
     return TripleAttention(
@@ -211,7 +211,7 @@ def triple_attention(cfg: CfgNode, *, local: bool = False, **place: Any) -> Trip
         dgtat_sizes(cfg),
         attention=replace(attention, sampling=False, virtual_nodes=False) if local else attention,
         block=BlockOptions(self_loops=block.self_loops, scaling=block.scaling),
-        **place,
+        **options,
     )
 
 

@@ -1,4 +1,4 @@
-"""The baselines' config keys, and how the harness builds and feeds each of them."""
+"""The baselines' config keys, and how the runner builds and feeds each of them."""
 
 from functools import partial
 
@@ -43,6 +43,11 @@ KEYS = {
     "dgtat.graphormer.distance_slope": Key(
         0.0, "Its bias starts lower by so much for each hop after the first.", minimum=0
     ),
+    "dgtat.graphormer.paths": Key(
+        "all",
+        "Average its edge bias over all shortest paths, or follow one, as published.",
+        choices=("all", "one"),
+    ),
     "dgtat.graphormer.input_dropout": _INPUT_DROPOUT,
     "dgtat.nagphormer.hops": Key(3, "NAGphormer's K: tokens beyond the node's own.", minimum=1),
     "dgtat.nagphormer.eigenvectors": Key(3, "Eigenvectors in NAGphormer's input.", minimum=0),
@@ -67,15 +72,15 @@ def _shared(cfg: CfgNode, dataset: Dataset) -> tuple[nn.Module, NetworkShape]:
 
 def width_of_node_task(cfg: CfgNode, dataset: Dataset) -> int:
     """The input width, for a model that only predicts nodes from real numbers."""
-    cure = "Choose another model.type, such as dgtat_gcn or dgtat_gt."
+    hint = "Choose another model.type, such as dgtat_gcn or dgtat_gt."
     if dataset.level != "node":
         raise InputError(
-            f"{cfg.model.type} predicts nodes, but {dataset.name} labels graphs. {cure}"
+            f"{cfg.model.type} predicts nodes, but {dataset.name} labels graphs. {hint}"
         )
     x = dataset.graphs[0].x
     if not x.is_floating_point():
         raise InputError(
-            f"{cfg.model.type} takes numbers, but {dataset.name}'s features are categories. {cure}"
+            f"{cfg.model.type} takes numbers, but {dataset.name}'s features are categories. {hint}"
         )
     return x.size(1)
 
@@ -153,6 +158,12 @@ def _eigenvectors(count: int) -> list[Encoding]:
     return [AddLaplacianVectors(count, skip_trivial=True)] if count else []
 
 
+def _shortest_paths(cfg: CfgNode) -> list[Encoding]:
+    section = cfg.dgtat.graphormer
+    one_path = section.paths == "one" and cfg.dataset.edge_encoder
+    return [AddShortestPaths(section.distances, edges=one_path)]
+
+
 def _mlp_memory(cfg: CfgNode, dataset: Dataset) -> float:
     return _block_memory(cfg, footprint.Step.of(cfg, dataset).nodes)
 
@@ -183,6 +194,7 @@ def _graphormer_memory(cfg: CfgNode, dataset: Dataset) -> float:
     pairs = step.graphs * length**2
     # The bias and its gradient, each pair's int64 index, and the lists of edges along the paths.
     bias = pairs * (8 * cfg.gt.n_heads + 16 + 200 * cfg.dataset.edge_encoder)
+    bias += 56 * step.edges * length * cfg.dataset.edge_encoder  # each edge with each end point
     blocks = footprint.transformer(cfg, step.nodes, step.graphs * length, cfg.gt.dim_hidden)
     return bias + blocks + footprint.attention_weights(cfg, step.graphs, length)
 
@@ -236,7 +248,7 @@ MODELS: dict[str, ModelSpec] = {
     ),
     "dgtat_graphormer": _spec(
         _graphormer,
-        lambda cfg: [AddShortestPaths(cfg.dgtat.graphormer.distances, cfg.dataset.edge_encoder)],
+        _shortest_paths,
         _check_attention,
         _graphormer_memory,
     ),

@@ -119,7 +119,6 @@ def pre_mp(cfg: CfgNode, dataset: Dataset) -> nn.Module | None:
 
 
 def head(cfg: CfgNode, dataset: Dataset) -> nn.Module:
-    """The prediction head, which must suit the level of the data set's labels."""
     return build_head(cfg, dataset, cfg.gnn.dim_inner)
 
 

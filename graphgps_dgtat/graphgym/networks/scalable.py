@@ -1,4 +1,4 @@
-"""SGFormer, Polynormer and Exphormer: their config keys, and how the harness builds them."""
+"""SGFormer, Polynormer and Exphormer: their config keys, and how the runner builds them."""
 
 from typing import Any
 

@@ -19,8 +19,8 @@ from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.encoders import inputs
 from graphgps_dgtat.graphgym.layers import mixing
 from graphgps_dgtat.graphgym.spec import ModelSpec
+from graphgps_dgtat.nn.concatenated import Concatenated, FirstColumns
 from graphgps_dgtat.nn.gps.branches import READ_EDGE_FEATURES
-from graphgps_dgtat.nn.stacked import FirstColumns, Stacked
 
 KEYS = {
     "dgtat.stack.encodings": Key(
@@ -30,10 +30,10 @@ KEYS = {
         kind=str,
     ),
     "dgtat.stack.size": Key(
-        None, "Columns of each stacked encoding. Not set: `dgtat.k`.", minimum=1, kind=int
+        None, "Columns of each appended encoding. Not set: `dgtat.k`.", minimum=1, kind=int
     ),
     "dgtat.stack.standardize": Key(
-        False, "Give each stacked column of the nodes mean 0 and variance 1, by BatchNorm."
+        False, "Give each appended column of the nodes mean 0 and variance 1, by BatchNorm."
     ),
     "dgtat.stack.profile": Key(False, "Append the logarithms of degrees and return probabilities."),
     "dgtat.stack.labels": Key(False, "Append the training labels, to classify one graph's nodes."),
@@ -49,7 +49,7 @@ _EDGE_MODELS = (
 
 
 def with_stacked(spec: ModelSpec) -> ModelSpec:
-    """``spec``, obeying ``dgtat.stack``. With nothing to stack, it is as it was."""
+    """``spec``, obeying ``dgtat.stack``. With nothing to append, it is as it was."""
 
     def build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
         return _build(spec, cfg, dataset) if _chosen(cfg) else spec.build(cfg, dataset)
@@ -107,7 +107,7 @@ def _check_edges_are_read(cfg: CfgNode) -> None:
 
 
 def _inner(cfg: CfgNode) -> CfgNode:
-    """The config of the wrapped model. Embeddings run before the stacking, so it sees numbers."""
+    """The config of the wrapped model. Category ids are embedded first, so it sees numbers."""
     if not _chosen(cfg):
         return cfg
     cfg = cfg.clone()
@@ -134,7 +134,7 @@ def _build(spec: ModelSpec, cfg: CfgNode, dataset: Dataset) -> nn.Module:
         widths["edge_attr"] = width + _size(cfg)
     widened = replace(dataset, graphs=_Widened(dataset.graphs, widths))
     network = spec.build(_inner(cfg), widened)
-    return Stacked(
+    return Concatenated(
         network,
         nodes,
         edges,

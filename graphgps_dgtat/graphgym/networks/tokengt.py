@@ -1,4 +1,4 @@
-"""TokenGT's config keys, and how the harness builds and feeds it."""
+"""TokenGT's config keys, and how the runner builds and feeds it."""
 
 import math
 from pathlib import Path

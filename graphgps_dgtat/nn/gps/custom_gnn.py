@@ -132,7 +132,7 @@ class EdgeSumConv(nn.Module):
     def forward(self, x: Tensor, edge_index: Tensor, e: Tensor) -> Tensor:
         source, target = edge_index
         messages = (self.lin(x).index_select(0, source) + e).relu()
-        return self.bias.expand_as(x).index_add(0, target, messages)
+        return self.bias.expand_as(x).index_add(0, target, messages.to(self.bias.dtype))
 
 
 def _gine(dim: int, *between: nn.Module) -> nn.Module:

@@ -50,4 +50,4 @@ class EquivStableGINE(nn.Module):
     def forward(self, x: Tensor, edge_index: Tensor, e: Tensor, distances: Tensor) -> Tensor:
         source, target = edge_index
         messages = (x.index_select(0, source) + e).relu() * self.mlp_r_ij(distances)
-        return self.nn(x.index_add(0, target, messages))
+        return self.nn(x.index_add(0, target, messages.to(x.dtype)))

@@ -52,7 +52,9 @@ class GatedGCN(nn.Module):
         source, target = edge_index
         t = self.D(x).index_select(0, target) + self.E(x).index_select(0, source) + self.C(e)
         gate = t.sigmoid() if self.mlp_r_ij is None else t.sigmoid() * self.mlp_r_ij(distances)
-        total = x.new_zeros(x.shape).index_add_(0, target, gate * self.B(x).index_select(0, source))
+        gate = gate.to(x.dtype)  # under autocast the linear maps give bfloat16
+        messages = gate * self.B(x).index_select(0, source)
+        total = x.new_zeros(x.shape).index_add_(0, target, messages)
         weight = x.new_full(x.shape, 1e-6).index_add_(0, target, gate)
         update = self.act_fn_x(self.bn_node_x(self.A(x) + total / weight))
         if self.updates_edges:

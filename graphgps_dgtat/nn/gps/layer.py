@@ -55,7 +55,7 @@ class GPSLayer(nn.Module):
         self.norm2 = _NORMS[norm](dim)
 
     def freeze_unused(self, *, gets_edges: bool, edges_read_later: bool) -> None:
-        """Freeze the parameters that, at this place in a network, can get no gradient."""
+        """Freeze the parameters that, at this depth of a network, can get no gradient."""
         if isinstance(self.local_model, GatedGCN) and not edges_read_later:
             self.local_model.stop_updating_edges()
         if isinstance(self.local_model, GATConv) and not gets_edges:

@@ -59,9 +59,8 @@ class SANAttention(nn.Module):
         weights = softmax(scores, target, num_nodes=len(x)) if self.separate else _weigh(scores)
         values = self.V(x).unflatten(1, (self.heads, -1))
         values = torch.cat([values, torch.ones_like(values[..., :1])], 2)  # sums the weights too
-        sums = torch.zeros_like(values).index_add_(
-            0, target, weights * values.index_select(0, source)
-        )
+        messages = weights * values.index_select(0, source)
+        sums = messages.new_zeros(values.shape).index_add_(0, target, messages)
         if self.fake_edge_emb is not None:
             queries = self.Q_2(x) * self.E_2(self.fake_edge_emb.weight) * scale
             others = self._over_other_pairs(queries, self.K_2(x), values.flatten(1), layout)
@@ -73,9 +72,9 @@ class SANAttention(nn.Module):
         """Nearly all pairs lack an edge, so these are matrix products, not a list."""
         padding, (source, target) = layout.padding, layout.edge_index
         real = padding.real(q.device)
-        graph, place = real.nonzero().T
+        graph, slot = real.nonzero().T
         wanted = real[:, None, :].repeat(1, padding.length, 1)
-        wanted[graph[target], place[target], place[source]] = False
+        wanted[graph[target], slot[target], slot[source]] = False
         wanted.diagonal(dim1=1, dim2=2).fill_(False)
         q, k, v = (split_heads(part, padding, self.heads) for part in (q, k, v))
         scores, wanted = q @ k.mT, wanted[:, None]

@@ -10,7 +10,7 @@ from torch_geometric.data import Data
 from graphgps_dgtat.errors import InputError
 
 
-class Stacked(nn.Module):
+class Concatenated(nn.Module):
     """Gives ``network`` x ‖ ``stacked_nodes`` ‖ profile ‖ labels and edge_attr ‖ ``stacked_edges``.
 
     Args:
@@ -18,7 +18,7 @@ class Stacked(nn.Module):
             ids need. None appends nothing on that side.
         standardized: the width of ``stacked_nodes``, to standardise them as in training; or 0.
         profile: the width of ``structure_profile``, or 0. It is standardised as in training.
-        classes: the width of ``known_labels`` as one-hot rows, or 0.
+        classes: the width of ``known_labels`` as one-hot rows, or 0. A label of -1 gives zeros.
         hidden_share: of those labels, in training; as in dropout, the rest make up for them.
     """
 
