@@ -17,7 +17,7 @@ from graphgps_dgtat.ops.graph.hops import nearest_nodes, rarest_nodes
 from graphgps_dgtat.ops.graph.spectrum import laplacian_eigenpairs
 from graphgps_dgtat.ops.graph.walks import walk_probabilities
 from graphgps_dgtat.ops.pairs import Pairs
-from graphgps_dgtat.ops.topk.candidates import CANDIDATES, likely_picks
+from graphgps_dgtat.ops.topk.candidates import CANDIDATES, likely_candidates
 from graphgps_dgtat.ops.topk.topology import Topology
 
 log = logging.getLogger(__name__)
@@ -93,7 +93,7 @@ class AddDGTATEncodings(Encoding):
         if self.candidates:
             position = Position(*jaccard_vectors(near, hops, fields["id"], rwse.dtype))
             topology = Topology(Pairs(*edge_index.cpu().long()), torch.tensor([0, num_nodes]))
-            fields["candidates"] = likely_picks(position, rwse, topology, self.candidates)
+            fields["candidates"] = likely_candidates(position, rwse, topology, self.candidates)
         return {f"dgtat_{name}": field.to(edge_index.device) for name, field in fields.items()}
 
     def upgrade(self, data: Data) -> None:

@@ -66,5 +66,5 @@ class AddElectrostatic(Encoding):
                 table.std(0, ddof=ddof),
             )
         ]
-        stacked = np.stack([*columns, local.sum(0), local.sum(1)], axis=1)
-        return {"gps_electrostatic": torch.from_numpy(stacked).float()}
+        table = np.stack([*columns, local.sum(0), local.sum(1)], axis=1)
+        return {"gps_electrostatic": torch.from_numpy(table).float()}

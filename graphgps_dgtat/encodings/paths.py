@@ -35,8 +35,8 @@ class AddShortestPaths(Encoding):
 
     def compute(self, data: Data) -> dict[str, Tensor]:
         n, device = data.num_nodes, data.edge_index.device
-        senders, receivers = data.edge_index.cpu().numpy().astype(np.int32)
-        adjacency = csr_array((np.ones(len(senders)), (senders, receivers)), shape=(n, n))
+        sources, targets = data.edge_index.cpu().numpy().astype(np.int32)
+        adjacency = csr_array((np.ones(len(sources)), (sources, targets)), shape=(n, n))
         lengths, before = csgraph.dijkstra(adjacency, unweighted=True, return_predecessors=True)
         apart = np.isinf(lengths)
         hops = np.minimum(lengths, self.distances - 1, out=lengths).astype(np.uint8)
@@ -44,7 +44,7 @@ class AddShortestPaths(Encoding):
         fields = {"path_hops": hops}
         if self.edges:
             column = np.zeros((n, n), dtype=np.int32)
-            column[senders, receivers] = np.arange(len(senders))
+            column[sources, targets] = np.arange(len(sources))
             last = column[before.clip(min=0), np.arange(n)]
             fields["path_last_edge"] = np.where(before < 0, -1, last)
         return {name: torch.from_numpy(table.ravel()).to(device) for name, table in fields.items()}

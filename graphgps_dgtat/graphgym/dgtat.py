@@ -143,7 +143,7 @@ class DGTATPart(Part):
         attention_options(cfg)
 
 
-def most_picks(cfg: CfgNode) -> int:
+def most_sampled(cfg: CfgNode) -> int:
     """The most nodes that the sampler gives to one node."""
     return sizes(cfg).samples * (2 if cfg.dgtat.ties == "together" else 1)
 
@@ -151,14 +151,14 @@ def most_picks(cfg: CfgNode) -> int:
 def layer_bytes(cfg: CfgNode, nodes: float, edges: float) -> float:
     """Roughly what one layer keeps for the backward pass."""
     size, heads = sizes(cfg), cfg.gt.n_heads
-    pairs = edges + nodes * (1 + most_picks(cfg) + 2 * size.virtual_nodes)
+    pairs = edges + nodes * (1 + most_sampled(cfg) + 2 * size.virtual_nodes)
     per_node = (12 if cfg.dgtat.block.feed_forward else 8) * cfg.gt.dim_hidden
     per_node += 6 * cfg.dgtat.max_near
     per_pair, per_edge = 4 * heads + 14, 4 * cfg.dgtat.attention_width
     if on_gpu(cfg):  # tensor code keeps each pair's rows, which the CPU's kernels only pass over
         per_pair += cfg.gt.dim_hidden + 3 * cfg.dgtat.attention_width
         per_edge += 6 * cfg.dgtat.attention_width + 6 * cfg.dgtat.max_near
-        per_node += 6 * cfg.dgtat.max_near * (1 + most_picks(cfg)) + 2 * cfg.dgtat.candidates
+        per_node += 6 * cfg.dgtat.max_near * (1 + most_sampled(cfg)) + 2 * cfg.dgtat.candidates
     return 4 * (nodes * per_node + edges * per_edge + pairs * per_pair)
 
 

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from graphgps_dgtat.ops.pairs import on_host
+from graphgps_dgtat.ops.pairs import eager_on_cpu
 
 #: Each entry is decided by 16 random bits, so rates are rounded to multiples of 1 / 65536.
 _LEVELS = 2**16
@@ -35,7 +35,7 @@ def relu_dropout(x: Tensor, rate: float, training: bool) -> Tensor:
 
 def _cut(x: Tensor, rate: float) -> int:
     """How many of the levels mean "drop"; 0 where torch's own dropout should run."""
-    cut = round(rate * _LEVELS) if on_host(x) and x.numel() >= _SMALL else 0
+    cut = round(rate * _LEVELS) if eager_on_cpu(x) and x.numel() >= _SMALL else 0
     return cut if cut < _LEVELS else 0
 
 

@@ -45,7 +45,7 @@ def plain_torch() -> Iterator[None]:
         _PLAIN.reset(token)
 
 
-def on_host(tensor: Tensor) -> bool:
+def eager_on_cpu(tensor: Tensor) -> bool:
     """Whether Python can read its values for free: not on a GPU, nor under ``torch.compile``.
 
     Elsewhere no shape may depend on a value, so lists of pairs are padded and masked.
@@ -55,7 +55,7 @@ def on_host(tensor: Tensor) -> bool:
 
 def require(condition: Tensor, message: str) -> None:
     """Refuse input unless all of ``condition`` holds; off the host, without waiting to see."""
-    if not on_host(condition):
+    if not eager_on_cpu(condition):
         torch._assert_async(condition.all(), message)
     elif not condition.all():
         raise InputError(message)
@@ -63,7 +63,7 @@ def require(condition: Tensor, message: str) -> None:
 
 def require_nodes(edge_index: Tensor, nodes: int) -> None:
     """Refuse edges between anything but the nodes 0 … ``nodes`` - 1."""
-    if not on_host(edge_index):
+    if not eager_on_cpu(edge_index):
         require((edge_index >= 0) & (edge_index < nodes), "an edge names a node that is not there")
         return
     for extreme in edge_index.aminmax() if edge_index.numel() else ():

@@ -60,7 +60,7 @@ def _index(cfg: CfgNode, nodes: int) -> float:
     """The sampler's index of one layer."""
     if cfg.model.type != "dgtat":
         return 0
-    per_node = 16 * (cfg.dgtat.max_near + cfg.dgtat.attention_width) + 4 * dgtat.most_picks(cfg)
+    per_node = 16 * (cfg.dgtat.max_near + cfg.dgtat.attention_width) + 4 * dgtat.most_sampled(cfg)
     return cfg.dgtat.sampling * nodes * per_node
 
 
@@ -73,7 +73,7 @@ def _step(cfg: CfgNode, nodes: int, edges: int, features: int) -> float:
         rows = min(rows * (cfg.train.walk_length + 1), nodes)
         return footprint.states(cfg, rows, 8) + 4 * rows * features + 80 * edges * rows / nodes
     triple = cfg.model.type == "dgtat"
-    layers, top_k = 0.0, dgtat.most_picks(cfg) if triple and cfg.dgtat.sampling else 0
+    layers, top_k = 0.0, dgtat.most_sampled(cfg) if triple and cfg.dgtat.sampling else 0
     uniform = cfg.dgtat.minibatch.witnesses if triple and cfg.dgtat.virtual_nodes else 0
     for size in node_batches.fan_out(cfg):
         # A neighbour's degree is above the mean, so a size is taken to be reached if it can be.

@@ -93,12 +93,12 @@ class MiniBatchGCN(NodeBatchModel):
         values = self.model.messages[depth].get_submodule("values")(own)
         out = torch.empty_like(x)
         for part in plan.parts(depth):
-            rows, message = part.receivers, self._propagate(part, values, degrees)
+            rows, message = part.targets, self._propagate(part, values, degrees)
             out[rows] = block(message, x=x[rows], own=own[rows], initial=states[0][rows])
         return out[: rows.stop]
 
     def _propagate(self, part: Part, values: Tensor, degrees: Tensor) -> Tensor:
-        options, rows = self.model.shape.block, part.receivers
+        options, rows = self.model.shape.block, part.targets
         source, target = (end.to(self.device) for end in part.edges)
         weights = part.scale.to(values) * (source != target)
         if options.scaling == "symmetric":

@@ -97,8 +97,8 @@ class MiniBatchDGTAT(NodeBatchModel):
             batch.nodes,
             batch.fan_out or (),
             batch.key,
-            pick=pick if self.options.sampling else None,
-            witnesses=witnesses,
+            top_k=pick if self.options.sampling else None,
+            uniform_sample=witnesses,
         )
         return self._run(batch, plan)
 
@@ -151,7 +151,7 @@ class MiniBatchDGTAT(NodeBatchModel):
             plan=plan,
             topology=lambda: graph.topology,
             encoded=partial(self._with_loops, graph, plan.nodes),
-            read=partial(self._read, len(ids) if whole else plan.witnesses),
+            read=partial(self._read, len(ids) if whole else plan.uniform_sample),
         )
         structure = read_walks(structure.to(dtype), self.options)
         return State(senders, structure, position, structure[:0])
@@ -172,7 +172,7 @@ class MiniBatchDGTAT(NodeBatchModel):
 
     def _with_loops(self, graph: LargeGraph, nodes: Tensor, part: Part) -> tuple[Part, Tensor]:
         """The part with the self-loops that the model adds, and e for each of its edges."""
-        loops = torch.arange(part.receivers.start, part.receivers.stop)
+        loops = torch.arange(part.targets.start, part.targets.stop)
         lacking = torch.from_numpy(graph.incoming.loops[nodes[loops].numpy()] == 0)
         loops = loops[lacking & self._attentions[0].block_options.self_loops]
         edges = join(part.edges, Pairs(loops, loops))

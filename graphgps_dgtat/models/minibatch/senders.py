@@ -47,12 +47,12 @@ class PlannedSenders(Senders):
         device, rank = self.ids.device, None
         for part in self.plan.parts(self.depth):
             part, edge = self.encoded(part)
-            rows, edges = part.receivers, Pairs(*(end.to(device) for end in part.edges))
+            rows, edges = part.targets, Pairs(*(end.to(device) for end in part.edges))
             for update in self.edge_updates:
                 edge = update(edge, edges)
 
-            picks = edges.source.new_empty(0, 0) if part.picks is None else part.picks
-            if sampler is not None and part.picks is None:
+            picks = edges.source.new_empty(0, 0) if part.sampled is None else part.sampled
+            if sampler is not None and part.sampled is None:
                 with torch.no_grad():
                     rank = rank or ranking(sampler, affinity, self.topology(), samples)
                     picks = rank(self.plan.nodes[rows])

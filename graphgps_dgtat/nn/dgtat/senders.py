@@ -11,7 +11,7 @@ from torch import Tensor
 from graphgps_dgtat.ops.attention.affinity import Affinity
 from graphgps_dgtat.ops.attention.jaccard import slots_of
 from graphgps_dgtat.ops.memo import lazy
-from graphgps_dgtat.ops.pairs import Pairs, on_host
+from graphgps_dgtat.ops.pairs import Pairs, eager_on_cpu
 from graphgps_dgtat.ops.topk.samplers import Sampler, as_pairs
 from graphgps_dgtat.ops.topk.topology import Topology
 
@@ -130,7 +130,7 @@ class Graph(Senders):
     ) -> Iterable[Inbox]:
         nodes, edges = len(self.ids), self.topology.edges
         sampled = links = Pairs(edges.source[:0], edges.target[:0])
-        live = None if on_host(self.live) else self.live
+        live = None if eager_on_cpu(self.live) else self.live
         if sampler is not None:
             with torch.no_grad():
                 picks = sampler(affinity, self.topology, samples)

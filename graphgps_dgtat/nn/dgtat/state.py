@@ -13,7 +13,7 @@ from graphgps_dgtat.nn.dgtat.senders import Graph, Senders, virtual_links
 from graphgps_dgtat.ops.attention.jaccard import jaccard_vectors
 from graphgps_dgtat.ops.graph.batches import node_count
 from graphgps_dgtat.ops.memo import memoized
-from graphgps_dgtat.ops.pairs import Pairs, join, on_host, require, require_nodes
+from graphgps_dgtat.ops.pairs import Pairs, eager_on_cpu, join, require, require_nodes
 from graphgps_dgtat.ops.topk.topology import Topology
 
 
@@ -106,7 +106,7 @@ def _graph(
     if self_loops:
         own = (edges.source == edges.target).long()
         lacking = torch.zeros_like(nodes).index_add(0, edges.source, own) == 0
-        loops = nodes[lacking] if on_host(nodes) else nodes
+        loops = nodes[lacking] if eager_on_cpu(nodes) else nodes
         edges, live = join(edges, Pairs(loops, loops)), torch.cat([live, lacking[loops]])
 
     ptr = _pointers(batch, ptr, nodes)
@@ -151,7 +151,7 @@ def _ids(ids: Tensor, near: Tensor, ptr: Tensor) -> Tensor:
 
 def _pointers(batch: Tensor | None, ptr: Tensor | None, nodes: Tensor) -> Tensor:
     """Where each graph starts. A batch's subgraph has the whole batch's ``ptr``."""
-    if ptr is not None and on_host(ptr) and ptr[-1] == len(nodes):
+    if ptr is not None and eager_on_cpu(ptr) and ptr[-1] == len(nodes):
         return ptr
     if batch is None:
         return torch.arange(2, device=nodes.device) * len(nodes)
@@ -159,7 +159,7 @@ def _pointers(batch: Tensor | None, ptr: Tensor | None, nodes: Tensor) -> Tensor
     if len(batch) != len(nodes):
         raise InputError(message)
     require(batch.diff(prepend=batch.new_zeros(1)) >= 0, message)
-    graphs = int(batch[-1]) + 1 if ptr is None or on_host(ptr) else len(ptr) - 1
+    graphs = int(batch[-1]) + 1 if ptr is None or eager_on_cpu(ptr) else len(ptr) - 1
     return torch.searchsorted(batch, torch.arange(graphs + 1, device=batch.device))
 
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.ops.attention.jaccard import jaccard
 from graphgps_dgtat.ops.attention.scores import additive_score
-from graphgps_dgtat.ops.pairs import Pairs, on_host
+from graphgps_dgtat.ops.pairs import Pairs, eager_on_cpu
 
 
 class Structure(NamedTuple):
@@ -66,7 +66,7 @@ class Affinity:
     def _checked_parts(self, pairs: Pairs) -> tuple[Tensor, Tensor]:
         ids, part = torch.stack(pairs).long(), self.structure or self.position
         # Only the CPU's kernels read whatever an id points at; torch's own indexing checks it.
-        if part and on_host(ids) and ids.numel() and ids.max() >= len(part[0]):
+        if part and eager_on_cpu(ids) and ids.numel() and ids.max() >= len(part[0]):
             raise InputError(f"a pair names node {int(ids.max())}, but there are {len(part[0])}")
         padding = torch.minimum(*ids) < 0
         s, p = self.parts(Pairs(*ids.clamp(min=0)), trusted=True)

@@ -14,7 +14,7 @@ def key_blocks(blocks: int, heads: int, random: int, seed: int) -> np.ndarray:
     """The blocks that each inner block of a sequence reads, ``[blocks, heads, 5 + random]``.
 
     They are the first and the last, itself and its two neighbours, and ``random`` drawn ones. A
-    drawn block may be one of the others, and then counts twice. -1 fills an empty place.
+    drawn block may be one of the others, and then counts twice. -1 fills an empty position.
     """
     own = np.arange(blocks)[:, None]
     window = own + np.array([-1, 0, 1])
@@ -56,9 +56,9 @@ def block_sparse_attention(
     keys = (table[..., None] * block + torch.arange(block, device=q.device)).flatten(3)
     real = (keys >= 0) & (keys < sizes[:, None, None, None])  # [B, H, blocks, keys]
     starts = torch.arange(graphs * heads, device=q.device).view(graphs, heads, 1, 1) * k.size(2)
-    places = (keys.clamp(min=0) + starts).flatten()
+    positions = (keys.clamp(min=0) + starts).flatten()
     near_k, near_v = (
-        part.flatten(0, 2).index_select(0, places).view(*keys.shape, -1) for part in (k, v)
+        part.flatten(0, 2).index_select(0, positions).view(*keys.shape, -1) for part in (k, v)
     )
     queries = q.unflatten(2, (-1, block))
     out = F.scaled_dot_product_attention(queries, near_k, near_v, real[..., None, :])

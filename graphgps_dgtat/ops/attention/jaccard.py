@@ -14,7 +14,7 @@ from torch.autograd.function import once_differentiable
 from graphgps_dgtat.ops.kernels import simd
 from graphgps_dgtat.ops.kernels.simd import LANES, above, blocks_of, load, where, whole_lanes
 from graphgps_dgtat.ops.kernels.threads import inner, kernel, over_rows
-from graphgps_dgtat.ops.pairs import Pairs, arrays, fusable, on_host
+from graphgps_dgtat.ops.pairs import Pairs, arrays, eager_on_cpu, fusable
 
 #: Floor of the denominator: two vectors of zeros have similarity 0.
 TINY = 1e-12
@@ -45,7 +45,7 @@ def jaccard(members: Tensor, weights: Tensor, pairs: Pairs) -> Tensor:
 
 def slots_of(members: Tensor, pairs: Pairs) -> Tensor:
     """The column in which each pair's target lists its source, or -1."""
-    if not on_host(members):
+    if not eager_on_cpu(members):
         from_one = torch.arange(1, members.size(1) + 1, device=members.device)
         return ((members[pairs.target] == pairs.source[:, None]) * from_one).sum(1) - 1
     slots = torch.full_like(pairs.source, -1)

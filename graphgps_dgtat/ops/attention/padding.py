@@ -18,7 +18,7 @@ class Padding:
     length: int
     #: ``[B, L]``, True on real rows.
     mask: Tensor | None = None
-    #: ``[N]``, each row's place among the ``B * L``.
+    #: ``[N]``, each row's position among the ``B * L``.
     slots: Tensor | None = None
 
     @classmethod

@@ -74,7 +74,7 @@ def simple_adjacency(edge_index: Tensor, num_nodes: int) -> Adjacency:
 
 @kernel
 def _neighbour_sets(edges: np.ndarray, num_nodes: int) -> tuple[np.ndarray, np.ndarray]:
-    """Compressed rows without loops or repeats, but in no order."""
+    """Compressed rows without self-loops or repeats, but in no order."""
     indptr = np.zeros(num_nodes + 1, np.int64)
     for e in range(edges.shape[1]):
         indptr[edges[0, e]] += 1

@@ -26,5 +26,5 @@ def banded_solver(graph: Adjacency, widest: int) -> Callable[[np.ndarray], np.nd
     bands[0] = line.degree
     bands[0, 0] += 1  # pins one value of f at 0, which makes the matrix definite
     factor = cholesky_banded(bands, lower=True)
-    places = np.argsort(order)
-    return lambda b: cho_solve_banded((factor, True), b[order])[places]
+    positions = np.argsort(order)
+    return lambda b: cho_solve_banded((factor, True), b[order])[positions]

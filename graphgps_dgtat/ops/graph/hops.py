@@ -79,7 +79,7 @@ def _search(
     offsets: np.ndarray,
     distances: np.ndarray,
 ) -> None:
-    """Breadth-first search in a graph whose ids are places in the line; ``order`` undoes that."""
+    """Breadth-first search in a graph whose ids are positions in ``order``, which undoes that."""
     size = offsets.shape[1]
     members, keys = np.empty(size, np.int64), np.empty(size, np.int64)
     seen_by = np.full(len(order), -1, np.int32)
@@ -100,14 +100,14 @@ def _search(
                         break
                     seen_by[j] = i
                     count = min(count + 1, size)
-                    place = count - 1
-                    while place > level and keys[place - 1] > key:
-                        members[place], keys[place] = members[place - 1], keys[place - 1]
-                        place -= 1
-                    members[place], keys[place] = j, key
-            for place in range(level, count):
-                offsets[order[i], place] = order[members[place]] - order[i]
-                distances[order[i], place] = hop
+                    at = count - 1
+                    while at > level and keys[at - 1] > key:
+                        members[at], keys[at] = members[at - 1], keys[at - 1]
+                        at -= 1
+                    members[at], keys[at] = j, key
+            for at in range(level, count):
+                offsets[order[i], at] = order[members[at]] - order[i]
+                distances[order[i], at] = hop
             if count in (level, size):
                 break
             frontier, level = level, count

@@ -12,7 +12,7 @@ from graphgps_dgtat.ops.dropout import dropout
 from graphgps_dgtat.ops.graph.batches import node_count
 from graphgps_dgtat.ops.graph.propagate import Propagation
 from graphgps_dgtat.ops.memo import lazy, memoized
-from graphgps_dgtat.ops.pairs import Pairs, on_host, require_nodes
+from graphgps_dgtat.ops.pairs import Pairs, eager_on_cpu, require_nodes
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Neighbors:
         """The mean of x, Â x, … Â^steps x: GRAND's propagation (Feng et al., 2020)."""
         total = x
         for _ in range(steps):
-            if on_host(x):
+            if eager_on_cpu(x):
                 x = self.propagate(x)
             else:  # in plain tensor code, which torch.compile can follow
                 x = aggregate(self._weights.to(x.dtype), x, self.pairs, self.num_nodes)
@@ -110,5 +110,5 @@ def neighbors_of(
     data: Data, *, self_loops: bool = True, symmetric: bool = True, may_pad: bool = False
 ) -> Neighbors:
     """The same object for as long as the graph is unchanged; padded only off the host."""
-    padded = may_pad and not on_host(data.edge_index)
+    padded = may_pad and not eager_on_cpu(data.edge_index)
     return _shared(data.edge_index, node_count(data), self_loops, symmetric, padded)

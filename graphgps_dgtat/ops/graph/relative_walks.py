@@ -18,7 +18,7 @@ class WalkPairs(NamedTuple):
     ptr: Tensor
     #: ``[P, steps]``: the entries (i, j) of T⁰ … T^(steps-1).
     walks: Tensor
-    #: ``[N]`` and ``[E]``: the places of the pairs (i, i), and of (i, j) for each edge j -> i.
+    #: ``[N]`` and ``[E]``: the positions of the pairs (i, i), and of (i, j) for each edge j -> i.
     own: Tensor
     edges: Tensor
 

@@ -35,10 +35,10 @@ def laplacian_eigenpairs(graph: Adjacency, count: int) -> tuple[Tensor, Tensor]:
 
     values = np.zeros(count, np.float32)
     vectors = np.zeros((graph.num_nodes, count), np.float32)
-    for place, (value, nodes, column) in enumerate(lowest):
+    for position, (value, nodes, column) in enumerate(lowest):
         size = np.abs(column)
-        values[place] = value
-        vectors[nodes, place] = (
+        values[position] = value
+        vectors[nodes, position] = (
             column if column[(size >= 0.999 * size.max()).argmax()] > 0 else -column
         )
     return torch.from_numpy(values), torch.from_numpy(vectors)

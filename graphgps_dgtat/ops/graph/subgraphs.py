@@ -36,8 +36,8 @@ def k_hop_subgraphs(edge_index: Tensor, num_nodes: int, hops: int) -> Subgraphs:
     members = torch.arange(num_nodes, device=source.device) * (num_nodes + 1)
     for _ in range(hops):
         members = torch.cat([members, step_back(members)[2]]).unique()
-    receivers, edges, wanted = step_back(members)
-    senders = torch.searchsorted(members, wanted).clamp(max=len(members) - 1)
-    inside = members[senders] == wanted
-    copies = torch.stack([senders, receivers])[:, inside]
+    targets, edges, wanted = step_back(members)
+    sources = torch.searchsorted(members, wanted).clamp(max=len(members) - 1)
+    inside = members[sources] == wanted
+    copies = torch.stack([sources, targets])[:, inside]
     return Subgraphs(members // num_nodes, members % num_nodes, copies, edges[inside])

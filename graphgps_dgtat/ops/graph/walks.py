@@ -157,13 +157,13 @@ def _count_common(
         for m in neighbours:
             marks[m >> 3] |= 1 << (m & 7)
             prefetch(indices, (indptr[m],))
-        for place, j in enumerate(neighbours):
+        for at, j in enumerate(neighbours):
             if (inverse[i], i) < (inverse[j], j):
                 total = 0.0
                 for m in indices[indptr[j] : indptr[j + 1]]:
                     if marks[np.uint32(m >> 3)] >> (m & 7) & 1:
                         total += inverse[m]
-                common[indptr[i] + place] = total
+                common[indptr[i] + at] = total
         for m in neighbours:
             marks[m >> 3] = 0
 
@@ -229,20 +229,20 @@ def _estimate_later_steps(
 def _meet(
     start: int,
     stop: int,
-    receivers: np.ndarray,
-    senders: np.ndarray,
+    targets: np.ndarray,
+    sources: np.ndarray,
     shorter: np.ndarray,
     longer: np.ndarray,
     degree: np.ndarray,
     pair: np.ndarray,
 ) -> None:
-    """Steps 2a and 2a + 1 on each edge. Edges usually come sorted by sender, who gets Y_(a+1)."""
+    """Steps 2a and 2a + 1 on each edge. Edges usually come sorted by source, which gets Y_(a+1)."""
     probes = shorter.shape[1]
     for e in range(start, stop):
-        later = receivers[min(e + 8, stop - 1)]
+        later = targets[min(e + 8, stop - 1)]
         for probe in range(0, probes, LINE):
             prefetch(shorter, (later, probe))
-        i, j = np.uint64(receivers[e]), np.uint64(senders[e])  # unsigned: no wrap-around test
+        i, j = np.uint64(targets[e]), np.uint64(sources[e])  # unsigned: no wrap-around test
         even, odd = np.float32(0), np.float32(0)
         for probe in range(probes):
             even += shorter[i, probe] * shorter[j, probe]

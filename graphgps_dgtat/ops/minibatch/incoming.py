@@ -1,4 +1,4 @@
-"""The edges of one large graph by receiver, and random draws among them. All on the CPU."""
+"""The edges of one large graph by target, and random draws among them. All on the CPU."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,8 +18,8 @@ class Incoming(NamedTuple):
     """Node i receives the entries ``ptr[i]:ptr[i + 1]``. Self-loops and repeats stay."""
 
     ptr: np.ndarray  # int64 [N + 1]
-    #: Each entry's sender, and its column of ``edge_index``; uint32 [E].
-    senders: np.ndarray
+    #: Each entry's source, and its column of ``edge_index``; uint32 [E].
+    sources: np.ndarray
     columns: np.ndarray
     #: How many of each node's entries are self-loops.
     loops: np.ndarray
@@ -31,7 +31,7 @@ class Incoming(NamedTuple):
             raise ValueError(f"edge_index names nodes outside 0 … {num_nodes - 1}")
         if num_nodes >= 2**31 or edges.shape[1] >= 2**32:
             raise ValueError("mini-batches take fewer than 2³¹ nodes and 2³² edges")
-        return cls(*_by_receiver(edges, num_nodes))
+        return cls(*_by_target(edges, num_nodes))
 
     @property
     def num_nodes(self) -> int:
@@ -59,15 +59,15 @@ class Incoming(NamedTuple):
     def topology(self, edge_index: Tensor) -> Topology:
         """That of the same edges. If they are sorted and symmetric, it shares these lists."""
         edges, ptr = Pairs(*edge_index), torch.tensor([0, self.num_nodes])
-        if _is_own_transpose(edge_array(edge_index), self.ptr, self.senders):
+        if _is_own_transpose(edge_array(edge_index), self.ptr, self.sources):
             return _SymmetricTopology(edges, ptr, self)
         return Topology(edges, ptr)
 
     def sum_with_own(self, x: Tensor) -> Tensor:
         """(A + I) x for x [N, D], where A has no self-loops."""
         out = x.clone(memory_format=torch.contiguous_format)
-        work = len(self.senders) * x.size(1)
-        over_rows(_add_senders, len(x), self.ptr, self.senders, *arrays(x, out), work=work)
+        work = len(self.sources) * x.size(1)
+        over_rows(_add_sources, len(x), self.ptr, self.sources, *arrays(x, out), work=work)
         return out
 
 
@@ -77,21 +77,21 @@ class _SymmetricTopology(Topology):
 
     @cached_property
     def neighbours(self) -> tuple[Tensor, Tensor]:
-        ptr, senders = self.incoming[:2]
-        return torch.from_numpy(ptr), torch.from_numpy(senders.view(np.int32))
+        ptr, sources = self.incoming[:2]
+        return torch.from_numpy(ptr), torch.from_numpy(sources.view(np.int32))
 
 
 @kernel
-def _is_own_transpose(edges: np.ndarray, ptr: np.ndarray, senders: np.ndarray) -> bool:
+def _is_own_transpose(edges: np.ndarray, ptr: np.ndarray, sources: np.ndarray) -> bool:
     for i in range(len(ptr) - 1):
         for entry in range(ptr[i], ptr[i + 1]):
-            if edges[0, entry] != i or edges[1, entry] != senders[entry]:
+            if edges[0, entry] != i or edges[1, entry] != sources[entry]:
                 return False
     return True
 
 
 @kernel
-def _by_receiver(edges: np.ndarray, num_nodes: int) -> tuple[np.ndarray, ...]:
+def _by_target(edges: np.ndarray, num_nodes: int) -> tuple[np.ndarray, ...]:
     ptr, loops = np.zeros(num_nodes + 2, np.int64), np.zeros(num_nodes, np.int64)
     for e in range(edges.shape[1]):
         ptr[edges[1, e] + 2] += 1
@@ -99,12 +99,12 @@ def _by_receiver(edges: np.ndarray, num_nodes: int) -> tuple[np.ndarray, ...]:
             loops[edges[1, e]] += 1
     for i in range(1, len(ptr)):
         ptr[i] += ptr[i - 1]
-    senders, columns = np.empty(ptr[-1], np.uint32), np.empty(ptr[-1], np.uint32)
+    sources, columns = np.empty(ptr[-1], np.uint32), np.empty(ptr[-1], np.uint32)
     for e in range(edges.shape[1]):
         at = ptr[edges[1, e] + 1]
-        senders[at], columns[at] = edges[0, e], e
+        sources[at], columns[at] = edges[0, e], e
         ptr[edges[1, e] + 1] += 1
-    return ptr[:-1], senders, columns, loops
+    return ptr[:-1], sources, columns, loops
 
 
 @kernel
@@ -137,11 +137,11 @@ def _draw(ptr: np.ndarray, nodes: np.ndarray, counts: np.ndarray, key: np.uint64
 
 
 @kernel
-def _add_senders(
-    start: int, stop: int, ptr: np.ndarray, senders: np.ndarray, x: np.ndarray, out: np.ndarray
+def _add_sources(
+    start: int, stop: int, ptr: np.ndarray, sources: np.ndarray, x: np.ndarray, out: np.ndarray
 ) -> None:
     for i in range(start, stop):
-        for j in senders[ptr[i] : ptr[i + 1]]:
+        for j in sources[ptr[i] : ptr[i + 1]]:
             if j != i:
                 for c in range(x.shape[1]):
                     out[i, c] += x[j, c]

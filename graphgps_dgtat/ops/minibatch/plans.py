@@ -1,4 +1,4 @@
-"""Who sends to whom in each layer, when only some nodes' outputs are wanted or fit in memory."""
+"""The edges of each layer, when only some nodes' outputs are wanted or fit in memory."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
@@ -17,16 +17,16 @@ PART_EDGES, EDGES_PER_NODE = 1 << 21, 32
 
 
 class Part(NamedTuple):
-    """What a range of nodes receives in one layer. Nodes go by their place in ``Plan.nodes``."""
+    """The edges into a range of nodes in one layer. Ids are positions in ``Plan.nodes``."""
 
-    receivers: slice
+    targets: slice
     edges: Pairs
     #: Each edge's column of ``edge_index``.
     columns: Tensor
     #: The number of the graph's edges that each stands for: 1 / its chance of being drawn.
     scale: Tensor
-    #: Further senders of each receiver, [receivers, K], with -1 as padding.
-    picks: Tensor | None = None
+    #: The top-k nodes of each target, [targets, K], with -1 as padding.
+    sampled: Tensor | None = None
 
 
 class Plan(NamedTuple):
@@ -36,8 +36,8 @@ class Plan(NamedTuple):
     nodes: Tensor
     #: The parts of a layer, counted from 0.
     parts: Callable[[int], Iterable[Part]]
-    #: The places of nodes that have a state before every layer, whether or not they send.
-    witnesses: Tensor | None = None
+    #: The positions of nodes that have a state before every layer, even if no edge reads it.
+    uniform_sample: Tensor | None = None
 
 
 def whole_plan(incoming: Incoming) -> Plan:
@@ -51,7 +51,7 @@ def whole_plan(incoming: Incoming) -> Plan:
         for start, stop in tqdm(ranges, f"Layer {depth + 1}", leave=False, disable=hidden):
             entries = slice(incoming.ptr[start], incoming.ptr[stop])
             target = nodes[start:stop].repeat(incoming.degree(nodes[start:stop]))
-            edges = Pairs(as_ids(incoming.senders[entries]), as_ids(target))
+            edges = Pairs(as_ids(incoming.sources[entries]), as_ids(target))
             columns = as_ids(incoming.columns[entries])
             yield Part(slice(start, stop), edges, columns, torch.ones(len(target)))
 
@@ -64,35 +64,35 @@ def sampled_plan(
     fan_out: Sequence[int],
     key: int,
     *,
-    pick: Callable[[int, Tensor], Tensor] | None = None,
-    witnesses: Tensor | None = None,
+    top_k: Callable[[int, Tensor], Tensor] | None = None,
+    uniform_sample: Tensor | None = None,
 ) -> Plan:
     """Neighbourhood samples, from the last layer back to the first. The seeds come first.
 
     Args:
         seeds: distinct ids of the nodes whose outputs are wanted.
-        fan_out: edges drawn for each receiver, starting with the last layer; -1 takes all.
-        pick: from a layer and its receivers' ids to the ids of further senders, [receivers, K].
-        witnesses: ids of nodes whose states are wanted before every layer.
+        fan_out: edges drawn for each target, starting with the last layer; -1 takes all.
+        top_k: from a layer and its targets' ids to their top-k nodes, [targets, K].
+        uniform_sample: ids of nodes whose states are wanted before every layer.
     """
-    places = _Places(incoming.num_nodes, seeds.numpy())
+    local = _LocalIds(incoming.num_nodes, seeds.numpy())
     layers: dict[int, Part] = {}
-    witnessed = None
+    uniform_rows = None
     for depth, size in zip(reversed(range(len(fan_out))), fan_out, strict=True):
-        receivers = places.nodes
-        entries, counts = incoming.draw(receivers, size, key + depth)
-        target = np.arange(len(receivers)).repeat(counts)
-        scale = incoming.degree(receivers)[target] / counts[target]
+        targets = local.nodes
+        entries, counts = incoming.draw(targets, size, key + depth)
+        target = np.arange(len(targets)).repeat(counts)
+        scale = incoming.degree(targets)[target] / counts[target]
         layers[depth] = Part(
-            slice(0, len(receivers)),
-            Pairs(places.of(incoming.senders[entries]), as_ids(target)),
+            slice(0, len(targets)),
+            Pairs(local.of(incoming.sources[entries]), as_ids(target)),
             as_ids(incoming.columns[entries]),
             torch.from_numpy(scale),
-            places.of(pick(depth, as_ids(receivers)).numpy()) if pick else None,
+            local.of(top_k(depth, as_ids(targets)).numpy()) if top_k else None,
         )
-        if witnesses is not None:
-            witnessed = places.of(witnesses.numpy())
-    return Plan(as_ids(places.nodes), lambda depth: [layers[depth]], witnessed)
+        if uniform_sample is not None:
+            uniform_rows = local.of(uniform_sample.numpy())
+    return Plan(as_ids(local.nodes), lambda depth: [layers[depth]], uniform_rows)
 
 
 def as_ids(values: np.ndarray) -> Tensor:
@@ -100,7 +100,7 @@ def as_ids(values: np.ndarray) -> Tensor:
     return torch.from_numpy(values.astype(np.int64, copy=False))
 
 
-class _Places:
+class _LocalIds:
     """Numbers nodes in the order in which they are first asked for."""
 
     def __init__(self, num_nodes: int, first: np.ndarray) -> None:

@@ -32,8 +32,8 @@ def pushed_rows(
     Mass under ``r_max`` times its node's degree goes no further, so a step costs at most 1 / r_max.
     """
     ids, values = np.zeros((len(nodes), count), np.int64), np.zeros((len(nodes), count))
-    graph = incoming.ptr, incoming.senders, incoming.loops
-    work = len(nodes) * len(weights) * min(len(incoming.senders), 1 / max(r_max, 1e-12))
+    graph = incoming.ptr, incoming.sources, incoming.loops
+    work = len(nodes) * len(weights) * min(len(incoming.sources), 1 / max(r_max, 1e-12))
     over_rows(_push, len(nodes), *graph, weights, nodes, r_max, ids, values, work=work)
     return ids, values
 
@@ -43,7 +43,7 @@ def _push(
     start: int,
     stop: int,
     ptr: np.ndarray,
-    senders: np.ndarray,
+    sources: np.ndarray,
     loops: np.ndarray,
     weights: np.ndarray,
     nodes: np.ndarray,
@@ -65,7 +65,7 @@ def _push(
                 share = held / (ptr[i + 1] - ptr[i] - loops[i] + 1)
                 if share >= r_max and step + 1 < len(weights):
                     reaching = _add(coming, reached, reaching, i, share)
-                    for j in senders[ptr[i] : ptr[i + 1]]:
+                    for j in sources[ptr[i] : ptr[i + 1]]:
                         if j != i:
                             reaching = _add(coming, reached, reaching, np.int64(j), share)
             mass, coming, holders, reached, holding = coming, mass, reached, holders, reaching

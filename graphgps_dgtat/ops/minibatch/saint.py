@@ -25,7 +25,7 @@ class WalkSubgraphs:
     ) -> None:
         self._incoming, self._roots, self._length, self._seed = incoming, roots, length, seed
         self._node_counts = np.zeros(incoming.num_nodes, np.int32)
-        self._edge_counts = np.zeros(len(incoming.senders), np.int32)
+        self._edge_counts = np.zeros(len(incoming.sources), np.int32)
         self.count, seen, wanted = 0, 0, coverage * incoming.num_nodes
         with tqdm(
             total=wanted, desc="Subgraphs", unit_scale=True, leave=False, disable=None
@@ -41,7 +41,7 @@ class WalkSubgraphs:
         """A plan with the same edges in every layer, and how many nodes each node stands for."""
         nodes, entries, target = self._draw(number % self.count)
         counts = self._node_counts[nodes]
-        source = nodes.searchsorted(self._incoming.senders[entries])
+        source = nodes.searchsorted(self._incoming.sources[entries])
         part = Part(
             slice(0, len(nodes)),
             Pairs(as_ids(source), as_ids(target)),
@@ -51,7 +51,7 @@ class WalkSubgraphs:
         return Plan(as_ids(nodes), lambda depth: [part]), torch.from_numpy(self.count / counts)
 
     def _draw(self, number: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The nodes, ascending; the entries between them; and the place of each one's receiver."""
+        """The nodes, ascending; the entries between them; and the position of each one's target."""
         incoming, random = self._incoming, np.random.default_rng([self._seed, number])
         walkers = random.integers(incoming.num_nodes, size=self._roots)
         inside = np.zeros(incoming.num_nodes, bool)
@@ -59,24 +59,24 @@ class WalkSubgraphs:
         for _ in range(self._length):
             walkers = walkers[incoming.degree(walkers) > 0]
             entries = incoming.ptr[walkers] + random.integers(incoming.degree(walkers))
-            walkers = incoming.senders[entries]
+            walkers = incoming.sources[entries]
             inside[walkers] = True
         nodes = np.flatnonzero(inside)
         entries = np.empty(incoming.degree(nodes).sum(), np.int64)
-        counts = _induce(incoming.ptr, incoming.senders, nodes, inside, entries)
+        counts = _induce(incoming.ptr, incoming.sources, nodes, inside, entries)
         return nodes, entries[: counts.sum()], np.arange(len(nodes)).repeat(counts)
 
 
 @kernel
 def _induce(
-    ptr: np.ndarray, senders: np.ndarray, nodes: np.ndarray, inside: np.ndarray, entries: np.ndarray
+    ptr: np.ndarray, sources: np.ndarray, nodes: np.ndarray, inside: np.ndarray, entries: np.ndarray
 ) -> np.ndarray:
-    """List the entries whose senders are inside, and count them for each node."""
+    """List the entries whose sources are inside, and count them for each node."""
     counts, found = np.empty(len(nodes), np.int64), 0
     for at, i in enumerate(nodes):
         before = found
         for entry in range(ptr[i], ptr[i + 1]):
             entries[found] = entry
-            found += inside[senders[entry]]
+            found += inside[sources[entry]]
         counts[at] = found - before
     return counts

@@ -14,7 +14,7 @@ from graphgps_dgtat.ops.topk.topology import Topology
 CANDIDATES = 64
 
 
-def likely_picks(position: Position, walks: Tensor, topology: Topology, width: int) -> Tensor:
+def likely_candidates(position: Position, walks: Tensor, topology: Topology, width: int) -> Tensor:
     """Int32 [N, width]: distinct non-neighbours, as their ids minus the node's; 0 is padding.
 
     They are the best by p_ij plus, in turn, four stand-ins for s_ij: a mild liking for high return

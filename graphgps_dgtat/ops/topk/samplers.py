@@ -16,7 +16,7 @@ from torch import Tensor
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.ops.attention.affinity import Affinity, Position, Structure
 from graphgps_dgtat.ops.memo import memoized
-from graphgps_dgtat.ops.pairs import Pairs, fusable, on_host
+from graphgps_dgtat.ops.pairs import Pairs, eager_on_cpu, fusable
 from graphgps_dgtat.ops.topk.search import Search
 from graphgps_dgtat.ops.topk.table import best_in_table
 from graphgps_dgtat.ops.topk.topology import Topology
@@ -73,7 +73,7 @@ class Automatic(Indexed):
     """``InTensors`` on a GPU and under ``torch.compile``, if the graph has candidates."""
 
     def scored(self, affinity: Affinity, topology: Topology, count: int) -> tuple[Tensor, Tensor]:
-        if on_host(topology.ptr) or topology.offsets is None:
+        if eager_on_cpu(topology.ptr) or topology.offsets is None:
             return super().scored(affinity, topology, count)
         return best_in_table(affinity, topology, count)
 
@@ -145,7 +145,7 @@ def as_pairs(picks: Tensor, topology: Topology) -> Pairs:
             f"a sampler must return int64 ids of shape [{nodes}, K], "
             f"not {picks.dtype} of shape {list(picks.shape)}"
         )
-    if not on_host(picks):
+    if not eager_on_cpu(picks):
         own = torch.arange(nodes, device=picks.device)[:, None].expand_as(picks)
         return Pairs(picks.where(picks >= 0, own).flatten(), own.flatten())
     places = (picks.flatten() >= 0).nonzero().flatten()

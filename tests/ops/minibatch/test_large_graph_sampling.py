@@ -46,8 +46,8 @@ def test_a_plan_names_real_edges_and_scales_them_to_the_degree(edges):
         (part,) = plan.parts(depth)
         assert torch.equal(plan.nodes[torch.stack(part.edges)], edges[:, part.columns])
         assert part.edges.target.bincount().max() == size
-        total = part.edges.target.bincount(part.scale, minlength=part.receivers.stop)
-        assert_close(total, degree[plan.nodes[part.receivers]].double())
+        total = part.edges.target.bincount(part.scale, minlength=part.targets.stop)
+        assert_close(total, degree[plan.nodes[part.targets]].double())
 
 
 @pytest.mark.parametrize("symmetric", [False, True])
@@ -58,7 +58,7 @@ def test_the_topology_lists_neighbours_both_ways_and_shares_what_it_can(edges, s
     ptr, ids = incoming.topology(given).neighbours
     listed = torch.stack([torch.repeat_interleave(ptr.diff()), ids])
     assert torch.equal(listed.unique(dim=1), both)
-    assert np.shares_memory(ids.numpy(), incoming.senders) == symmetric
+    assert np.shares_memory(ids.numpy(), incoming.sources) == symmetric
 
 
 def test_edges_out_of_range_are_refused():
