@@ -1,5 +1,6 @@
 """One graph as an edge list, with an optional table of id, label and features."""
 
+import io
 import logging
 import re
 from dataclasses import replace
@@ -9,21 +10,27 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import scipy.io
+import scipy.sparse
 
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.data.own import links
 from graphgps_dgtat.data.own.folder import files_in, from_tables, name_unread_files
 from graphgps_dgtat.data.own.labels import label_columns
+from graphgps_dgtat.data.own.numbers import MISSING
 from graphgps_dgtat.data.own.options import TableOptions
-from graphgps_dgtat.data.own.positional import read_positional, whole_ids
-from graphgps_dgtat.data.own.table import Table, fold, listing
-from graphgps_dgtat.data.own.unpacking import stem
+from graphgps_dgtat.data.own.positional import NUMBER, read_positional, whole_ids
+from graphgps_dgtat.data.own.table import Table, first, fold, listing
+from graphgps_dgtat.data.own.unpacking import open_text, stem, suffix
 from graphgps_dgtat.errors import InputError
 
 log = logging.getLogger(__name__)
 
 #: Other names for an edge's ends, which are known wherever they stand.
 _ENDS = (("from", "to"), ("src", "dst"))
+_BANNER = re.compile(r"^\s*%%?MatrixMarket", re.IGNORECASE | re.MULTILINE)
+#: How the comments of KONECT and SNAP say that edges have a direction.
+_DIRECTED = re.compile(r"^\W*(%\s*asym\b|#\s*directed\b)", re.IGNORECASE | re.MULTILINE)
 
 
 def read_edge_list(
@@ -38,24 +45,27 @@ def read_edge_list(
     folder = path if path.is_dir() else None
     if folder:
         path, node_file = _find_files(folder, node_file)
+    elif not node_file and (content := path.with_name(f"{stem(path)}.content")).exists():
+        node_file = content
     headers = dict((schema or {}).get("headers", {}))
 
-    edges, headed = read_positional(path, [options.source, options.target])
+    edges, headed, listed, options = _read_edges(path, options, schema)
     edges = _as_in_training(edges, headed, headers, "edges")
     edges = _with_roles(edges, options, ["source", "target"])
-    ends = [links.keys(edges, [end]) for end in (options.source, options.target)]
-    # In the order in which they are first mentioned.
-    mentions = np.arange(2 * edges.rows).reshape(2, -1).T.ravel()
-    linked = pa.concat_arrays(ends).take(mentions).unique()
+    if not edges.rows:
+        raise InputError(f"{path} has a header but no edges.")
+    linked = linked_ids(edges, options) if listed is None else listed
 
     if node_file:
         nodes, headed = read_positional(
-            node_file, [options.id], lambda text: pc.index(linked, text).as_py() >= 0
+            node_file, [options.id], options, lambda text: pc.index(linked, text).as_py() >= 0
         )
         nodes = _with_roles(_as_in_training(nodes, headed, headers, "nodes"), options, ["id"])
+        if listed is not None and (row := first(pc.equal(nodes.text(options.id), "0"))) is not None:
+            raise nodes.error(row, f"there is no node 0, since {path} numbers its nodes from 1.")
         nodes = _with_label(nodes, options, schema)
-        nodes = _with_all_nodes(nodes, edges, linked, options)
-    elif schema and not schema.get("nodes") and len(linked):
+        nodes = with_all_nodes(nodes, edges, linked, options)
+    elif schema and not schema.get("nodes"):
         nodes = Table(str(path), {fold(options.id): linked}, len(linked))
     else:
         needed = "the features that the model reads" if schema else "the labels"
@@ -66,11 +76,75 @@ def read_edge_list(
     return replace(dataset, schema={**dataset.schema, "headers": headers})
 
 
+def with_direction(
+    options: TableOptions, schema: dict[str, Any] | None, declared: bool
+) -> TableOptions:
+    """Edges are directed as in training, else as the user says, else as the file declares."""
+    if trained := (schema or {}).get("direction"):
+        return replace(options, directed=trained != "none")
+    asked = options.one_way or options.directed
+    return replace(options, directed=declared if asked is None else asked)
+
+
+def linked_ids(edges: Table, options: TableOptions) -> pa.Array:
+    """The ids that the edges mention, in the order of their first mention."""
+    ends = [links.keys(edges, [end]) for end in (options.source, options.target)]
+    mentions = np.arange(2 * edges.rows).reshape(2, -1).T.ravel()
+    return pa.concat_arrays(ends).take(mentions).unique()
+
+
+def _read_edges(
+    path: Path, options: TableOptions, schema: dict[str, Any] | None
+) -> tuple[Table, bool, pa.Array | None, TableOptions]:
+    """The edges, whether they have a header, any list of the nodes, and the direction."""
+    text, top = None, ""
+    if suffix(path) not in (".parquet", ".xlsx"):
+        text = open_text(path, options.encoding)
+        top = text.read(2**12)
+        text.seek(0)
+    if re.match(r"\s*%\s*bip\b", top):
+        raise InputError(
+            f"{path} is bipartite: the same number stands for different nodes in its two "
+            "columns. Give one column's ids a prefix, and delete the first line."
+        )
+    if not text or not _BANNER.search(top):
+        edges, headed = read_positional(path, [options.source, options.target], options, text=text)
+        return edges, headed, None, with_direction(options, schema, bool(_DIRECTED.search(top)))
+
+    matrix, has_values = _read_matrix_market(path, text.read())
+    options = with_direction(options, schema, bool((matrix != matrix.T).nnz))
+    columns = [matrix.row + 1, matrix.col + 1, *([matrix.data] if has_values else [])]
+    edges = Table(str(path), {str(at): pa.array(c) for at, c in enumerate(columns)}, matrix.nnz)
+    return edges, False, pa.array(np.arange(matrix.shape[0]) + 1).cast(pa.large_string()), options
+
+
+def _read_matrix_market(path: Path, text: str) -> tuple[scipy.sparse.coo_array, bool]:
+    """A square matrix, and whether its entries have values."""
+    banner, _, body = _BANNER.split(text, maxsplit=1)[1].lower().partition("\n")
+    body = re.sub(r"(?m)^ *%.*", "", body).rstrip()
+    if "complex" in banner or "," in body:  # SciPy would read 1,5 as 1
+        raise InputError(f"{path}: the entries must be real numbers, with a decimal point.")
+    try:
+        stream = io.BytesIO(f"%%MatrixMarket{banner}\n{body}\n".encode())
+        matrix = scipy.sparse.coo_array(scipy.io.mmread(stream))
+    except (ValueError, OverflowError, MemoryError) as error:
+        raise InputError(f"{path} cannot be read as Matrix Market: {error}") from None
+    rows, columns = matrix.shape
+    if rows != columns:
+        raise InputError(
+            f"{path} is {rows:,} by {columns:,}, and a graph's matrix is square. If rows and "
+            "columns are different nodes, write an edge list in which each has its own id."
+        )
+    return matrix, "pattern" not in banner
+
+
 def _find_files(folder: Path, node_file: Path | None) -> tuple[Path, Path | None]:
     files = [path for name, path in files_in(folder).items() if not name.endswith(".json")]
     files = [path for path in files if not (node_file and path.samefile(node_file))]
-    tables = [path for path in files if re.search("label|node|target", path.name.lower())]
-    lists = [path for path in files if re.search(r"edge|^out\.", path.name.lower())]
+    tables = [
+        path for path in files if re.search(r"label|node|target|\.content", path.name.lower())
+    ]
+    lists = [path for path in files if re.search(r"edge|^out\.|\.cites|\.mtx", path.name.lower())]
     lists = lists or [path for path in files if path not in tables]
     if len(lists) != 1:
         raise InputError(
@@ -115,16 +189,47 @@ def _with_roles(table: Table, options: TableOptions, roles: list[str]) -> Table:
 
 
 def _with_label(nodes: Table, options: TableOptions, schema: dict[str, Any] | None) -> Table:
-    """Unless a column is called so or is asked for, the label is the one after the id."""
+    """Unless a column is called so or is asked for, the label is the one after the id.
+
+    In a .content file, such as Cora's, it is the last.
+    """
     others = {options.id, options.split, *options.ignore, *options.features}
     others |= {step["name"] for step in (schema or {}).get("nodes", ())}
     free = [name for name in nodes.columns if name not in map(fold, others)]
     if options.label or label_columns(nodes, options) or not free:
         return nodes
+    if suffix(Path(nodes.source)) == ".content":
+        return nodes.renamed({free[-1]: "label"})
+    if named := [name for name in free if name in ("class", "target")]:
+        return nodes.renamed({named[0]: "label"})
+    if not schema and _label_may_be_last(nodes, free):
+        raise InputError(
+            f"{nodes.source}: the label could be in column {free[0]!r} or in the last, "
+            f"{free[-1]!r}. Name it in dgtat.table.label."
+        )
     return nodes.renamed({free[0]: "label"})
 
 
-def _with_all_nodes(nodes: Table, edges: Table, linked: pa.Array, options: TableOptions) -> Table:
+def _label_may_be_last(nodes: Table, columns: list[str]) -> bool:
+    """Whether the last of these columns looks as much like classes as the first does."""
+
+    def kind(name: str) -> str:
+        texts = [text for text in nodes.distinct(name)[0] if fold(text) not in MISSING]
+        if not all(map(NUMBER.fullmatch, texts)):
+            return "text"
+        if 2 * len(texts) > nodes.rows or any(re.search(r"[.,]0*[1-9]", text) for text in texts):
+            return "quantities"
+        return "flags" if len(texts) <= 2 else "codes"
+
+    if len(columns) == 1:
+        return False
+    leading, before, last = map(kind, (columns[0], *columns[-2:]))
+    if last == "quantities" or leading == "text" != last:
+        return False
+    return not (leading == "codes" and before == last == "flags")  # a class, then a bag of words
+
+
+def with_all_nodes(nodes: Table, edges: Table, linked: pa.Array, options: TableOptions) -> Table:
     """Append a blank row for each node that only the edges mention."""
     ids = links.unique_keys(nodes, [options.id])
     absent = linked.filter(pc.invert(pc.is_in(linked, ids)))

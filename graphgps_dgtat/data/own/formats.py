@@ -7,6 +7,7 @@ from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.data.own.edge_list import read_edge_list
 from graphgps_dgtat.data.own.folder import files_in, read_folder
 from graphgps_dgtat.data.own.graphml import read_graph_file
+from graphgps_dgtat.data.own.molecule_files import SDF, SMI
 from graphgps_dgtat.data.own.molecules import read_molecules
 from graphgps_dgtat.data.own.npz import read_npz
 from graphgps_dgtat.data.own.options import TableOptions
@@ -14,10 +15,11 @@ from graphgps_dgtat.data.own.tu import find_tu, read_tu
 from graphgps_dgtat.data.own.unpacking import suffix
 from graphgps_dgtat.errors import InputError
 
-_EDGE_LISTS = (".edgelist", ".edges")
+_EDGE_LISTS = (".edgelist", ".edges", ".mtx", ".cites")
 _BY_SUFFIX = {
     ".npz": "NPZ",
     **dict.fromkeys((".graphml", ".gml", ".gexf"), "GraphML"),
+    **dict.fromkeys((*SMI, *SDF), "SMILES"),
     **dict.fromkeys(_EDGE_LISTS, "EdgeList"),
 }
 _READERS = {

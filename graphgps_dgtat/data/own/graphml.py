@@ -1,99 +1,139 @@
-"""One graph in GraphML, GEXF or GML, read by NetworkX. Its attributes become the columns."""
+"""One graph in GraphML, GEXF or GML. Its attributes become the columns."""
 
-import io
 import logging
-import re
-import warnings
 from collections import Counter
 from pathlib import Path
 from typing import Any
-
-import networkx as nx
+from xml.etree.ElementTree import ParseError
 
 from graphgps_dgtat.data.dataset import Dataset
+from graphgps_dgtat.data.own.edge_list import linked_ids, with_all_nodes, with_direction
 from graphgps_dgtat.data.own.folder import from_tables
+from graphgps_dgtat.data.own.graph_parsers import (
+    Attributes,
+    Graph,
+    parse_gexf,
+    parse_gml,
+    parse_graphml,
+)
 from graphgps_dgtat.data.own.options import TableOptions
-from graphgps_dgtat.data.own.table import Table, fold
+from graphgps_dgtat.data.own.table import Table, fold, listing
 from graphgps_dgtat.data.own.unpacking import open_text, read_bytes, stem, suffix
 from graphgps_dgtat.errors import InputError
 
 log = logging.getLogger(__name__)
 
-#: NetworkX needs some twenty times a file's size in memory.
+#: Parsing takes many times a file's size in memory.
 MAX_GRAPH_BYTES = 2**28
-#: Where Gephi puts the drawing in GraphML. Its colours often show the class.
-_DRAWING = {"r", "g", "b", "x", "y", "size"}
 
 
 def read_graph_file(
     path: Path, options: TableOptions, schema: dict[str, Any] | None = None
 ) -> Dataset:
     """Read a graph; ``schema`` is as for ``read_folder``."""
-    graph = _parse(path)
-    if not graph:
-        raise InputError(f"{path} has no nodes.")
-    nodes = {
-        node: {**graph.graph.get("node_default", {}), **attributes}
-        for node, attributes in graph.nodes(data=True)
+    graph = _parse(path, options.encoding)
+    if not graph.nodes or not (graph.edges or schema):
+        raise InputError(f"{path} has no {'edges' if graph.nodes else 'nodes'}.")
+    options = with_direction(options, schema, any(directed for _, _, directed, _ in graph.edges))
+    names = _node_names(path, graph, options, schema)
+    renamed = dict(zip((node for node, _ in graph.nodes), names, strict=True))
+    pairs = [(source, target, own) for source, target, _, own in graph.edges]
+    if options.directed:
+        pairs += [(b, a, own) for a, b, directed, own in graph.edges if not directed and a != b]
+
+    def table(owner: str, roles: dict[str, list[str]], rows: list[Attributes]) -> Table:
+        unused = {"id", *map(fold, roles), *(("key", "networkx_key") if owner == "edge" else ())}
+        if not schema:  # with one, the model says which columns it reads
+            asked = (*options.features, *options.label, *options.categorical, *options.ignore)
+            unused |= set(map(fold, graph.internal[owner])) - set(map(fold, asked))
+        return _table(f"{path} ({owner}s)", roles, rows, unused, graph.numeric[owner])
+
+    nodes = table("node", {options.id: names}, [own for _, own in graph.nodes])
+    ends = {
+        role: [renamed.get(pair[at], pair[at]) for pair in pairs]
+        for at, role in enumerate((options.source, options.target))
     }
-    ids = _ids(nodes, suffix(path))
-    pairs = list(graph.edges(data=True))
-    if options.directed and not graph.is_directed():
-        pairs += [(target, source, own) for source, target, own in pairs if source != target]
-
-    unused = {"id", "key", "networkx_key", "viz", "graphics"}
-    if all(attributes.keys() >= _DRAWING for attributes in nodes.values()):
-        log.info("%s: the drawing's colours, sizes and places are left out", path)
-        unused |= _DRAWING - {fold(name) for name in (*options.features, *options.label)}
-
-    def row(attributes: dict[str, Any], roles: dict[str, str]) -> dict[str, Any]:
-        skipped = unused | set(map(fold, roles))
-        return roles | {key: v for key, v in attributes.items() if fold(key) not in skipped}
-
-    node_rows = [row(attributes, {options.id: ids[node]}) for node, attributes in nodes.items()]
-    defaults = graph.graph.get("edge_default", {})
-    edge_rows = [
-        row({**defaults, **own}, {options.source: ids[source], options.target: ids[target]})
-        for source, target, own in pairs
-    ]
-    return from_tables(
-        stem(path),
-        Table.of_records(f"{path} (nodes)", node_rows),
-        Table.of_records(f"{path} (edges)", edge_rows, [options.source, options.target]),
-        None,
-        options,
-        schema,
-    )
+    edges = table("edge", ends, [own for *_, own in pairs])
+    nodes = with_all_nodes(nodes, edges, linked_ids(edges, options), options)
+    return from_tables(stem(path), nodes, edges, None, options, schema)
 
 
-def _parse(path: Path) -> Any:
-    kind = suffix(path)
+def _parse(path: Path, encoding: str) -> Graph:
+    name = {".gml": "GML", ".gexf": "GEXF"}.get(suffix(path), "GraphML")
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # of attributes without a type, which stay text
-            if kind == ".gml":
-                text = open_text(path, MAX_GRAPH_BYTES).read()
-                if not re.search(r"\bmultigraph\s+\d", text):  # or a repeated edge is an error
-                    text = re.sub(r"(?m)^\s*graph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
-                return nx.parse_gml(text, label=None)
-            data = read_bytes(path, MAX_GRAPH_BYTES).lstrip(b" \t\r\n")
-            if (count := len(re.findall(rb"<graph[\s>]", data))) > 1:
-                raise InputError(f"{path} holds {count} graphs. Save one graph to a file.")
-            return (nx.read_gexf if kind == ".gexf" else nx.read_graphml)(io.BytesIO(data))
+        if name == "GML":
+            return parse_gml(open_text(path, encoding, MAX_GRAPH_BYTES).read())
+        return (parse_gexf if name == "GEXF" else parse_graphml)(read_bytes(path, MAX_GRAPH_BYTES))
     except InputError:
         raise
-    except Exception as error:  # NetworkX passes on whatever a wrong value raises
-        name = {".gml": "GML", ".gexf": "GEXF"}.get(kind, "GraphML")
-        raise InputError(f"{path} cannot be read as {name}: {str(error)[:300]}") from None
+    except KeyError as error:
+        raise InputError(
+            f"{path} cannot be read as {name}: an element lacks its {error}."
+        ) from None
+    except (
+        ParseError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        RecursionError,
+    ) as error:
+        raise InputError(f"{path} cannot be read as {name}: {error}.") from None
 
 
-def _ids(nodes: dict[Any, dict[str, Any]], kind: str) -> dict[Any, str]:
-    """Each node's id. A ``label`` that is only the node's name is taken out of its attributes."""
-    counts = Counter(str(attributes.get("label")) for attributes in nodes.values())
-    names = [attributes.get("label") for attributes in nodes.values()]
-    if kind == ".gml" and len(counts) == len(nodes) and all(type(name) is str for name in names):
-        return {node: attributes.pop("label") for node, attributes in nodes.items()}
-    for node, attributes in nodes.items():
-        if attributes.get("label") == str(node) and counts[str(node)] == 1:
-            del attributes["label"]  # GEXF's writers fill an absent label with the id
-    return {node: str(node) for node in nodes}
+def _node_names(
+    path: Path, graph: Graph, options: TableOptions, schema: dict[str, Any] | None
+) -> list[str]:
+    """The ids that predictions carry. Attributes that only name the nodes become internal."""
+    ids, rows = [node for node, _ in graph.nodes], [own for _, own in graph.nodes]
+    if twice := [node for node, count in Counter(ids).items() if count > 1]:
+        raise InputError(f"{path} has several nodes with the id {listing(twice)}.")
+    keys = {fold(key): key for own in rows for key in own}
+
+    def texts(name: str) -> list[str]:
+        return [str(own.get(keys.get(fold(name), name)) or "").strip() for own in rows]
+
+    def all_differ(name: str) -> bool:
+        return len(set(texts(name)) - {""}) == len(rows)
+
+    if fold(options.id) != TableOptions.id and fold(options.id) not in keys and not schema:
+        raise InputError(f"dgtat.table.id names {options.id!r}; the nodes have {listing(keys)}.")
+    names = ids
+    if all_differ(options.id) or (fold(options.id) in keys and fold(options.id) != TableOptions.id):
+        names = texts(options.id)
+    elif suffix(path) == ".gml" and all_differ("label") and "label" not in graph.numeric["node"]:
+        names = texts("label")
+    labels = texts("label")
+    counts = Counter(labels)
+    for node, name, label, own in zip(ids, names, labels, rows, strict=True):
+        if label in (node, name) and counts[label] == 1:
+            del own[keys["label"]]  # writers fill an absent label with the id
+    for name in {"name"} | ({"label"} - graph.numeric["node"] if options.label else set()):
+        graph.internal["node"] |= {name} if all_differ(name) else set()
+    return names
+
+
+def _table(
+    source: str,
+    roles: dict[str, list[str]],
+    rows: list[Attributes],
+    unused: set[str],
+    numeric: set[str],
+) -> Table:
+    """The roles' columns, one for each attribute, and one for each position of a vector."""
+    columns: dict[str, list[Any]] = dict(roles)
+    for key in dict.fromkeys(key for own in rows for key in own):
+        values = [own.get(key) for own in rows]
+        sizes = {len(value) if isinstance(value, list) else 0 for value in values if value}
+        if fold(key) in unused:
+            if fold(key) not in ("id", *map(fold, roles)):
+                log.info("%s: %r is left out, unless it is in dgtat.table.features", source, key)
+        elif len(sizes) == 1 and (size := sizes.pop()):
+            columns |= {
+                f"{key}[{at}]": [v[at] if v else None for v in values] for at in range(size)
+            }
+        else:
+            columns[key] = values
+    records = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    table = Table.of_records(source, records, list(roles))
+    return table

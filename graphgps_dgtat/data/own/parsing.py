@@ -4,6 +4,7 @@ import csv
 import logging
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -13,12 +14,18 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from graphgps_dgtat.data.own.table import Table, check_size, first, fold, listing
-from graphgps_dgtat.data.own.unpacking import check_bytes, open_text
+from graphgps_dgtat.data.own.unpacking import (
+    MAX_FILE_BYTES,
+    Row,
+    check_bytes,
+    open_text,
+    read_sheet,
+    suffix,
+)
 from graphgps_dgtat.errors import InputError
 
 log = logging.getLogger(__name__)
 
-MAX_FILE_BYTES = 8 * 2**30
 #: The header is looked for in this many lines.
 HEADER_LINES = 50
 _SEPARATORS = ",;\t|"
@@ -29,15 +36,14 @@ _ROW_NUMBERS = ("", "unnamed: 0", "__index_level_0__")
 
 #: Groups of column names. A header holds all the names of at least one group.
 Header = Sequence[Sequence[str]]
-#: The line on which a row starts, and its cells.
-Row = tuple[int, list[str]]
 _ID_KEYS = "dgtat.table.id, dgtat.table.source, dgtat.table.target and dgtat.table.graph"
 
 
-def read_table(path: Path, header: Header, keys: str = _ID_KEYS) -> Table:
+def read_table(path: Path, header: Header, keys: str = _ID_KEYS, *, encoding: str = "") -> Table:
     """Read a file; ``header`` tells a text file's column names from any titles above them.
 
     Args:
+        encoding: that of a text file, if it is not in Unicode.
         keys: the settings that give those names, for the message about a file without them.
     """
     if path.suffix.lower() == ".parquet":
@@ -45,13 +51,16 @@ def read_table(path: Path, header: Header, keys: str = _ID_KEYS) -> Table:
             return _read_parquet(path)
         except (OSError, UnicodeError, pa.ArrowException) as error:
             raise InputError(f"{path} cannot be read: {error}") from None
-    with open_text(path, MAX_FILE_BYTES) as file:
-        top = list(islice(file, HEADER_LINES))
-        above, separator, names = _find_header(path, top, header, keys)
-        if above:
-            log.info("%s: the header is on line %d; the lines above are skipped", path, above + 1)
+    if suffix(path) == ".xlsx":
+        rows = read_sheet(path)
+        top = ((line, ",", cells) for line, cells in rows if line <= HEADER_LINES)
+        line, separator, names = _find_header(path, top, header, keys)
+        return gather(path, (row for row in rows if row[0] > line), names, separator)
+    with open_text(path, encoding) as file:
+        top = _split_each_way(list(islice(file, HEADER_LINES)))
+        line, separator, names = _find_header(path, top, header, keys)
         file.seek(0)
-        return gather(path, split_rows(path, file, separator, above + 1), names, separator)
+        return gather(path, split_rows(path, file, separator, line), names, separator)
 
 
 def gather(path: Path, rows: Iterable[Row], names: list[str], separator: str) -> Table:
@@ -85,23 +94,29 @@ def gather(path: Path, rows: Iterable[Row], names: list[str], separator: str) ->
     return Table(str(path), named, len(lines), np.asarray(lines), separator, repeated)
 
 
+def _split_each_way(lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:
+    """Each line's number and cells under each separator. Spaces come last: any title has them."""
+    tries = [(at, separator) for at in range(len(lines)) for separator in _SEPARATORS]
+    tries += [(at, " ") for at, line in enumerate(lines) if not set(line) & set(_SEPARATORS)]
+    for at, separator in tries:
+        with suppress(csv.Error):
+            cells = next(csv.reader([lines[at]], delimiter=separator, skipinitialspace=True))
+            yield at + 1, separator, cells
+
+
 def _find_header(
-    path: Path, top: list[str], header: Header, keys: str
+    path: Path, top: Iterable[tuple[int, str, list[str]]], header: Header, keys: str
 ) -> tuple[int, str, list[str]]:
-    """The number of lines above the header, the separator, and the column names."""
+    """The first of the lines, with its separator and cells, that holds the wanted names."""
     wanted = [{fold(name) for name in group} for group in header]
-    tries = [(above, separator) for above in range(len(top)) for separator in _SEPARATORS]
-    # Spaces come last, since any title has them.
-    tries += [(above, " ") for above, line in enumerate(top) if not set(line) & set(_SEPARATORS)]
-    for above, separator in tries:
-        try:
-            names = next(csv.reader([top[above]], delimiter=separator, skipinitialspace=True))
-        except csv.Error:
-            continue
-        if any(group <= set(map(fold, names)) for group in wanted):
-            return above, separator, header_names(names)
-    start = next((line.strip() for line in top if line.strip()), None)
-    if start is None:
+    start = ""
+    for line, separator, cells in top:
+        if any(group <= set(map(fold, cells)) for group in wanted):
+            if line > 1:
+                log.info("%s: the header is on line %d; the lines above are skipped", path, line)
+            return line, separator, header_names(cells)
+        start = start or separator.join(cells).strip()
+    if not start:
         raise InputError(f"{path} is empty; it needs a header with {listing(header[0])}.")
     raise InputError(
         f"{path} has no header with {listing(header[0])} in its first {HEADER_LINES} lines; it "

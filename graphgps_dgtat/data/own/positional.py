@@ -16,8 +16,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphgps_dgtat.data.own import parsing
+from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.data.own.table import Table, fold
-from graphgps_dgtat.data.own.unpacking import open_text, suffix
+from graphgps_dgtat.data.own.unpacking import Row, open_text, read_sheet, suffix
 from graphgps_dgtat.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -29,22 +30,49 @@ _ID_WORD = re.compile(
     r"(source|target|src|dst|tgt|dest|destination|origin|from|to|start|end|head|tail|id|node|vertex"
     r"|name|index)+[12ab]?|[vx][12]"
 )
-_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
+NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
+#: ``# text`` is a comment, but ``#python`` could be an id.
+_COMMENT, _MARKED = re.compile(r'[ \t"]*[#%]+(\s|$)'), re.compile(r'[ \t"]*[#%]')
 
 
 def read_positional(
-    path: Path, ids: Sequence[str], is_node: Callable[[str], bool] | None = None
+    path: Path,
+    ids: Sequence[str],
+    options: TableOptions,
+    is_node: Callable[[str], bool] | None = None,
+    text: Iterable[str] | None = None,
 ) -> tuple[Table, bool]:
     """The table, and whether it has a header. Without one, its columns are "0", "1", ...
 
     Args:
         ids: what the leading columns, which hold ids, are called if a header has the usual names.
         is_node: for a table of nodes, whether a text is known to be the id of one.
+        text: the file's lines, if it is already open.
     """
     if suffix(path) == ".parquet":
         return parsing.read_table(path, [ids]), True
     attributes: list[dict[str, str]] = []
-    sample, rows, separator = _open(path, len(ids), attributes)
+    doubtful: dict[int, str] = {}
+
+    def is_comment(number: int, line: str) -> bool:
+        if not _MARKED.match(line) or _COMMENT.match(line):
+            return bool(_COMMENT.match(line))
+        doubtful[number] = line
+        return True
+
+    if suffix(path) == ".xlsx":
+        separator = ","
+        rows = (row for row in read_sheet(path) if not is_comment(row[0], ",".join(row[1])))
+    else:
+        lines = enumerate(text or open_text(path, options.encoding), 1)
+        kept = ("" if is_comment(number, line) else line for number, line in lines)
+        rows, separator = _split(path, kept, len(ids), attributes)
+    if not (sample := list(islice(rows, _SAMPLE))):
+        raise (
+            _comment_or_row(path, *min(doubtful.items()))
+            if doubtful
+            else InputError(f"{path} is empty.")
+        )
     cells = [[cell.strip() for cell in row] for _, row in sample]
     start = _first_row(path, cells, ids, is_node)
     width = len(cells[min(start, len(cells) - 1)])
@@ -61,10 +89,21 @@ def read_positional(
     if start:
         kind = "is the header" if headed else "is a title"
         log.info("%s: line %d %s, and the rows start below it", path, sample[start - 1][0], kind)
-    body: Iterator[parsing.Row] = chain(sample[start:], rows)
+    body: Iterator[Row] = chain(sample[start:], rows)
     if is_node:  # spaces cannot show an empty cell after an id
         body = ((line, row + [""] * (width - 1) if len(row) == 1 else row) for line, row in body)
     table = parsing.gather(path, body, names, separator)
+    numbered = all(NUMBER.fullmatch(cell) for row in cells[start:] for cell in row[: len(ids)])
+    for number, line in doubtful.items():
+        line = re.sub(r'"[^"]*"', lambda quoted: re.sub(r"\W", "_", quoted[0]), _bare(line))
+        row = [cell.strip() for cell in line.split(separator.strip() or None)]
+        is_title = number < sample[0][0] and not (is_node and is_node(row[0]))
+        if is_title and all(
+            _is_id_word(key) or (numbered and not re.search(r"\d", key)) for key in row[: len(ids)]
+        ):
+            continue
+        if len(row) == width and all(row[: len(ids)]):
+            raise _comment_or_row(path, number, doubtful[number])
     if attributes and len(attributes) != table.rows:
         raise InputError(
             f"{path}: only some of the lines end in attributes, as in {{'weight': 1}}."
@@ -73,11 +112,14 @@ def read_positional(
     return table, headed
 
 
-def read_headless(path: Path) -> Table:
+def read_headless(path: Path, encoding: str) -> Table:
     """A table that is known to have no header, with the columns "0", "1", ..."""
-    sample, rows, separator = _open(path, 1, [])
-    names = [str(at) for at in range(len(parsing.header_names(sample[0][1])))]
-    return parsing.gather(path, chain(sample, rows), names, separator)
+    lines = ("" if _MARKED.match(line) else line for line in open_text(path, encoding))
+    rows, separator = _split(path, lines, 1, [])
+    if (top := next(rows, None)) is None:
+        raise InputError(f"{path} is empty.")
+    names = [str(at) for at in range(len(parsing.header_names(top[1])))]
+    return parsing.gather(path, chain([top], rows), names, separator)
 
 
 def whole_ids(table: Table, columns: Sequence[str]) -> Table:
@@ -93,49 +135,34 @@ def whole_ids(table: Table, columns: Sequence[str]) -> Table:
     return replace(table, columns=table.columns | dict(zip(map(fold, columns), whole, strict=True)))
 
 
-def _open(
-    path: Path, ids: int, attributes: list[dict[str, str]]
-) -> tuple[list[parsing.Row], Iterator[parsing.Row], str]:
-    """The first rows, the rest, and the separator."""
-    lines = _without_comments(path, open_text(path, parsing.MAX_FILE_BYTES))
+def _comment_or_row(path: Path, number: int, line: str) -> InputError:
+    return InputError(
+        f"{path}, line {number}: {line.strip()[:60]!r} could be a comment or a row. Set "
+        "dgtat.table.comments to False if ids start with # or %, and to True to skip such lines."
+    )
+
+
+def _split(
+    path: Path, lines: Iterator[str], ids: int, attributes: list[dict[str, str]]
+) -> tuple[Iterator[Row], str]:
+    """The rows, and the separator. A comment at the end of a line is cut off."""
+    lines = (
+        line.partition(" # ")[0] if " # " in line and '"' not in line else line for line in lines
+    )
     top, filled = [], []
     for line in lines:
-        top.append(line)
-        filled += [line] if line.strip(" \t\n,;") else []
+        top.append("" if line.lower().startswith("sep=") else line)
+        filled += [line] if top[-1].strip(" \t\n,;") else []
         if len(filled) == _SAMPLE:
             break
     separator = _separator(filled, ids)
     lines = _without_attributes(path, chain(top, lines), attributes)
-    rows = parsing.split_rows(path, lines, separator)
-    if not (sample := list(islice(rows, _SAMPLE))):
-        raise InputError(f"{path} is empty.")
-    return sample, rows, separator
+    return parsing.split_rows(path, lines, separator), separator
 
 
-def _without_comments(path: Path, lines: Iterable[str]) -> Iterator[str]:
-    """The lines, with a blank one for each comment, so that they keep their numbers."""
-    size_follows = started = warned = False
-    for number, line in enumerate(lines, 1):
-        if line.lstrip(' \t"')[:1] in ("#", "%"):
-            if number == 1 and re.match(r"%\s*bip\b", line):
-                raise InputError(
-                    f"{path} is bipartite: the same number stands for different nodes in its two "
-                    "columns. Give one column's ids a prefix, and delete the first line."
-                )
-            if started and not warned and re.match(r"\W+\w+[,;\t]", line):
-                log.warning(
-                    "%s: lines such as %d start with # or %%, and are skipped", path, number
-                )
-                warned = True
-            size_follows |= line.lower().startswith("%%matrixmarket")
-            line = ""
-        elif line.lower().startswith("sep=") and not started:
-            line = ""
-        elif not line.isspace():
-            started = True
-            if size_follows:
-                size_follows, line = False, ""
-        yield line.partition(" # ")[0] if " # " in line and '"' not in line else line
+def _bare(line: str) -> str:
+    """A line without the attributes or the comment at its end."""
+    return re.sub(r"[\s,;|]\{.*| # .*", "", line)
 
 
 def _without_attributes(
@@ -178,7 +205,7 @@ def _first_row(
     numeric = [
         at
         for at in range(width)
-        if all(_NUMBER.fullmatch(row[at]) for row in body if len(row) > at and row[at])
+        if all(NUMBER.fullmatch(row[at]) for row in body if len(row) > at and row[at])
         and any(len(row) > at and row[at] for row in body)
     ]
     shapes = {_shape(cell) for row in body for cell in row[:count]}
@@ -191,7 +218,7 @@ def _first_row(
             return True  # no title, so if it does not fit it is a mistake
         if len(keys) < count or not all(keys):
             return False
-        if all(_NUMBER.fullmatch(key) for key in keys):
+        if all(NUMBER.fullmatch(key) for key in keys):
             return True
         if len(row) != width:
             return len(row) < width and all(seen[key] > 1 for key in keys)
@@ -199,9 +226,9 @@ def _first_row(
             return False
         if any(seen[key] > 1 for key in keys):
             return True
-        if all(_ID_WORD.fullmatch(re.sub(r"[\W_]", "", key.lower())) for key in keys):
+        if all(map(_is_id_word, keys)):
             return any(_shape(key) in shapes and "9" in _shape(key) for key in keys)
-        if numeric and all(row[at] and not _NUMBER.fullmatch(row[at]) for at in numeric):
+        if numeric and all(row[at] and not NUMBER.fullmatch(row[at]) for at in numeric):
             return False
         if len(shapes) == 1 < len(body):
             return any(_shape(key) in shapes for key in keys)
@@ -226,6 +253,10 @@ def _first_row(
             " ".join(rows[0])[:60],
         )
     return start
+
+
+def _is_id_word(text: str) -> bool:
+    return bool(_ID_WORD.fullmatch(re.sub(r"[\W_]", "", text.lower())))
 
 
 def _shape(text: str) -> str:

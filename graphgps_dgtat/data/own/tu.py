@@ -21,8 +21,8 @@ _INDICATOR = re.compile(r"(.*)_graph_indicator\.txt(\.gz)?", re.IGNORECASE)
 
 def find_tu(folder: Path) -> list[Path]:
     """The ``*_graph_indicator.txt`` in a folder, or where PyG or unzipping puts it below that."""
-    for place in (folder, folder / "raw", folder / folder.resolve().name):
-        files = files_in(place).values() if place.is_dir() else ()
+    for below in (folder, folder / "raw", folder / folder.resolve().name):
+        files = files_in(below).values() if below.is_dir() else ()
         if found := [path for path in files if _INDICATOR.fullmatch(path.name)]:
             return found
     return []
@@ -40,7 +40,7 @@ def read_tu(folder: Path, options: TableOptions, schema: dict[str, Any] | None =
     def read(part: str) -> Table | None:
         file = f"{name}_{part}.txt".lower()
         path = files.get(file) or files.get(f"{file}.gz")
-        return read_headless(path) if path else None
+        return read_headless(path, options.encoding) if path else None
 
     def extended(table: Table, kind: str, parts: tuple[str, ...]) -> Table:
         columns = dict(table.columns)

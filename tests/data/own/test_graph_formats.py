@@ -16,7 +16,7 @@ from graphgps_dgtat.errors import InputError
 
 
 def read(path, format="EdgeList", schema=None, **options):
-    dataset = formats.read(path, format, TableOptions(**options), schema)
+    dataset = formats.read(path, format, TableOptions(standardize=False, **options), schema)
     check_dataset(dataset)
     return dataset
 
@@ -113,9 +113,9 @@ def edge_list(tmp_path):
 @pytest.mark.parametrize(
     ("text", "features"),
     [
-        ("# Directed graph: a.txt \n# FromNodeId\tToNodeId\n1\t2\n2\t3\n", None),
+        ("# Undirected graph: a.txt \n# FromNodeId\tToNodeId\n1\t2\n2\t3\n", None),
         ("% sym unweighted\n% 2 3 3\n1 2 \n2 3 \n", None),
-        ("% asym posweighted\n1 2  4\t100\n2 3  5\t200\n", [4, 100]),
+        ("% sym posweighted\n1 2  4\t100\n2 3  5\t200\n", [4, 100]),
         ("%%MatrixMarket matrix coordinate pattern symmetric\n3 3 2\n2 1\n3 2\n", None),
         ("1 2 {}\n2 3 {}\n", None),
         ("1 2 {'weight': 4, 'n': np.float64(0.5)}\n2 3 {'weight': 1, 'n': 2}\n", [4, 0.5]),
@@ -127,6 +127,7 @@ def edge_list(tmp_path):
         ("1.000e+00 2.000e+00 5.0e-01\n2.000e+00 3.000e+00 1.0e+00\n", [0.5]),
         ('"from" "to"\n"1" 1 2\n"2" 2 3\n', None),
         ("1, 2,\n2, 3,\n", None),
+        ("#FromNodeId ToNodeId\n#my graph\n1 2\n#the second part\n2 3\n", None),
         ("1 2 # friends\n  2\t3\n", None),
         ("My graph\na b\n1 2\n2 3\n", None),
         ("from to\n1 2\nfrom to\n2 3\n", None),
@@ -227,7 +228,7 @@ def test_gml_with_a_repeated_edge(tmp_path):
 @pytest.mark.parametrize(
     ("name", "data", "message"),
     [
-        ("g.graphml", b"<graphml><graph/><graph ></graph><graph>", "holds 2 graphs"),
+        ("g.graphml", b"<graphml><graph/><graph/></graphml>", "holds 2 graphs"),
         ("g.graphml", b"<graphml>", "cannot be read as GraphML"),
         ("g.gml", b"graph [ node", "cannot be read as GML"),
         ("g.gexf", b"x" * 3000, "over the limit"),

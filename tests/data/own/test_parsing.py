@@ -2,6 +2,7 @@ import io
 import random
 import re
 import unicodedata
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pytest
 import torch
 
 from graphgps_dgtat.data.checks import check_dataset
-from graphgps_dgtat.data.own import features, parsing, table
+from graphgps_dgtat.data.own import features, parsing, table, unpacking
 from graphgps_dgtat.data.own.folder import read_folder
 from graphgps_dgtat.data.own.npz import read_npz
 from graphgps_dgtat.data.own.options import TableOptions
@@ -74,6 +75,7 @@ def test_utf8_is_never_taken_for_something_else(read, name):
 
 
 def test_a_mark_that_could_group_thousands(read):
+    read = partial(read, standardize=False)
     nodes = "id;label;size\na;x;1.250\nb;y;3\n"
     with pytest.raises(InputError, match=r"line 2: '1.250' .* dgtat.table.decimal"):
         read(nodes)
@@ -112,7 +114,7 @@ def test_broken_files_are_named(read, nodes, message):
 @pytest.mark.parametrize(
     ("module", "limit"),
     [
-        (parsing, "MAX_FILE_BYTES"),
+        (unpacking, "MAX_FILE_BYTES"),
         (table, "MAX_COLUMNS"),
         (table, "MAX_VALUES"),
         (features, "MAX_CATEGORIES"),
@@ -145,7 +147,7 @@ def test_parquet_with_typed_ids_and_vectors(tmp_path):
     nodes = {"id": [5, 6], "label": [True, False], "vector": [[0.5, 1], [2, 3]]}
     pd.DataFrame(nodes).to_parquet(tmp_path / "nodes.parquet")
     pd.DataFrame({"source": [5.0], "target": [6]}).to_parquet(tmp_path / "edges.parquet")
-    dataset = read_folder(tmp_path, TableOptions())
+    dataset = read_folder(tmp_path, TableOptions(standardize=False))
     assert (dataset.ids, dataset.label_names) == (["5", "6"], ["false", "true"])
     assert dataset.graphs[0].x.tolist() == [[0.5, 1], [2, 3]]
     pd.DataFrame({"source": [5, 5], "target": [6, 9]}).to_parquet(tmp_path / "edges.parquet")
