@@ -8,13 +8,14 @@ from torch_geometric.graphgym import register
 from yacs.config import CfgNode
 
 import graphgps_dgtat.graphgym.loaders.hosted  # noqa: F401
+from graphgps_dgtat.config.tree import nest
 from graphgps_dgtat.graphgym import checkout, schema
 from graphgps_dgtat.graphgym.registry import PREFIX
 
 
 @register.register_config(PREFIX)
 def _add_settings(cfg: CfgNode) -> None:
-    cfg.dgtat = schema.nest(schema.defaults()).dgtat
+    cfg.dgtat = nest(schema.defaults()).dgtat
     checkout.install()
     # GraphGPS's loader answers or raises for every format, so ours must be asked before it.
     for name in [name for name in register.loader_dict if not name.startswith(PREFIX)]:

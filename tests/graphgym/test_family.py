@@ -8,8 +8,9 @@ from torch_geometric.data import Batch, Data
 
 from graphgps_dgtat import InputError
 from graphgps_dgtat.data.dataset import Dataset
-from graphgps_dgtat.graphgym.dialect import dialect
+from graphgps_dgtat.graphgym.dialect import dialect, resolve_dialect
 from graphgps_dgtat.graphgym.networks.registered import model_spec
+from graphgps_dgtat.graphgym.schema import defaults
 from graphgps_dgtat.nn.gps.custom_gnn import GNN_PLUS_LAYERS, LRGB_LAYERS
 from graphgps_dgtat.runner.config import load_config
 from graphgps_dgtat.runner.memory import check_memory
@@ -257,12 +258,12 @@ VOC = (
     [
         (f"{CUSTOM} gineconv", "GraphGPS"),
         (f"{CUSTOM} gineconv gnn.ffn true", "GraphGPS"),
-        (f"{CUSTOM} gineconv gnn.act gelu", "LRGB"),
+        (f"{CUSTOM} gineconv gnn.act gelu dgtat.dialect LRGB", "LRGB"),
         (f"{CUSTOM} gineconv gnn.act gelu dgtat.dialect GraphGPS", "GraphGPS"),
         (f"{CUSTOM} gine gnn.act gelu", "GNNPlus"),
-        (f"{CUSTOM} dgtat gnn.ffn false", "GNNPlus"),
+        (f"{CUSTOM} gcnconv", "LRGB"),
         ("gnn.act gelu", "GraphGPS"),
-        (f"gnn.act gelu {VOC}", "LRGB"),
+        (f"{VOC} dgtat.dialect LRGB", "LRGB"),
     ],
 )
 def test_a_file_is_read_as_its_project_reads_it(overrides, project):
@@ -270,6 +271,43 @@ def test_a_file_is_read_as_its_project_reads_it(overrides, project):
     assert dialect(config(GPS, overrides)) == project
     model, _ = build(GPS, f"{SMALL} {overrides}", toy("voc"))
     assert ("encoder.node_encoder.node_x_mean" in model.state_dict()) == (project != "GraphGPS")
+
+
+SUPERPIXELS = {
+    "model.type": "GPSModel",
+    "dataset.format": "PyG-VOCSuperpixels",
+    "dataset.node_encoder": True,
+    "dataset.node_encoder_name": "VOCNode+LapPE",
+}
+GELU, RELU = {"gnn.act": "gelu"}, {"gnn.act": "relu"}
+
+
+def custom(layer):
+    return {"model.type": "custom_gnn", "gnn.layer_type": layer}
+
+
+@pytest.mark.parametrize(
+    ("written", "overrides", "project"),
+    [
+        (custom("gineconv"), GELU, "GraphGPS"),
+        (custom("gineconv"), {"gnn.head": "mlp_graph"}, "GraphGPS"),
+        (custom("gineconv") | GELU, RELU, "LRGB"),
+        (custom("gcnconv"), custom("gineconv"), "LRGB"),
+        (custom("gineconv") | GELU, custom("gine"), "GNNPlus"),
+        (custom("gine"), custom("dgtat"), "GNNPlus"),
+        (custom("gine") | GELU, custom("gatedgcnconv"), "GraphGPS"),
+        (custom("dgtat") | {"gnn.ffn": False}, {}, "GNNPlus"),
+        (custom("gine"), {"dgtat.dialect": "LRGB"}, "LRGB"),
+        (SUPERPIXELS, GELU, "GraphGPS"),
+        (SUPERPIXELS | GELU, RELU, "LRGB"),
+        (SUPERPIXELS | custom("gcnconv"), {"model.type": "GPSModel"}, "LRGB"),
+        ({}, custom("gcn"), "GNNPlus"),
+        ({}, GELU, "auto"),
+    ],
+)
+def test_the_dialect_is_that_of_the_file_as_written(written, overrides, project):
+    written = defaults() | written
+    assert resolve_dialect(written, written | overrides) == project
 
 
 def test_grits_other_name_for_its_walks():

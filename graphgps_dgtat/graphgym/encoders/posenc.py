@@ -19,8 +19,6 @@ from graphgps_dgtat.nn.features import FeatureLinear
 from graphgps_dgtat.nn.gps.encoder import FeatureEncoder
 from graphgps_dgtat.nn.posenc import JoinedEncoder
 
-KEYS = positional.KEYS
-
 
 def check(cfg: CfgNode) -> None:
     """Refuse a node encoder that is unknown, or whose encodings are off or cannot be built."""

@@ -12,6 +12,7 @@ from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import dgtat
 from graphgps_dgtat.graphgym.encoders import posenc
 from graphgps_dgtat.graphgym.encoders.positional import STABLE
+from graphgps_dgtat.graphgym.heads import build_head
 from graphgps_dgtat.graphgym.layers import mixing
 from graphgps_dgtat.graphgym.layers.convs import BatchConv
 from graphgps_dgtat.graphgym.networks import gps_family
@@ -73,7 +74,7 @@ def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
         equivstable=stable,
         registered=partial(BatchConv, cfg, dataset, True),
     )
-    return GPS(encoder, GPSStack(layers), gps_family.head(cfg, dataset), pre_mp)
+    return GPS(encoder, GPSStack(layers), build_head(cfg, dataset, cfg.gnn.dim_inner), pre_mp)
 
 
 def _memory(cfg: CfgNode, dataset: Dataset) -> float:

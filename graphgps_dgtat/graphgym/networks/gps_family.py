@@ -13,7 +13,7 @@ from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import functions, registry
-from graphgps_dgtat.graphgym.encoders import inputs, posenc
+from graphgps_dgtat.graphgym.encoders import inputs, posenc, positional
 from graphgps_dgtat.graphgym.heads import build_head
 from graphgps_dgtat.graphgym.networks import footprint
 from graphgps_dgtat.graphgym.parts import check_parts, encodings_of
@@ -22,7 +22,7 @@ from graphgps_dgtat.nn.gps.encoder import FeatureEncoder
 from graphgps_dgtat.nn.heads import DenseLayer, dense_stack
 
 KEYS = {
-    **posenc.KEYS,
+    **positional.KEYS,
     "gnn.act": Key("relu", "Activation function (GraphGPS's models)."),
     "gt.layer_norm": Key(
         False, "LayerNorm in the layers (GPS: per graph; GRIT, SAN, SAT: per row)."
@@ -53,7 +53,9 @@ def network(
     cfg: CfgNode, dataset: Dataset, encoder: FeatureEncoder, layers: nn.Module, name: str = "layers"
 ) -> nn.Module:
     """``layers``, under ``name``, between the encoder and the head."""
-    return GPS(encoder, layers, head(cfg, dataset), pre_mp(cfg, dataset), name)
+    return GPS(
+        encoder, layers, build_head(cfg, dataset, cfg.gnn.dim_inner), pre_mp(cfg, dataset), name
+    )
 
 
 def feature_encoder(
@@ -116,10 +118,6 @@ def pre_mp(cfg: CfgNode, dataset: Dataset) -> nn.Module | None:
     )
     widths = [encoded_width(cfg, dataset), *[dim] * (cfg.gnn.layers_pre_mp - 1)]
     return dense_stack([layer(width, dim) for width in widths])
-
-
-def head(cfg: CfgNode, dataset: Dataset) -> nn.Module:
-    return build_head(cfg, dataset, cfg.gnn.dim_inner)
 
 
 def encodings(cfg: CfgNode) -> list[Encoding]:

@@ -9,6 +9,7 @@ from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import functions
 from graphgps_dgtat.graphgym.encoders import inputs, posenc
+from graphgps_dgtat.graphgym.heads import build_head
 from graphgps_dgtat.graphgym.keys import check_heads
 from graphgps_dgtat.graphgym.layers import mixing
 from graphgps_dgtat.graphgym.networks import gps_family
@@ -76,7 +77,7 @@ def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
     )
     return GRIT(
         gps_family.feature_encoder(cfg, dataset, gt.dim_hidden),
-        gps_family.head(cfg, dataset),
+        build_head(cfg, dataset, cfg.gnn.dim_inner),
         options,
         layers=gt.layers,
         steps=_walks(cfg).ksteps,
