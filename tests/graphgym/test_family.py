@@ -312,7 +312,7 @@ def test_the_dialect_is_that_of_the_file_as_written(written, overrides, project)
 
 def test_grits_other_name_for_its_walks():
     overrides = "posenc_RRWP.enable false posenc_RWPSE.enable true posenc_RWPSE.ksteps 5"
-    assert build("configs/grit/zinc.yaml", f"{SMALL} {overrides}", toy())[0].steps == 5
+    assert build("configs/grit/zinc.yaml", f"{SMALL} {overrides}", toy())[0].walk_steps == 5
 
 
 @pytest.mark.parametrize(

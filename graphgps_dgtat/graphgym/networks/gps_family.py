@@ -53,9 +53,8 @@ def network(
     cfg: CfgNode, dataset: Dataset, encoder: FeatureEncoder, layers: nn.Module, name: str = "layers"
 ) -> nn.Module:
     """``layers``, under ``name``, between the encoder and the head."""
-    return GPS(
-        encoder, layers, build_head(cfg, dataset, cfg.gnn.dim_inner), pre_mp(cfg, dataset), name
-    )
+    head = build_head(cfg, dataset, cfg.gnn.dim_inner)
+    return GPS(encoder, layers, head, pre_mp(cfg, dataset), name)
 
 
 def feature_encoder(
