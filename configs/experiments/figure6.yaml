@@ -27,7 +27,7 @@ rows:
       dgtat.train.consistency_warmup: 0
   DGTAT in GT's block:
     config: configs/gt/{data}.yaml
-    set: {<<: *plain, model.type: dgtat}
+    set: {<<: *plain, model.type: dgtat, dgtat.ties: id, dgtat.rare_first: false}
     against: [GT]
   DGTAT:
     config: configs/dgtat/{data}.yaml

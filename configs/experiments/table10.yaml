@@ -34,4 +34,4 @@ rows:
     set: {dgtat.nagphormer.input_dropout: 0, dgtat.train.patience: 50}
   DGTAT:
     config: configs/gat/cora.yaml
-    set: {model.type: dgtat}
+    set: {model.type: dgtat, dgtat.ties: id, dgtat.rare_first: false}

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 _PURPOSES = {
     "epoch": "time per training epoch, encoding time and peak memory of models side by side",
     "scale": "the same costs against the size of generated graphs with hubs, with a plot",
-    "recall": "how often the indexed and the tensor sampler's picks are as good as the exact one's",
+    "recall": "how often the indexed and the tensor sampler's nodes are as good as the exact one's",
 }
 
 

@@ -4,18 +4,18 @@ import argparse
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from graphgps_dgtat.cli.comparison_plot import draw
 from graphgps_dgtat.cli.outputs import check_free
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.experiments.comparison import Runs, paper_table
+from graphgps_dgtat.experiments.comparison import listing, paper_table
 from graphgps_dgtat.files import atomic_path, write_text
-from graphgps_dgtat.results import tables
 from graphgps_dgtat.results.graphgps import is_graphgps_folder, read_graphgps
 from graphgps_dgtat.results.paired import differ_in_splits
 from graphgps_dgtat.results.records import PLAN, read_records
-from graphgps_dgtat.results.summary import summarize
+from graphgps_dgtat.results.runs import Runs
 
 log = logging.getLogger(__name__)
 
@@ -54,26 +54,21 @@ def main(argv: Sequence[str]) -> int:
             raise InputError(f"--out {path} must end in .{', .'.join([*_FORMATS, *_PLOTS])}.")
         check_free(path, args.overwrite)
 
-    groups = _read(args.runs, args.metric)
-    summaries = [summarize(runs.row or runs.name, runs.records, args.metric) for runs in groups]
+    groups, rows = _read(args.runs, args.metric)
     _warn_of_unequal_data(groups)
+    named = [replace(runs, name=rows.get(runs.name, runs.name)) for runs in groups]
     if args.paper or args.against:
-        report = paper_table(groups, args.against)
-        texts = {kind: report.files()[f"{report.layout.name}.{kind}"] for kind in _FORMATS}
+        files = paper_table(groups, rows, args.against).files()
+        texts = {kind: files[f"comparison.{kind}"] for kind in _FORMATS}
     else:
-        table, raw = tables.comparison(summaries), tables.raw_comparison(summaries)
-        texts = {
-            "md": tables.as_markdown(table),
-            "csv": tables.as_csv(raw),
-            "tex": tables.as_latex(table),
-        }
+        texts = listing(named)
     print(texts[args.format], end="")
     for path in args.out:
         if _kind(path) in texts:
             write_text(path, texts[_kind(path)])
         else:
             with atomic_path(path) as scratch:
-                draw(summaries).savefig(scratch, dpi=150)
+                draw(named).savefig(scratch, dpi=150)
         log.info("Wrote %s", path)
     return 0
 
@@ -82,17 +77,21 @@ def _kind(path: Path) -> str:
     return path.suffix.lower().removeprefix(".")
 
 
-def _read(words: Sequence[str], metric: str | None) -> list[Runs]:
-    """Each distinct folder's runs. A word with ``=`` that is no path is a row's name and a path."""
+def _read(words: Sequence[str], metric: str | None) -> tuple[list[Runs], dict[str, str]]:
+    """Each distinct folder's runs; and by its name, the row that a word ``ROW=folder`` gave it."""
     given = {}
     for word in words:
         row, path = word.split("=", 1) if "=" in word and not Path(word).exists() else ("", word)
         given[Path(path).expanduser().resolve()] = row, Path(path).expanduser()
-    groups = []
+    groups, rows = [], {}
     for name, (row, folder) in zip(_names(list(given)), given.values(), strict=True):
         records = read_graphgps(folder) if is_graphgps_folder(folder) else read_records(folder)
-        groups.append(Runs(name, [r | {"metric": metric or r["metric"]} for r in records], row))
-    return groups
+        if metric and metric not in (scores := records[0]["scores"]["val"]):
+            known = ", ".join(key for key in scores if key not in ("epoch", "lr"))
+            raise InputError(f"{name} has no score '{metric}'. It has {known}.")
+        groups.append(Runs([r | {"metric": metric or r["metric"]} for r in records], name=name))
+        rows |= {name: row} if row else {}
+    return groups, rows
 
 
 def _names(paths: Sequence[Path]) -> list[str]:
@@ -126,5 +125,5 @@ def _warn_of_unequal_data(groups: Sequence[Runs]) -> None:
                 log.warning(
                     "%s and %s saw different copies of %s, or prepared it differently.", *names
                 )
-            if differ_in_splits([first.records, runs.records]):
+            if differ_in_splits([first, runs]):
                 log.warning("%s and %s ran on different splits of %s.", *names)

@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from graphgps_dgtat.results.aggregate import spread
-from graphgps_dgtat.results.summary import Summary
+from graphgps_dgtat.results.runs import Runs
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -14,13 +13,14 @@ if TYPE_CHECKING:
 _INK, _BLUE, _PALE = "#333333", "#1f6fb2", "#b8c4cf"
 
 
-def draw(summaries: Sequence[Summary]) -> "Figure":
+def draw(folders: Sequence[Runs]) -> "Figure":
     """A row of two panels, score and time, for each data set and metric."""
     from matplotlib.figure import Figure
 
     groups = defaultdict(list)
-    for summary in summaries:
-        groups[summary.dataset, summary.metric, _split(summary)].append(summary)
+    for runs in folders:
+        scored = runs.of("test" if "test" in runs.parts else "val")
+        groups[runs.data, runs.metric, scored.measure].append(scored)
     heights = [0.4 * len(group) + 0.2 for group in groups.values()]
     figure = Figure(figsize=(10, sum(heights) + 0.9 * len(groups)), layout="constrained")
     panels = figure.subplots(
@@ -35,30 +35,25 @@ def draw(summaries: Sequence[Summary]) -> "Figure":
     return figure
 
 
-def _split(summary: Summary) -> str:
-    return "test" if "test" in summary.scores else "val"
-
-
-def _draw_scores(axes: "Axes", group: Sequence[Summary]) -> None:
-    first, split = group[0], _split(group[0])
-    for row, summary in enumerate(group):
-        scores = [score * summary.scale for score in summary.scores[split]]
-        mean, deviation = spread(scores)
+def _draw_scores(axes: "Axes", group: Sequence[Runs]) -> None:
+    first = group[0]
+    for row, runs in enumerate(group):
+        scores, (mean, deviation) = runs.values, runs.spread
         if mean is not None:
             axes.plot(scores, [row] * len(scores), "|", color=_INK, alpha=0.5, markersize=13)
             axes.errorbar(mean, row, xerr=deviation, fmt="o", color=_BLUE, linewidth=2.5)
         at_edge = axes.get_yaxis_transform()
-        axes.text(1.02, row, summary.shown(split), transform=at_edge, va="center", color=_INK)
-    names = [f"{summary.name} ({summary.model})" for summary in group]
+        axes.text(1.02, row, runs.summary, transform=at_edge, va="center", color=_INK)
+    names = [f"{runs.name} ({runs.model})" for runs in group]
     axes.set_yticks(range(len(group)), names, parse_math=False)
     axes.set_ylim(len(group) - 0.4, -0.6)
-    axes.set_title(first.dataset, loc="left", fontweight="bold", parse_math=False)
-    axes.set_xlabel(f"{split} {first.label}: each run, mean and deviation")
+    axes.set_title(first.data, loc="left", fontweight="bold", parse_math=False)
+    axes.set_xlabel(f"{first.measure} {first.label}: each run, mean and deviation")
     axes.grid(axis="x", color=_PALE, alpha=0.4)
 
 
-def _draw_times(axes: "Axes", group: Sequence[Summary]) -> None:
-    times = [summary.seconds_per_epoch for summary in group]
+def _draw_times(axes: "Axes", group: Sequence[Runs]) -> None:
+    times = [runs.mean_of("seconds_per_epoch") for runs in group]
     bars = axes.barh(range(len(group)), times, height=0.5, color=_PALE)
     axes.bar_label(bars, fmt="%.3g", padding=3, color=_INK)
     axes.margins(x=0.3)

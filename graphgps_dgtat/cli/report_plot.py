@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from graphgps_dgtat.results.aggregate import spread
-from graphgps_dgtat.results.layout import VALIDATION, Sweep
-from graphgps_dgtat.results.report import QUICK, Report, Result, quoted_mean
+from graphgps_dgtat.results.curves import mean_curve
+from graphgps_dgtat.results.layout import Sweep
+from graphgps_dgtat.results.report import QUICK, Report, quoted_mean
+from graphgps_dgtat.results.runs import Runs
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -22,7 +23,7 @@ def draw(report: Report) -> "Figure":
     """Learning curves, or lines along a sweep, or a dot for each row with the paper's beside it."""
     from matplotlib.figure import Figure
 
-    layout, units = report.layout, {at[1]: result.label for at, result in report.results.items()}
+    layout, units = report.layout, {at[1]: _unit(runs) for at, runs in report.results.items()}
     columns = [column for column in layout.columns if column in units]
     across, down = min(len(columns), _ACROSS), math.ceil(len(columns) / _ACROSS)
     lines = layout.curves or layout.sweep is not None
@@ -51,33 +52,39 @@ def draw(report: Report) -> "Figure":
     )
     for text in box.get_texts():
         text.set_parse_math(False)
-    figure.suptitle(layout.title + f"\n{QUICK}" * layout.quick, parse_math=False)
+    changed = any(slot.changes for slot in layout.slots.values())
+    warning = "\nSome runs had other settings than the config has now: see the table" * changed
+    figure.suptitle(layout.title + f"\n{QUICK}" * layout.quick + warning, parse_math=False)
     return figure
+
+
+def _unit(runs: Runs) -> str:
+    return {"test": "test ", "val": "validation "}.get(runs.measure, "") + runs.label
 
 
 def _draw_rows(axes: "Axes", report: Report, column: str) -> None:
     rows = report.layout.rows
-    for place, row in enumerate(rows):
+    for y, row in enumerate(rows):
         result = report.results.get((row.label, column))
-        mean, deviation = spread(result.scores.values() if result else [])
+        mean, deviation = result.spread if result else (None, None)
         if mean is not None:
-            axes.errorbar(mean, place, xerr=deviation, fmt="o", c=_BLUE, label="ours ± deviation")
+            axes.errorbar(mean, y, xerr=deviation, fmt="o", c=_BLUE, label="ours ± deviation")
         elif (row.label, column) in report.layout.slots:
-            axes.text(0.02, place, "not run", transform=axes.get_yaxis_transform(), va="center")
+            axes.text(0.02, y, "not run", transform=axes.get_yaxis_transform(), va="center")
         if (quoted := quoted_mean(row.paper.get(column, ""))) is not None:
-            axes.plot(quoted, place, "D", color=_ORANGE, fillstyle="none", label="paper")
+            axes.plot(quoted, y, "D", color=_ORANGE, fillstyle="none", label="paper")
     axes.set_yticks(range(len(rows)), [row.label for row in rows], parse_math=False)
     axes.set_ylim(len(rows) - 0.4, -0.6)
 
 
 def _draw_curves(axes: "Axes", report: Report, column: str) -> None:
     for index, row in enumerate(report.layout.rows):
-        if (result := report.results.get((row.label, column))) and result.curve:
-            epochs, means, deviations = np.array(result.curve).T
+        if (result := report.results.get((row.label, column))) and (curve := mean_curve(result)):
+            epochs, means, deviations = np.array(curve).T
             axes.plot(epochs, means, c=f"C{index}", label=row.label)
             band = means - deviations, means + deviations
             axes.fill_between(epochs, *band, color=f"C{index}", alpha=0.2, linewidth=0)
-            axes.set_ylabel(f"validation {Result(result.records, VALIDATION).label}")
+            axes.set_ylabel(_unit(result.of("val")))
     axes.set_xlabel("epoch")
 
 
@@ -85,7 +92,7 @@ def _draw_sweep(axes: "Axes", report: Report, column: str, sweep: Sweep) -> None
     rows = report.layout.rows
     for index, series in enumerate(dict.fromkeys(row.series for row in rows)):
         points = [
-            (row.x, *spread(result.scores.values()))
+            (row.x, *result.spread)
             for row in rows
             if row.series == series and (result := report.results.get((row.label, column)))
             if result.scores

@@ -5,19 +5,20 @@ import math
 import time
 from collections.abc import Sequence
 from functools import partial
-from itertools import chain
 
-from graphgps_dgtat.cli.brec import reproduce_brec
 from graphgps_dgtat.cli.report_plot import draw
 from graphgps_dgtat.cli.workers import brief_log, count, in_parallel, parse
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.experiments import outdated
+from graphgps_dgtat.experiments import linking
+from graphgps_dgtat.experiments.brec import runner as brec
 from graphgps_dgtat.experiments.definition import read_experiment
 from graphgps_dgtat.experiments.estimate import duration
 from graphgps_dgtat.experiments.runner import Job, plan, work
 from graphgps_dgtat.experiments.sections import shipped
 from graphgps_dgtat.experiments.settings import Settings, of_overrides, out_dir
 from graphgps_dgtat.files import atomic_path, write_text
+from graphgps_dgtat.results.brec import brec_files
+from graphgps_dgtat.results.layout import Layout
 from graphgps_dgtat.results.report import Report
 from graphgps_dgtat.results.store import Store
 
@@ -47,15 +48,17 @@ def _shipped() -> list[str]:
 def _reproduce(
     name: str, args: argparse.Namespace, overrides: Settings, store: Store, deadline: float
 ) -> int:
-    if name == "brec":
-        return reproduce_brec(args, overrides, store, deadline)
-    experiment = read_experiment(name, overrides, quick=args.quick)
-    cells, failed = experiment.select(args.row, args.column), False
-    outdated.warn_of_orphans(experiment, store)
+    if name == "brec" and (args.estimate or args.data_dir):
+        raise InputError("brec has no --estimate, and takes dataset.dir in place of --data-dir.")
+    read = brec.experiment if name == "brec" else partial(read_experiment, name)
+    experiment = linking.linked(read(overrides, quick=args.quick), store)
     if args.redo_stale:
-        for cell in chain(*outdated.stale(cells, store)):
-            print(f"The runs of {cell.label} are moved to {store.set_aside(cell.name)}")
-    if not args.report:
+        experiment = linking.renewed(experiment, experiment.select(args.row, args.column), store)
+    cells, failed = experiment.select(args.row, args.column), False
+    if name == "brec" and not args.report:
+        most = args.runs or (1 if args.quick else None)
+        in_parallel(partial(brec.work, cells, store, most, deadline), args.jobs)
+    elif not args.report:
         estimate = args.estimate or not (args.quick or args.no_estimate)
         runs = args.runs or experiment.layout.runs
         limit = args.limit and 60 * args.limit
@@ -64,9 +67,9 @@ def _reproduce(
         if args.estimate:
             return 0
         in_parallel(partial(work, jobs, store, deadline), args.jobs if jobs else 1)
-        failed = any(store.failures(cell.name) for cell in cells)
-    _publish(Report(experiment.layout, store), store)
-    outdated.warn_of_stale(cells, store)
+        failed = any(store.problems(cell.name).keys() - {None} for cell in cells)
+    store.share(experiment.layout.name, {cell.at: cell.name for cell in experiment.cells})
+    _publish(linking.filled(experiment, store), store, name == "brec")
     return int(failed)
 
 
@@ -92,7 +95,7 @@ def _parser() -> argparse.ArgumentParser:
         help="a further data folder, such as that of Cornell's other release; can be repeated",
     )
     add("--limit", type=count, metavar="MINUTES", help="leave out the cells whose runs take longer")
-    add("--redo-stale", action="store_true", help="set stale runs aside, and train them anew")
+    add("--redo-stale", action="store_true", help="train anew what other code has run")
     add = parser.add_mutually_exclusive_group().add_argument
     add("--estimate", action="store_true", help="only estimate the time")
     add("--no-estimate", action="store_true", help="start at once")
@@ -108,15 +111,16 @@ def _outlook(jobs: Sequence[Job], processes: int) -> str:
     return f"{line}: about {total} in {processes} process(es), less where runs stop early."
 
 
-def _publish(report: Report, store: Store) -> None:
+def _publish(layout: Layout, store: Store, is_brec: bool) -> None:
     """Write the tables, and the plots, which are slow, unless they stand for this very page."""
-    files, page = report.files(), store.tables / f"{report.layout.name}.md"
-    plots = [page.with_suffix(f".{kind}") for kind in _PLOTS if report.results]
+    files = brec_files(layout) if is_brec else Report(layout).files()
+    page, any_runs = store.tables / f"{layout.name}.md", any(s.runs for s in layout.slots.values())
+    plots = [page.with_suffix(f".{kind}") for kind in _PLOTS if any_runs and not is_brec]
     same = page.exists() and page.read_text(encoding="utf-8") == files[page.name]
     for path in plots:
         if not (same and path.exists()):
             with atomic_path(path) as scratch:
-                draw(report).savefig(scratch, dpi=150)
+                draw(Report(layout)).savefig(scratch, dpi=150)
     for name, text in files.items():
         write_text(store.tables / name, text)
     names = ", ".join([*files, *(path.name for path in plots)])

@@ -1,130 +1,134 @@
-"""Finished runs as a paper's table: a row for each model, and a column for each data set."""
+"""The tables of ``compare``: a line for each folder, or a paper's models by data sets."""
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 
+from graphgps_dgtat import migrations
+from graphgps_dgtat.config.tree import flatten
 from graphgps_dgtat.config.values import show
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.experiments.settings import Settings, departures
-from graphgps_dgtat.graphgym import schema
+from graphgps_dgtat.results import tables
 from graphgps_dgtat.results.layout import Layout, Row, Slot
-from graphgps_dgtat.results.records import Record
 from graphgps_dgtat.results.report import Report
+from graphgps_dgtat.results.runs import Runs, code_of
 
-#: Keys that tell runs apart, or their logs, but not models.
+#: Keys that tell runs apart, or their logs or machines, but not models.
 _INCIDENTAL = re.compile(
-    r"seed|name_tag|run_multiple_splits|run_dir|cfg_dest|model\.type|dataset\.split_index"
+    r"seed|name_tag|run_multiple_splits|(out|run)_dir|cfg_dest|model\.type|accelerator|print"
+    r"|num_(threads|workers)|dgtat\.memory_gb|dataset\.(split_index|dir)"
     r"|train\.(auto_resume|enable_ckpt|ckpt_\w+)|(wandb|mlflow|share)\..*"
 )
 #: With more keys than this between two rows, their folders name them better.
 _MOST_KEYS = 3
 
 
-@dataclass(frozen=True)
-class Runs:
-    """What one folder holds."""
-
-    name: str
-    records: list[Record]
-    #: The row that the user chose for them, if any.
-    row: str = ""
-
-    @property
-    def model(self) -> str:
-        return self.records[0]["model"]
-
-    @property
-    def data(self) -> str:
-        return self.records[0]["data"]["name"]
-
-    @property
-    def settings(self) -> Settings:
-        values = departures(self.records[0].get("config", {}))
-        return {name: value for name, value in values.items() if not _INCIDENTAL.fullmatch(name)}
-
-
-@dataclass(frozen=True)
-class _Cells:
-    """A ``Source`` of records that are in memory."""
-
-    by_name: dict[str, list[Record]]
-
-    def records(self, cell: str) -> dict[int, Record]:
-        return dict(enumerate(self.by_name[cell]))
-
-    def problems(self, cell: str) -> list[str]:
-        return []
+def listing(groups: Sequence[Runs]) -> dict[str, str]:
+    """A line for each folder, in each format. The CSV has plain numbers, and scores as fractions."""
+    shown, raw = [], []
+    for runs in groups:
+        names = {"name": runs.name, "model": runs.model, "data": runs.data}
+        val, test, count = runs.of("val"), runs.of("test"), len(runs.records)
+        epoch, whole = runs.mean_of("seconds_per_epoch"), runs.mean_of("seconds")
+        about = {"validation rows": val.counted, "test rows": test.counted}
+        shown.append(
+            {**names, "metric": runs.label, "validation": val.summary, "test": test.summary}
+            | {"runs": str(count), "parameters": runs.parameters}
+            | {"s/epoch": f"{epoch:.3f}", "s/run": f"{whole:.1f}", **about}
+        )
+        scores = zip(("val", "val_std", "test", "test_std"), val.spread + test.spread, strict=True)
+        figures = {name: score and score / runs.scale for name, score in scores}
+        figures |= {"runs": count, "parameters": round(runs.mean_of("parameters"))}
+        figures |= {"seconds_per_epoch": epoch, "seconds": whole}
+        rounded = {name: figure and round(figure, 10) for name, figure in figures.items()}
+        raw.append(
+            {**names, "metric": runs.metric, **rounded, **about, "code": code_of(runs.records)}
+        )
+    table = tables.of_rows(shown)
+    code = f"Code: {code_of(record for runs in groups for record in runs.records)}."
+    return {
+        "md": f"{tables.as_markdown(table, 4)}\n{tables.markdown_text(code)}\n",
+        "csv": tables.as_csv(tables.of_rows(raw)),
+        "tex": tables.as_latex(table, 4, code),
+    }
 
 
-def paper_table(groups: Sequence[Runs], against: str = "") -> Report:
-    """The table, with each row's paired difference from the row ``against``."""
+def paper_table(groups: Sequence[Runs], rows: Mapping[str, str], against: str = "") -> Report:
+    """The table, with each row's paired difference from the row, or the folder, ``against``.
+
+    Args:
+        rows: the rows that the user chose, by the folder's name.
+    """
+    labels = _labels([runs for runs in groups if runs.name not in rows]) | dict(rows)
     columns: dict[str, Runs] = {}
-    places: dict[tuple[str, str], Runs] = {}
-    for runs, label in zip(groups, _labels(groups), strict=True):
-        first = columns.setdefault(runs.data.casefold(), runs)
-        if len(metrics := {other.records[0]["metric"] for other in (first, runs)}) > 1:
+    cells: dict[tuple[str, str], Runs] = {}
+    for runs in groups:
+        label, first = labels[runs.name], columns.setdefault(runs.data.casefold(), runs)
+        if runs.metric != first.metric:
             raise InputError(
-                f"{first.name} and {runs.name} were judged by {' and '.join(sorted(metrics))}, "
+                f"{first.name} and {runs.name} were judged by {first.metric} and {runs.metric}, "
                 "which cannot share a column. Choose one with --metric."
             )
-        if (other := places.setdefault((label, first.data), runs)) is not runs:
+        if (other := cells.setdefault((label, first.data), runs)) is not runs:
             raise InputError(f"{other.name} and {runs.name} are both {label} on {first.data}.")
-    labels = list(dict.fromkeys(label for label, _ in places))
-    if against and against not in labels:
-        raise InputError(f"--against {against} is no row. The rows are: {'; '.join(labels)}.")
+    order = list(dict.fromkeys(label for label, _ in cells))
+    against = against if against in order else labels.get(against, against)
+    if against and against not in order:
+        raise InputError(f"--against {against} is no row. The rows are: {'; '.join(order)}.")
     layout = Layout(
         name="comparison",
-        title="",
-        notes=_differences(places),
-        runs=0,
-        quick=False,
-        measure="",
         columns=[runs.data for runs in columns.values()],
-        rows=[Row(x, x, None, {}, [against] * (against not in ("", x))) for x in labels],
-        slots={at: Slot(runs.name, "") for at, runs in places.items()},
-        sweep=None,
+        rows=[Row(x, x, None, {}, [against] * (against not in ("", x))) for x in order],
+        slots={at: Slot(runs.name, runs=runs) for at, runs in cells.items()},
+        notes=_differences(cells),
     )
-    return Report(layout, _Cells({runs.name: runs.records for runs in groups}))
+    return Report(layout)
 
 
-def _labels(groups: Sequence[Runs]) -> list[str]:
-    """The model, with the settings in which its runs on one data set differ; else the folder."""
-    alike = defaultdict(list)
-    for runs in groups:
-        if not runs.row:
-            alike[runs.model, runs.data.casefold()].append(runs)
-    keys: dict[str, set[str]] = defaultdict(set)
-    for (model, _), rivals in alike.items():
-        keys[model].update(_differing(rivals))
-
-    def described(runs: Runs) -> str:
-        stated = sorted(keys[runs.model] & runs.settings.keys())
-        return ", ".join([runs.model, *(f"{key} {show(runs.settings[key])}" for key in stated)])
-
-    def label(runs: Runs) -> str:
-        rivals = alike[runs.model, runs.data.casefold()]
-        distinct = len(set(map(described, rivals))) == len(rivals)
-        return described(runs) if distinct and len(keys[runs.model]) <= _MOST_KEYS else runs.name
-
-    return [runs.row or label(runs) for runs in groups]
+def _settings(runs: Runs) -> dict[str, str]:
+    """The text of each setting; ``2 or 3`` where the runs chose different recipes."""
+    values = defaultdict(set)
+    for record in runs.records:
+        for name, value in migrations.config(flatten(record.get("config", {}))).items():
+            values[name].add(show(value))
+    return {k: " or ".join(sorted(v)) for k, v in values.items() if not _INCIDENTAL.fullmatch(k)}
 
 
 def _differing(rivals: Sequence[Runs]) -> list[str]:
-    settings = [runs.settings for runs in rivals]
-    names = sorted({name for values in settings for name in values})
-    return [name for name in names if len({repr(values.get(name)) for values in settings}) > 1]
+    """Among the keys that all of them have."""
+    first, *others = map(_settings, rivals)
+    shared = sorted(name for name in first if all(name in other for other in others))
+    return [name for name in shared if any(other[name] != first[name] for other in others)]
 
 
-def _differences(places: dict[tuple[str, str], Runs]) -> list[str]:
+def _stated(runs: Runs, keys: Sequence[str]) -> list[str]:
+    settings = _settings(runs)
+    return [f"{key} {settings[key]}" for key in keys if key in settings]
+
+
+def _labels(groups: Sequence[Runs]) -> dict[str, str]:
+    """The model, with the settings in which its runs on one data set differ; else the folder."""
+    alike: dict[tuple[str, str], list[Runs]] = defaultdict(list)
+    keys: dict[str, set[str]] = defaultdict(set)
+    for runs in groups:
+        alike[runs.model, runs.data.casefold()].append(runs)
+    for (model, _), rivals in alike.items():
+        keys[model].update(_differing(rivals))
+    labels = {}
+    for (model, _), rivals in alike.items():
+        texts = {r.name: ", ".join([model, *_stated(r, sorted(keys[model]))]) for r in rivals}
+        usable = len({*texts.values()}) == len(rivals) and len(keys[model]) <= _MOST_KEYS
+        labels |= texts if usable else {name: name for name in texts}
+    return labels
+
+
+def _differences(cells: dict[tuple[str, str], Runs]) -> list[str]:
     """For each row, a sentence on what sets it apart from the first row of each column."""
     firsts: dict[str, tuple[str, Runs]] = {}
-    defaults, said = schema.defaults(), defaultdict(list)
-    for (label, column), runs in places.items():
+    said = defaultdict(list)
+    for (label, column), runs in cells.items():
         first_label, first = firsts.setdefault(column, (label, runs))
-        keys = _differing([first, runs])
-        changes = [f"{key} {show(runs.settings.get(key, defaults.get(key)))}" for key in keys]
+        changes = _stated(runs, _differing([first, runs]))
         if len(changes) > _MOST_KEYS:
             changes = [f"{len(changes)} other settings"]
         changes = [f"model.type {runs.model}"] * (runs.model != first.model) + changes

@@ -7,9 +7,12 @@ from pathlib import Path
 from graphgps_dgtat.config.values import show, suggest
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.experiments.sections import Section
-from graphgps_dgtat.experiments.settings import Settings, name_of, of_file, resolve
+from graphgps_dgtat.experiments.settings import Settings, digest, name_of, of_file, resolve, whole
 from graphgps_dgtat.experiments.space import Search, read_search
-from graphgps_dgtat.results.layout import MEASURES, SMOOTHNESS, Layout, Row, Slot, Sweep
+from graphgps_dgtat.results.layout import Layout, Row, Slot, Sweep
+from graphgps_dgtat.results.provenance import anonymous
+from graphgps_dgtat.results.runs import SECONDS, SMOOTHNESS
+from graphgps_dgtat.results.store import Entry
 from graphgps_dgtat.runner.identity import LOCAL
 
 _QUICK: Settings = {
@@ -21,28 +24,59 @@ _QUICK: Settings = {
     "dataset.split_index": 0,
 }
 _QUICK_RUNS = 2
+#: What a file can ask for in place of the test score, and what records call it.
+_MEASURES = {SMOOTHNESS: SMOOTHNESS, SECONDS: SECONDS, "validation": "val"}
 _SEARCH_KEYS = ("search", "trials", "trial_runs")
 
 
 @dataclass(frozen=True)
-class Cell:
-    """What is trained for one place in a table."""
+class Cell(Entry):
+    """What is trained for one row and column of a table. Equal cells share their name and runs."""
 
-    #: Its folder. Cells that ask for the same runs share it, in whichever experiments.
-    name: str
-    row: Row
-    column: str
-    config: Path
+    #: The row's name in the experiment's file. A sweep makes several rows of that.
+    series: str
+    #: What the config file and the experiment state; ``config`` is the whole of it.
     settings: Settings
+    file: Path | None = None
     #: If there is one, its winner is trained in place of ``settings``.
-    search: Search | None
-    #: The name that the data must have once it is loaded, where releases differ.
-    release: str
-    smoothness: bool
+    search: Search | None = None
+
+    @classmethod
+    def of(
+        cls,
+        experiment: str,
+        row: Row,
+        column: str,
+        settings: Settings,
+        terms: Settings,
+        file: Path | None = None,
+        search: Search | None = None,
+    ) -> "Cell":
+        """``terms`` are what decides its runs beside the settings. They become keys ``cell.*``."""
+        cfg = resolve(settings)
+        if cfg.run_multiple_splits:
+            raise InputError("an experiment numbers its runs itself: use dgtat.rotate_splits true.")
+        values = whole(cfg)
+        config = anonymous(values)
+        # Records cut absolute paths short, but two files of one name must still differ.
+        paths = {name: value for name, value in values.items() if value != config[name]}
+        terms = terms | {"paths": paths and digest(paths), "search": search and _terms_of(search)}
+        extra = {f"cell.{name}": value for name, value in terms.items() if value}
+        at, name = (row.label, column), name_of(cfg, extra)
+        return cls(experiment, at, name, config | extra, row.series, settings, file, search)
+
+    @property
+    def release(self) -> str:
+        """The name that the data must have once it is loaded, where a data set has several."""
+        return self.config.get("cell.release", "")
+
+    @property
+    def smoothness(self) -> bool:
+        return self.config.get("cell.smoothness", False)
 
     @property
     def label(self) -> str:
-        return f"{self.row.label} on {self.column}"
+        return " on ".join(self.at)
 
 
 @dataclass(frozen=True)
@@ -54,7 +88,7 @@ class Experiment:
         """The distinct cells in these rows and columns; an empty list means all."""
         rows = chosen("row", rows, [row.series for row in self.layout.rows])
         columns = chosen("column", columns, self.layout.columns)
-        cells = (cell for cell in self.cells if cell.row.series in rows and cell.column in columns)
+        cells = (cell for cell in self.cells if cell.series in rows and cell.at[1] in columns)
         return list({cell.name: cell for cell in cells}.values())
 
 
@@ -64,6 +98,11 @@ def chosen(kind: str, wanted: list[str], known: list[str]) -> list[str]:
         if name not in known:
             raise InputError(f"There is no {kind} {name}: use {shlex.join(dict.fromkeys(known))}.")
     return wanted or known
+
+
+def stated(overrides: Settings) -> dict[str, str]:
+    """The overrides that a table must mention."""
+    return {key: show(value) for key, value in overrides.items() if key not in LOCAL}
 
 
 def read_experiment(name: str, overrides: Settings, *, quick: bool = False) -> Experiment:
@@ -79,17 +118,17 @@ def read_experiment(name: str, overrides: Settings, *, quick: bool = False) -> E
     )
     file.require("title", "runs", "columns", "rows")
     measure = file.value("measure", "")
-    if measure not in ("", *MEASURES):
-        raise InputError(f"{file.place}: measure must be {' or '.join(MEASURES)}, or left out.")
+    if measure not in ("", *_MEASURES):
+        raise InputError(f"{file.place}: measure must be {' or '.join(_MEASURES)}, or left out.")
     columns = dict(file.sections("columns"))
     for column in columns.values():
         column.allow("data", "release", "set", "mark", *_SEARCH_KEYS)
     sweep, common, brief = _sweep(file, columns), file.settings("set"), file.settings("quick")
     last = (_QUICK | brief if quick else {}) | overrides
-    stated = {key: show(value) for key, value in overrides.items() if key not in LOCAL}
-    tail = ["--quick"] * quick + [word for pair in stated.items() for word in pair]
+    changed = stated(overrides)
+    tail = ["--quick"] * quick + [word for pair in changed.items() for word in pair]
 
-    rows, cells, slots, budgets = [], [], {}, {}
+    stem, rows, cells, slots, budgets = Path(name).stem, [], [], {}, {}
     for series, section in file.sections("rows"):
         for row in _rows(series, section, file, sweep):
             rows.append(row)
@@ -102,38 +141,31 @@ def read_experiment(name: str, overrides: Settings, *, quick: bool = False) -> E
                 path = Path(config.replace("{data}", column.value("data", "")))
                 changes = common | column.settings("set") | section.settings("set")
                 changes |= own.settings("set") | swept | last
-                cell = Cell(
-                    "",
-                    row,
-                    label,
-                    path,
-                    {},
-                    None,
-                    column.value("release", ""),
-                    measure == SMOOTHNESS,
-                )
+                terms = {"release": column.value("release", ""), SMOOTHNESS: measure == SMOOTHNESS}
                 try:
-                    cells.append(_resolved(cell, changes, _searching(section, column), quick))
+                    search = _search(_searching(section, column), path, changes, quick)
+                    settings = search.settings if search else of_file(path) | changes
+                    cells.append(Cell.of(stem, row, label, settings, terms, path, search))
                 except InputError as error:
                     raise InputError(f"{section.place}, column {label}: {error}") from None
-                if search := cells[-1].search:
+                if search:
                     by_row = "search" in section.members
                     budgets[by_row, series if by_row else label] = search
                 where = ["--row", series, "--column", label]
-                where += ["--data-dir", "FOLDER"] * bool(cell.release)
+                where += ["--data-dir", "FOLDER"] * bool(terms["release"])
                 command = shlex.join(["dgtat", "reproduce", name, *where, *tail])
                 slots[row.label, label] = Slot(cells[-1].name, command)
 
     notes = [file.value("note", ""), *(_budget(*key, search) for key, search in budgets.items())]
-    if stated:
-        notes.append(f"Changed in every cell: {', '.join(map(' '.join, stated.items()))}.")
+    if changed:
+        notes.append(f"Changed in every cell: {', '.join(map(' '.join, changed.items()))}.")
     layout = Layout(
-        name=Path(name).stem,
+        name=stem,
         title=file.value("title", ""),
         notes=[note for note in notes if note],
         runs=_QUICK_RUNS if quick else file.value("runs", 1, minimum=1),
         quick=quick,
-        measure=measure,
+        measure=_MEASURES.get(measure, "test"),
         columns=list(columns),
         rows=rows,
         slots=slots,
@@ -192,22 +224,20 @@ def _searching(row: Section, column: Section) -> Section:
     return naming[0] if naming else row
 
 
-def _resolved(cell: Cell, changes: Settings, owner: Section, quick: bool) -> Cell:
-    search = None
-    if space := owner.value("search", ""):
-        search = read_search(space, cell.config, changes)
-        trials = owner.value("trials", search.trials, minimum=1)
-        runs = owner.value("trial_runs", search.runs, minimum=1)
-        search = replace(search, trials=2 if quick else trials, runs=1 if quick else runs)
-    elif stray := {"trials", "trial_runs"} & owner.members.keys():
-        raise InputError(f"{min(stray)} is the budget of a search: add search, or remove it.")
-    settings = search.settings if search else of_file(cell.config) | changes
-    cfg = resolve(settings)
-    if cfg.run_multiple_splits:
-        raise InputError("an experiment numbers its runs itself: use dgtat.rotate_splits true.")
-    budget = search and [search.choose, search.trials, search.runs, search.start_from_config]
-    name = name_of(cfg, [cell.release, cell.smoothness, budget])
-    return replace(cell, name=name, settings=settings, search=search)
+def _search(owner: Section, config: Path, changes: Settings, quick: bool) -> Search | None:
+    if not (space := owner.value("search", "")):
+        if stray := {"trials", "trial_runs"} & owner.members.keys():
+            raise InputError(f"{min(stray)} is the budget of a search: add search, or remove it.")
+        return None
+    search = read_search(space, config, changes)
+    trials = owner.value("trials", search.trials, minimum=1)
+    runs = owner.value("trial_runs", search.runs, minimum=1)
+    return replace(search, trials=2 if quick else trials, runs=1 if quick else runs)
+
+
+def _terms_of(search: Search) -> str:
+    space = digest([search.choose, search.start_from_config])
+    return f"{search.trials} trials of {search.runs} run(s) over space {space}"
 
 
 def _budget(by_row: bool, name: str, search: Search) -> str:

@@ -15,7 +15,7 @@ from graphgps_dgtat.experiments.unrecorded import longest_run
 from graphgps_dgtat.results.provenance import machine
 from graphgps_dgtat.results.records import device_of
 from graphgps_dgtat.results.store import Store
-from graphgps_dgtat.runner.training import choose_device, device_name
+from graphgps_dgtat.runner.machine import choose_device, device_name
 
 log = logging.getLogger(__name__)
 

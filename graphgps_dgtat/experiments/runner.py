@@ -12,16 +12,14 @@ from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError, is_out_of_memory
 from graphgps_dgtat.experiments.definition import Cell
 from graphgps_dgtat.experiments.estimate import TooSlow, cost_of, duration
-from graphgps_dgtat.experiments.outdated import code_behind
-from graphgps_dgtat.experiments.settings import Settings, data_label, departures, of_file, resolve
+from graphgps_dgtat.experiments.settings import Settings, data_label, of_file, resolve, whole
 from graphgps_dgtat.experiments.smoothness import smoothness_of_run
 from graphgps_dgtat.experiments.study import Study
 from graphgps_dgtat.files import write_text
-from graphgps_dgtat.graphgym import schema
 from graphgps_dgtat.graphgym.loaders import datasets
 from graphgps_dgtat.results.curves import CURVE, curve_of_run
-from graphgps_dgtat.results.layout import SMOOTHNESS
 from graphgps_dgtat.results.records import read_records
+from graphgps_dgtat.results.runs import SMOOTHNESS
 from graphgps_dgtat.results.store import Store
 from graphgps_dgtat.results.summary import run_line
 from graphgps_dgtat.runner import pipeline
@@ -66,17 +64,20 @@ def plan(
         found = _find_data(cell, data_dirs)
         if found is None:
             name = cell.release or data_label(resolve(cell.settings))
-            cure = f"dgtat --cfg {cell.config} fetches it, or says where it belongs"
+            hint = f"dgtat --cfg {cell.file} fetches it, or says where it belongs"
             if cell.release:
-                cure = "name the data folder that holds this release"
-            _refuse(cell, store, f"{name} is not at hand; {cure}.")
+                hint = "name the data folder that holds this release"
+            _refuse(cell, store, f"{name} is not at hand; {hint}.")
             continue
         job, dataset = Job(cell, lacking, found[0], None, limit), found[1]
         try:
-            check_memory(resolve(cell.settings), dataset)
+            cfg = resolve(cell.settings)
+            check_memory(cfg, dataset.fitted(pipeline.plan_run(cfg, dataset, cfg.seed).split))
         except TooLarge as error:
             _refuse(cell, store, str(error))
             continue
+        except InputError as error:  # its runs will fail, and be listed
+            log.warning("%s: %s", cell.label, error)
         if (estimate or limit) and (cost := cost_of(cell, store, dataset)):
             if limit and cost.earliest_result > limit:
                 _refuse(cell, store, cost.beyond(limit))
@@ -111,7 +112,7 @@ def work(jobs: Sequence[Job], store: Store, deadline: float = math.inf) -> None:
 
 def _refuse(cell: Cell, store: Store, reason: str) -> None:
     log.info("%s is not run: %s", cell.label, reason)
-    store.add_problem(cell.name, None, reason)
+    store.add(cell, {None: {"problem": reason}})
 
 
 def _find_data(cell: Cell, data_dirs: Sequence[str]) -> tuple[str, Dataset] | None:
@@ -140,7 +141,7 @@ def _attempt(job: Job, number: int, store: Store) -> None:
         log.warning("%s, run %d: %s", cell.label, number, error, exc_info=not expected)
         what = "diverged" if isinstance(error, Diverged) else f"failed ({type(error).__name__})"
         what = "ran out of memory" if is_out_of_memory(error) else what
-        store.add_problem(cell.name, number, f"Run {number} {what}.")
+        store.add(cell, {number: {"problem": f"Run {number} {what}."}})
 
 
 def _searched(job: Job, store: Store, here: Settings) -> Settings:
@@ -152,7 +153,7 @@ def _searched(job: Job, store: Store, here: Settings) -> Settings:
         search = replace(cell.search, settings=cell.settings | here)
         study = Study(search, store.work_folder(cell.name), job.limit)
         text = study.finish()[1]
-        write_text(winner.with_name(study.table.name), study.table.read_text(encoding="utf-8"))
+        write_text(winner.with_suffix(".csv"), study.table.read_text(encoding="utf-8"))
         write_text(winner, text)
     return of_file(winner)
 
@@ -164,16 +165,12 @@ def _train(job: Job, number: int, store: Store) -> None:
     # The same seed and split as run ``number`` of ``--repeat``, in a folder that it has alone.
     cfg.seed += number
     cfg.dataset.split_index += number * cfg.dgtat.rotate_splits
-    dataset = datasets.load_dataset(cfg)
-    pipeline.activate(cfg)
-    code = store.code_at_start(cell.name, number, code_behind(cfg, dataset))
-    folder = pipeline.train(cfg, dataset, name=f"run{number}")
+    folder = pipeline.train(cfg, datasets.load_dataset(cfg), name=f"run{number}")
     record = read_records(folder)[0]
-    record.update(name=cell.name, run=str(number), code=code)
-    record["config"] = schema.nest(departures(record["config"]))  # the run's folder has it whole
+    record.update(run=str(number), config=whole(record["config"]))
     record[CURVE] = curve_of_run(folder / str(cfg.seed), record["metric"], cfg.optim.max_epoch)
     if cell.smoothness:
         record[SMOOTHNESS] = smoothness_of_run(folder)
-    store.add(cell.name, number, record)
+    store.add(cell, {number: record})
     (folder / str(cfg.seed) / "ckpt" / "last.ckpt").unlink(missing_ok=True)  # only for resuming
     log.info("%s. %s", cell.label, run_line(record))

@@ -11,6 +11,7 @@ import yaml
 from yacs.config import CfgNode
 
 from graphgps_dgtat.config.shipped import find_config
+from graphgps_dgtat.config.tree import flatten, nest
 from graphgps_dgtat.config.values import convert
 from graphgps_dgtat.config.yaml_file import Entry, Text, read_entries
 from graphgps_dgtat.errors import InputError
@@ -56,24 +57,27 @@ def out_dir(settings: Settings) -> Path:
     return Path(settings.get("out_dir", schema.KEYS["out_dir"].default)).expanduser()
 
 
-def departures(config: Mapping[str, Any]) -> Settings:
-    """The values of a whole config that are not defaults, apart from this machine's."""
-    defaults = schema.defaults()
-    return {
+def whole(config: Mapping[str, Any]) -> Settings:
+    """Every setting that can decide a result, by dotted name and as JSON would give it back."""
+    values = {
         name: value
-        for name, value in schema.flatten(config).items()
-        if name not in LOCAL and (name not in defaults or value != defaults[name])
+        for name, value in flatten(config).items()
+        if name not in LOCAL
+        if name in schema.IMPLEMENTED
+        or name not in schema.KEYS
+        or value != schema.KEYS[name].default
     }
+    return json.loads(json.dumps(values))
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=vars).encode()).hexdigest()[:12]
 
 
 def name_of(cfg: CfgNode, extra: Any) -> str:
-    """A folder's name that two configs share if they, and ``extra``, ask for the same runs.
-
-    Only departures from the defaults count, so that a new config key orphans no result.
-    """
-    text = json.dumps([departures(cfg), extra], sort_keys=True, default=str)
+    """A folder's name that two configs share if they, and ``extra``, ask for the same runs."""
     label = re.sub(r"\W+", "-", f"{data_label(cfg)}-{cfg.model.type}").lower()
-    return f"{label}-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
+    return f"{label}-{digest([whole(cfg), extra])}"
 
 
 def data_label(cfg: CfgNode) -> str:
@@ -83,6 +87,6 @@ def data_label(cfg: CfgNode) -> str:
 
 def as_yaml(settings: Settings) -> str:
     """A short config file, without the keys that belong to this machine."""
-    values = schema.flatten(resolve(settings))
-    tree = schema.nest({name: values[name] for name in settings if name not in LOCAL})
+    values = flatten(resolve(settings))
+    tree = nest({name: values[name] for name in settings if name not in LOCAL})
     return yaml.safe_dump(json.loads(json.dumps(tree)), sort_keys=False, allow_unicode=True)

@@ -6,6 +6,7 @@ from statistics import median
 from typing import NamedTuple
 
 from graphgps_dgtat.results.records import Record, device_of
+from graphgps_dgtat.results.runs import code_of
 from graphgps_dgtat.results.tables import Table, as_markdown
 
 MODEL_NAMES = {
@@ -51,7 +52,7 @@ def bench_markdown(record: Record) -> str:
         f"`{record['command']}`, with {'' if gpu == 'cpu' else f'one {gpu} and '}"
         f"{hardware['threads']} thread(s) on {hardware['cores']} "
         f"core(s) of {hardware['processor']}, {hardware['system']}, "
-        f"torch {record['versions']['torch']}.",
+        f"torch {record['versions']['torch']}. Code: {code_of([record])}.",
     ]
     return as_markdown(table, left=2) + "\n" + "".join(f"- {note}\n" for note in notes)
 
@@ -131,11 +132,11 @@ def _cost_notes(record: Record) -> list[str]:
 
 def _recall(record: Record) -> tuple[Table, list[str]]:
     header = ["data", "score", "epochs", "layer", "queries", "recall, %", "by chance, %"]
-    tensor = "tensor" in record["cells"][0]["layers"][0]  # release 0.1 had no such sampler
+    tensor = "tensor" in record["cells"][0]["layers"][0]
     rows = [[*header, "index, s", "indexed, s", "exact, s", *["tensor recall, %"] * tensor]]
     target, first = record["settings"]["target"], record["cells"][0]["layers"][0]["indexed"][0]
     notes = [
-        f"Recall is the share of the indexed sampler's picks, at a budget of {first['budget']:,}, "
+        f"Recall is the share of the indexed sampler's top-k nodes, at a budget of {first['budget']:,}, "
         "that score as high as the exact K-th best; chance is that of random nodes. Both samplers "
         "search the one index, and each was timed once."
     ]

@@ -1,29 +1,26 @@
 """BREC's verdict on a pair of graphs, and its table by category."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from graphgps_dgtat.results import tables
+from graphgps_dgtat.results.layout import Layout
+from graphgps_dgtat.results.records import Record
+from graphgps_dgtat.results.report import changes_table
+from graphgps_dgtat.results.runs import code_of
 
 #: BREC's bound for Hotelling's T² with 16 outputs and 32 relabellings, at the 5% level.
 THRESHOLD = 72.34
-
-
-class Category(NamedTuple):
-    file: str
-    label: str
-    pairs: int
-
-
-CATEGORIES = (
-    Category("basic", "basic", 60),
-    Category("regular", "regular", 50),
-    Category("str", "strongly regular", 50),
-    Category("extension", "extension", 100),
-    Category("cfi", "CFI", 100),
-    Category("4vtx", "4-vertex condition", 20),
-    Category("dr", "distance regular", 20),
-)
+#: The name of each category's file, and its number of pairs.
+CATEGORIES = {
+    "basic": ("basic", 60),
+    "regular": ("regular", 50),
+    "strongly regular": ("str", 50),
+    "extension": ("extension", 100),
+    "CFI": ("cfi", 100),
+    "4-vertex condition": ("4vtx", 20),
+    "distance regular": ("dr", 20),
+}
 
 
 class Comparison(NamedTuple):
@@ -43,28 +40,33 @@ class Comparison(NamedTuple):
         return self.reliable and self.between > THRESHOLD
 
 
-#: By row, and by the category's file: its first pairs, as far as they have been run.
-Comparisons = Mapping[str, Mapping[str, Sequence[Comparison]]]
+def comparisons(records: Iterable[Record]) -> list[Comparison]:
+    return [Comparison(*(record[field] for field in Comparison._fields)) for record in records]
 
 
-def brec_files(comparisons: Comparisons, notes: Sequence[str]) -> dict[str, str]:
+def brec_files(layout: Layout) -> dict[str, str]:
     """The text of each file, by its name."""
-    table = [["category", *comparisons]]
-    for category in CATEGORIES:
-        found = [done[category.file] for done in comparisons.values()]
-        table.append([category.label, *(_shown(some, category.pairs) for some in found)])
-    whole = [[pair for some in done.values() for pair in some] for done in comparisons.values()]
-    table.append(["all", *(_shown(some, sum(c.pairs for c in CATEGORIES)) for some in whole)])
-    table.append(["unreliable", *(str(sum(not p.reliable for p in some)) for some in whole)])
-    raw: list[list] = [["model", "category", "pair", *Comparison._fields, "separated"]]
-    for row, done in comparisons.items():
-        for file, some in done.items():
-            raw += [[row, file, n, *pair, int(pair.separated)] for n, pair in enumerate(some)]
-    texts = "".join(f"{tables.markdown_text(note)}\n\n" for note in notes)
+    records = {at: slot.runs.records if slot.runs else [] for at, slot in layout.slots.items()}
+    rows = {name: {"category": name} for name in (*CATEGORIES, "all", "unreliable")}
+    raw = []
+    for model in (row.label for row in layout.rows):
+        every = []
+        for category, (file, size) in CATEGORIES.items():
+            every += (pairs := comparisons(records[model, category]))
+            mark = " †" * bool(layout.slots[model, category].changes)
+            rows[category][model] = _shown(pairs, size) + mark
+            raw += [[model, file, n, *pair, int(pair.separated)] for n, pair in enumerate(pairs)]
+        rows["all"][model] = _shown(every, sum(size for _, size in CATEGORIES.values()))
+        rows["unreliable"][model] = str(sum(not pair.reliable for pair in every))
+    code = code_of(record for some in records.values() for record in some)
+    notes = [*layout.notes, *[f"Code: {code}."] * bool(code)]
+    notes += [f"† {cells} ran with {keys}." for cells, keys in changes_table(layout)[1:]]
+    table, texts = tables.of_rows(rows.values()), map(tables.markdown_text, notes)
+    header = ["model", "category", "pair", *Comparison._fields, "separated"]
     return {
-        "brec.md": f"## BREC\n\n{texts}{tables.as_markdown(table, 1)}",
+        "brec.md": "\n\n".join([f"## {layout.title}", *texts, tables.as_markdown(table, 1)]),
         "brec.tex": tables.as_latex(table, 1, " ".join(notes)),
-        "brec.csv": tables.as_csv(raw),
+        "brec.csv": tables.as_csv([header, *raw]),
     }
 
 

@@ -1,12 +1,11 @@
 """Learning curves: a run's validation score against the epoch, short enough for its record."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from pathlib import Path
 from statistics import fmean, pstdev
 
 from graphgps_dgtat.results.aggregate import read_stats
-from graphgps_dgtat.results.records import Record
+from graphgps_dgtat.results.runs import Runs
 
 #: The record's field, which holds pairs of finished epochs and score.
 CURVE = "validation_curve"
@@ -26,10 +25,10 @@ def curve_of_run(folder: Path, metric: str, max_epoch: int) -> list[tuple[int, f
     return list(last.values())
 
 
-def mean_curve(records: Iterable[Record], scale: float = 1) -> list[tuple[int, float, float]]:
+def mean_curve(runs: Runs) -> list[tuple[int, float, float]]:
     """Epoch, mean and deviation, at the epochs that every run with a curve has."""
-    curves = [record[CURVE] for record in records if CURVE in record]
-    scores = defaultdict(list)
+    curves = [record[CURVE] for record in runs.records if CURVE in record]
+    scores, scale = defaultdict(list), runs.of("val").scale
     for curve in curves:
         for epoch, score in curve:
             scores[epoch].append(scale * score)

@@ -1,9 +1,8 @@
-"""The shape of an experiment's table: which records belong where, and what the paper printed."""
+"""The content of an experiment's table: which runs stand where, and what the paper printed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-#: What a table can show in place of the test score: two fields of a record, or the other score.
-MEASURES = SMOOTHNESS, SECONDS, VALIDATION = "smoothness", "seconds_per_epoch", "validation"
+from graphgps_dgtat.results.runs import Runs
 
 
 @dataclass(frozen=True)
@@ -20,10 +19,17 @@ class Row:
 
 @dataclass(frozen=True)
 class Slot:
-    """A place in the table that is trained, and not only quoted."""
+    """A row and column of the table that is trained, and not only quoted."""
 
+    #: The cell whose runs it shows.
     cell: str
-    command: str
+    command: str = ""
+    #: None until a run has finished.
+    runs: Runs | None = None
+    #: Why runs are missing.
+    problems: list[str] = field(default_factory=list)
+    #: How the config of the runs differs from the one that is asked for now, if it does.
+    changes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -38,18 +44,18 @@ class Sweep:
 @dataclass(frozen=True)
 class Layout:
     name: str
-    title: str
-    notes: list[str]
-    #: Of each cell, in the full protocol; 0 where there is none.
-    runs: int
-    quick: bool
-    #: One of ``MEASURES``, or empty for the test score.
-    measure: str
     columns: list[str]
     rows: list[Row]
     #: By row label and column.
     slots: dict[tuple[str, str], Slot]
-    sweep: Sweep | None
+    title: str = ""
+    notes: list[str] = field(default_factory=list)
+    #: Of each cell, in the full protocol; 0 where there is none.
+    runs: int = 0
+    quick: bool = False
+    #: What is shown of the runs; see ``Runs.measure``.
+    measure: str = "test"
+    sweep: Sweep | None = None
     #: Whether to say where the attention of each DGTAT went.
     attention: bool = False
     #: Whether the plot shows learning curves.

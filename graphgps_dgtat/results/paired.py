@@ -1,55 +1,68 @@
 """The difference between two models that ran on the same seeds and splits."""
 
-import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from statistics import fmean, stdev
+from typing import TypeVar
 
-import numpy as np
+from scipy import stats
 
-from graphgps_dgtat.results.records import Record
+from graphgps_dgtat.results.runs import Runs
 
-#: A score for each run, by its seed and its split's fingerprint.
-Scores = Mapping[tuple[int, str], float]
+Name = TypeVar("Name")
 
 
 @dataclass(frozen=True)
 class Difference:
     mean: float
-    #: Half the width of the 95% interval; None where one pair is all there is.
-    margin: float | None
+    #: The ends of the 95% interval; empty where one pair is all there is.
+    interval: list[float]
     pairs: int
     splits: int
 
 
-def paired_difference(first: Scores, second: Scores) -> Difference | None:
+def paired_difference(first: Runs, second: Runs) -> Difference | None:
     """``first − second`` over the runs that both have, with Student's interval.
 
     Runs on one split share its luck. So where there are several splits, the mean difference on
     each is one observation; only on a single split does each seed count as one.
     """
-    by_split = defaultdict(list)
-    for run in sorted(first.keys() & second.keys()):
-        by_split[run[1]].append(first[run] - second[run])
+    ours, theirs, by_split = dict(first.scores), dict(second.scores), defaultdict(list)
+    for run in sorted(ours.keys() & theirs.keys()):
+        by_split[run[1]].append(ours[run] - theirs[run])
     groups = list(by_split.values())
-    if not groups:
+    if not groups or first.metric != second.metric:
         return None
     observed = groups[0] if len(groups) == 1 else [fmean(group) for group in groups]
-    count, margin = len(observed), None
-    if count > 1:
-        margin = student_95(count - 1) * stdev(observed) / math.sqrt(count)
-    return Difference(fmean(observed), margin, sum(map(len, groups)), len(groups))
+    mean, interval = fmean(observed), []
+    if len(observed) > 1:
+        margin = _student_95(len(observed) - 1) * stdev(observed) / len(observed) ** 0.5
+        interval = [mean - margin, mean + margin]
+    return Difference(mean, interval, sum(map(len, groups)), len(groups))
 
 
-def differ_in_splits(groups: Iterable[Sequence[Record]]) -> bool:
+def leaders(rivals: Mapping[Name, Runs]) -> list[Name]:
+    """Those that are ahead of each rival, or level with it, on the runs that the two share.
+
+    Means over different runs could contradict the paired difference, so they decide nothing. There
+    is no leader if the candidates share no runs, or if each is behind another.
+    """
+    scored = {name: runs for name, runs in rivals.items() if runs.scores}
+
+    def holds(runs: Runs, other: Runs) -> bool:
+        found = paired_difference(runs, other)
+        return found is not None and runs.sign * float(runs.number(found.mean)) >= 0
+
+    return [name for name, runs in scored.items() if all(holds(runs, o) for o in scored.values())]
+
+
+def differ_in_splits(groups: Iterable[Runs]) -> bool:
     """Whether these sets of runs, whose means would stand side by side, saw different splits."""
-    seen = {frozenset(record["split"]["fingerprint"] for record in runs) for runs in groups}
-    return len(seen) > 1
+    return len({frozenset(r["split"]["fingerprint"] for r in runs.records) for runs in groups}) > 1
 
 
-def student_95(freedom: int) -> float:
-    """The t with P(|T| ≤ t) = 0.95. With t = √ν tan θ, the density of θ is ∝ cos^(ν−1) θ."""
-    edges = np.linspace(0, math.pi / 2, 20_001)
-    mass = np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (freedom - 1))
-    return math.sqrt(freedom) * math.tan(np.interp(0.95 * mass[-1], mass, edges[1:]))
+@cache
+def _student_95(freedom: int) -> float:
+    return float(stats.t.ppf(0.975, freedom))

@@ -1,15 +1,43 @@
 """Where a result came from, without the names of people or of machines."""
 
-import os
+import json
 import platform
 import shlex
+import subprocess
 import sys
 from contextlib import suppress
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import joblib
+
 _PACKAGES = ("graphgps_dgtat", "torch", "torch_geometric", "numpy", "scipy", "numba")
+_PACKAGE = Path(__file__).parents[1]
+
+
+@cache
+def source() -> dict[str, Any]:
+    """The ``commit`` of this code, and whether the package or its configs were ``modified`` since.
+
+    Both are None for a copy that came from neither a checkout nor ``pip install git+…``. The first
+    answer stands, as the code that is running does not change when the checkout does.
+    """
+    with suppress(OSError, subprocess.CalledProcessError):
+        # This fails for a package that merely lies in another project's repository.
+        _git("ls-files", "--error-unmatch", "__init__.py")
+        changes = _git("status", "--porcelain", ".", "../configs")
+        return {"commit": _git("rev-parse", "HEAD"), "modified": bool(changes)}
+    with suppress(metadata.PackageNotFoundError, KeyError):
+        origin = metadata.distribution(_PACKAGE.name).read_text("direct_url.json") or "{}"
+        return {"commit": json.loads(origin)["vcs_info"]["commit_id"], "modified": False}
+    return {"commit": None, "modified": None}
+
+
+def _git(*words: str) -> str:
+    command = ["git", "--no-optional-locks", "-C", str(_PACKAGE), *words]
+    return subprocess.run(command, capture_output=True, check=True, text=True).stdout.strip()
 
 
 def command() -> str:
@@ -54,12 +82,7 @@ def machine() -> dict[str, Any]:
     with suppress(OSError, StopIteration), open("/proc/cpuinfo", encoding="utf-8") as lines:
         processor = next(line for line in lines if line.startswith("model name")).split(":", 1)[1]
     system = f"{platform.system()} {platform.machine()}"
-    return {"system": system, "processor": processor.strip(), "cores": allowed_cores()}
-
-
-def allowed_cores() -> int:
-    """The cores that this process may run on, whatever share of their time a container gives it."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return {"system": system, "processor": processor.strip(), "cores": joblib.cpu_count()}
 
 
 def peak_memory() -> int:

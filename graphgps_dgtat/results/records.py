@@ -6,6 +6,7 @@ import logging
 from pathlib import Path
 from typing import Any
 
+from graphgps_dgtat import migrations
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.files import write_text
 
@@ -61,7 +62,7 @@ def read_record(path: Path) -> Record:
     record = read_versioned(path)
     if missing := _FIELDS - record.keys():
         raise InputError(f"{path} is not a run's record: it lacks {', '.join(sorted(missing))}.")
-    return record
+    return migrations.record(record)
 
 
 def finished_record(folder: Path, epochs: int) -> Record | None:

@@ -1,16 +1,45 @@
-"""The folder that all experiments share. Only ``records/``, which is small, goes into tables."""
+"""The folder that all experiments share: a table of runs for each, and the configs of their cells.
 
-import itertools
+A cell is one config that is trained several times. ``configs.csv`` holds each cell's whole config,
+and a run's line adds the keys in which that run differed: its seed, or what a search or a trial of
+recipes chose. So no default, of any version, is needed to read a record.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
-from graphgps_dgtat.results.code import Code
-from graphgps_dgtat.results.records import Record, read_record, read_versioned, write_versioned
+from filelock import FileLock
+
+from graphgps_dgtat import migrations
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.results.records import Record
+from graphgps_dgtat.results.run_table import Line, read_lines, to_line, to_record, write_lines
+
+#: A row's label and a column's.
+Position = tuple[str, str]
+#: Values by dotted name.
+Config = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A cell as one experiment lists it."""
+
+    experiment: str
+    at: Position
+    name: str
+    #: The whole config that it asks for.
+    config: Config
 
 
 @dataclass(frozen=True)
 class Store:
-    """``records/<cell>/<run>.json``, ``runs/<cell>/`` for logs and weights, and ``tables/``."""
+    """Any number of processes may read and write it at once."""
 
     root: Path
 
@@ -19,67 +48,144 @@ class Store:
         return self.root / "tables"
 
     def work_folder(self, cell: str) -> Path:
+        """For logs, weights and locks. No table needs it."""
         return self.root / "runs" / cell
 
-    def record_folder(self, cell: str) -> Path:
-        return self.root / "records" / cell
-
     def winner(self, cell: str) -> Path:
-        """The config that the cell's search chose; it exists once that has ended."""
-        return self.record_folder(cell) / "tuned.yaml"
+        """The config that the cell's search chose. Its trials are in the CSV file beside it."""
+        return self.root / "searches" / f"{cell}.yaml"
+
+    def configs(self) -> dict[str, Config]:
+        """The config that each cell asked for, from the first cell that was recorded to the last."""
+        return _configs(_File.of(self.root / "configs.csv"))
+
+    def cells(self, experiment: str) -> dict[Position, set[str]]:
+        """The cells that an experiment's table lists in each row and column."""
+        found = defaultdict(set)
+        for line in _lines(_File.of(self._table(experiment))):
+            record = to_record({key: line[key] for key in ("row", "column", "cell")})
+            found[record["row"], record["column"]].add(record["cell"])
+        return found
 
     def records(self, cell: str) -> dict[int, Record]:
-        """The finished runs, in order of their numbers."""
-        paths = [path for path in self.record_folder(cell).glob("*.json") if path.stem.isdecimal()]
-        return dict(sorted((int(path.stem), read_record(path)) for path in paths))
+        """The finished runs, from whichever experiment, by number and with their whole configs."""
+        found = [to_record(line) for line in self._lines(cell) if "problem" not in line]
+        if found and cell not in self.configs():
+            raise InputError(f"{self.root / 'configs.csv'} lacks the cell {cell}. Restore it.")
+        for run in found:
+            run["config"] = self.configs()[cell] | run.get("config", {})
+        return dict(sorted((run["run"], migrations.record(run)) for run in found))
 
-    def add(self, cell: str, run: int, record: Record) -> None:
-        write_versioned(self.record_folder(cell) / f"{run}.json", record)
-
-    def code_at_start(self, cell: str, run: int, now: Code) -> Code:
-        """The code with which a run was begun, however often it is resumed."""
-        path = self.work_folder(cell) / f"code-{run}.json"
-        if not path.exists():
-            write_versioned(path, {"code": now})
-        return read_versioned(path)["code"]
-
-    def set_aside(self, cell: str) -> Path:
-        """Move all that a cell has into a store of its own, whose root is returned."""
-        roots = (self.root / "superseded" / str(number) for number in itertools.count(1))
-        aside = next(other for other in map(Store, roots) if not other.record_folder(cell).exists())
-        for folder in (Store.work_folder, Store.record_folder):
-            if folder(self, cell).exists():
-                folder(aside, cell).parent.mkdir(parents=True, exist_ok=True)
-                folder(self, cell).rename(folder(aside, cell))
-        return aside.root
-
-    def note_places(self, experiment: str, cells: dict[str, str]) -> dict[str, list[str]]:
-        """Note which cell fills each place of a table, and give all that have filled it."""
-        path = self.root / "places" / f"{experiment}.json"
-        before = read_versioned(path)["cells"] if path.exists() else {}
-        now = {at: sorted({*before.get(at, []), cell}) for at, cell in cells.items()}
-        if now != before:
-            write_versioned(path, {"cells": now})
-        return now
+    def problems(self, cell: str) -> dict[int | None, str]:
+        """Why each run failed; and under None, why the cell cannot be trained."""
+        found = [to_record(line) for line in self._lines(cell) if "problem" in line]
+        return {problem.get("run"): problem["problem"] for problem in found}
 
     def attempted(self, cell: str, run: int) -> bool:
         """Whether the run has finished or failed, or its whole cell was refused."""
-        names = (f"{run}.json", f"failed-{run}.json", "refused.json")
-        return any((self.record_folder(cell) / name).exists() for name in names)
+        return any(line.get("run") in (None, str(run)) for line in self._lines(cell))
 
-    def add_problem(self, cell: str, run: int | None, reason: str) -> None:
-        """Note why a run failed; or, without one, why the cell cannot be trained."""
-        name = "refused.json" if run is None else f"failed-{run}.json"
-        write_versioned(self.record_folder(cell) / name, {"reason": reason})
+    def add(self, entry: Entry, runs: Mapping[int | None, Record]) -> None:
+        """Write down records, or problems: ``{"problem": reason}``."""
+        with self._locked():
+            configs = read_lines(self.root / "configs.csv")
+            if entry.name not in (line["cell"] for line in configs):
+                added = to_line({"cell": entry.name, **entry.config})
+                write_lines(self.root / "configs.csv", [*configs, added])
+            base = self.configs()[entry.name]
+            lines = [_line(entry, number, record, base) for number, record in runs.items()]
+            self._merge(entry.experiment, lines)
 
-    def problems(self, cell: str) -> list[str]:
-        paths = [*self.record_folder(cell).glob("refused.json"), *self.failures(cell)]
-        return [read_versioned(path)["reason"] for path in paths]
-
-    def failures(self, cell: str) -> list[Path]:
-        return sorted(self.record_folder(cell).glob("failed-*.json"))
+    def share(self, experiment: str, cells: Mapping[Position, str]) -> None:
+        """Copy what other experiments have of these cells, so that this one's table is complete."""
+        lines = [
+            line | to_line({"row": row, "column": column})
+            for (row, column), cell in cells.items()
+            for line in self._lines(cell)
+        ]
+        if {*map(_key, lines)} - {*map(_key, _lines(_File.of(self._table(experiment))))}:
+            with self._locked():
+                self._merge(experiment, lines)
 
     def forget_problems(self, cell: str, runs: list[int]) -> None:
         """Before another attempt at these runs."""
-        for name in ("refused.json", *(f"failed-{run}.json" for run in runs)):
-            (self.record_folder(cell) / name).unlink(missing_ok=True)
+        if not self.problems(cell):
+            return
+        past = {(cell, run, True) for run in (None, *map(str, runs))}
+        with self._locked():
+            for path in self._tables():
+                lines = read_lines(path)
+                if (kept := [line for line in lines if _key(line)[2:] not in past]) != lines:
+                    write_lines(path, kept)
+
+    def _table(self, experiment: str) -> Path:
+        return self.root / "records" / f"{experiment}.csv"
+
+    def _tables(self) -> list[Path]:
+        """Files that are still being written start with a dot."""
+        return sorted((self.root / "records").glob("[!.]*.csv"))
+
+    def _lines(self, cell: str) -> list[Line]:
+        return _by_cell(tuple(map(_File.of, self._tables()))).get(cell, [])
+
+    def _merge(self, experiment: str, lines: list[Line]) -> None:
+        path = self._table(experiment)
+        write_lines(path, {_key(line): line for line in [*read_lines(path), *lines]}.values())
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        (self.root / "runs").mkdir(parents=True, exist_ok=True)
+        with FileLock(self.root / "runs" / ".lock"):
+            yield
+
+
+def _line(entry: Entry, number: int | None, record: Record, base: Config) -> Line:
+    head = {"cell": entry.name, "row": entry.at[0], "column": entry.at[1]}
+    fields = {key: v for key, v in record.items() if key not in ("format", "name", "run", "config")}
+    own = {
+        key: value
+        for key, value in record.get("config", {}).items()
+        if key not in base or value != base[key]
+    }
+    run = {} if number is None else {"run": number}
+    first = {key: fields[key] for key in ("seed", "commit", "modified") if key in fields}
+    return to_line(head | run | first | fields | ({"config": own} if own else {}))
+
+
+def _key(line: Line) -> tuple[str, str, str, str | None, bool]:
+    return line["row"], line["column"], line["cell"], line.get("run"), "problem" in line
+
+
+@dataclass(frozen=True)
+class _File:
+    """A file in one state, so that it is parsed again only after it has changed."""
+
+    path: Path
+    state: tuple[int, ...]
+
+    @classmethod
+    def of(cls, path: Path) -> "_File":
+        stat = path.stat() if path.exists() else None
+        return cls(path.absolute(), (stat.st_ino, stat.st_mtime_ns, stat.st_size) if stat else ())
+
+
+@lru_cache(maxsize=64)
+def _lines(file: _File) -> list[Line]:
+    lines = read_lines(file.path)
+    if not all({"row", "column"} <= line.keys() for line in lines):
+        raise InputError(f"{file.path} is no table of runs: a line lacks its row or its column.")
+    return lines
+
+
+@lru_cache(maxsize=1)
+def _by_cell(files: tuple[_File, ...]) -> dict[str, list[Line]]:
+    found: dict[str, dict[Any, Line]] = defaultdict(dict)
+    for line in (line for file in files for line in _lines(file)):
+        found[line["cell"]][_key(line)[3:]] = line
+    return {cell: list(lines.values()) for cell, lines in found.items()}
+
+
+@lru_cache(maxsize=1)
+def _configs(file: _File) -> dict[str, Config]:
+    configs = map(to_record, read_lines(file.path))
+    return {config.pop("cell"): migrations.config(config) for config in configs}

@@ -3,10 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from graphgps_dgtat.results.aggregate import spread
-from graphgps_dgtat.results.summary import Summary
+from tabulate import tabulate
 
 #: A header, then rows of the same length.
 Table = Sequence[Sequence[str | float | None]]
@@ -24,54 +23,27 @@ _LATEX = {
 }
 #: How a formula starts. A plain negative number is none.
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
-#: The columns of a comparison that hold names; the rest hold figures.
-NAME_COLUMNS = 4
 
 
 class Bold(str):
     """A cell that Markdown and LaTeX set in bold."""
 
 
-def comparison(summaries: Sequence[Summary]) -> Table:
-    """One row for each experiment, rounded for reading."""
-    header = ["name", "model", "data", "metric", "validation", "test", "runs", "parameters"]
-    rows = [
-        [
-            *(s.name, s.model, s.dataset, s.label, s.shown("val"), s.shown("test"), str(s.runs)),
-            *(f"{s.parameters:,}", f"{s.seconds_per_epoch:.3f}", f"{s.seconds:.1f}"),
-        ]
-        for s in summaries
-    ]
-    return [[*header, "s/epoch", "s/run"], *rows]
+def of_rows(rows: Iterable[Mapping[str, str | float | None]], header: Sequence[str] = ()) -> Table:
+    """Rows that name their fields, any of which they may lack. ``header`` comes first."""
+    rows = list(rows)
+    columns = list(dict.fromkeys([*header, *(column for row in rows for column in row)]))
+    return [columns, *([row.get(column) for column in columns] for row in rows)]
 
 
-def raw_comparison(summaries: Sequence[Summary]) -> Table:
-    """The same for further work: one number to a cell, and scores as fractions."""
-    header = ["name", "model", "data", "metric", "val", "val_std", "test", "test_std", "runs"]
-    rows = []
-    for s in summaries:
-        figures = [*spread(s.scores.get("val", [])), *spread(s.scores.get("test", []))]
-        figures += [s.runs, s.parameters, s.seconds_per_epoch, s.seconds]
-        rows.append([s.name, s.model, s.dataset, s.metric, *(v and round(v, 10) for v in figures)])
-    return [[*header, "parameters", "seconds_per_epoch", "seconds"], *rows]
-
-
-def as_markdown(table: Table, left: int = NAME_COLUMNS) -> str:
+def as_markdown(table: Table, left: int) -> str:
     """A pipe table that also reads well as plain text; the first ``left`` columns are names."""
-    cells = [[_marked(cell, markdown_text, "**{}**") for cell in row] for row in table]
-    widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
-    cells.insert(1, ["-" * (width - 1) + "-:"[i >= left] for i, width in enumerate(widths)])
-    lines = [
-        " | ".join(
-            cell.ljust(widths[i]) if i < left else cell.rjust(widths[i])
-            for i, cell in enumerate(row)
-        )
-        for row in cells
-    ]
-    return "".join(f"| {line} |\n" for line in lines)
+    header, *rows = ([_marked(cell, markdown_text, "**{}**") for cell in row] for row in table)
+    sides = ["left" if at < left else "right" for at in range(len(header))]
+    return tabulate(rows, header, "pipe", disable_numparse=True, colalign=sides) + "\n"
 
 
-def as_latex(table: Table, left: int = NAME_COLUMNS, note: str = "") -> str:
+def as_latex(table: Table, left: int, note: str = "") -> str:
     """A ``tabular`` for booktabs, above any ``note``; the first ``left`` columns are names."""
     bold = r"{{\bfseries\boldmath {}}}"
     header, *rows = (

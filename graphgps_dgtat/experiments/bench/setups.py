@@ -13,7 +13,7 @@ from graphgps_dgtat.graphgym.dgtat import on_gpu
 from graphgps_dgtat.results import provenance
 from graphgps_dgtat.results.records import Record
 from graphgps_dgtat.runner.config import dump_config, load_config
-from graphgps_dgtat.runner.training import choose_device, device_name
+from graphgps_dgtat.runner.machine import choose_device, device_name
 
 #: Common to all models on a single graph. Every part of DGTAT is on by default.
 EQUAL: dict[str, Any] = {
@@ -23,6 +23,9 @@ EQUAL: dict[str, Any] = {
     "gt.dropout": 0.2,
     "gt.attn_dropout": 0.0,
     "dgtat.k": 3,
+    # As in the paper and in the benchmarks' configs: exactly K sampled nodes for each node.
+    "dgtat.ties": "id",
+    "dgtat.rare_first": False,
     "dgtat.train.views": 1,
     "dgtat.block.transform": "linear",
     "optim.optimizer": "adam",
@@ -125,6 +128,7 @@ def heading(bench: str, cfg: CfgNode, settings: dict[str, Any], overrides: Seque
     return {
         "bench": bench,
         "command": provenance.command(),
+        **provenance.source(),
         "versions": provenance.versions(),
         "hardware": provenance.machine() | {"threads": cfg.num_threads, "device": device},
         "settings": {**settings, "single_graphs": EQUAL, "overrides": given},

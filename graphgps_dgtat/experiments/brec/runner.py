@@ -3,10 +3,6 @@
 import logging
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
-from typing import Any
 
 import torch
 from filelock import FileLock, Timeout
@@ -14,28 +10,26 @@ from torch_geometric.data import Data
 from torch_geometric.transforms import Compose
 from yacs.config import CfgNode
 
-from graphgps_dgtat.config.values import show
 from graphgps_dgtat.data.benchmarks.brec import read_pairs
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.data.folder import data_root
 from graphgps_dgtat.experiments.brec import protocol
-from graphgps_dgtat.experiments.outdated import code_behind
-from graphgps_dgtat.experiments.settings import Settings, departures, name_of, resolve
+from graphgps_dgtat.experiments.definition import Cell, Experiment, stated
+from graphgps_dgtat.experiments.settings import Settings, resolve
 from graphgps_dgtat.graphgym.networks.registered import model_spec
 from graphgps_dgtat.results import provenance
-from graphgps_dgtat.results.brec import CATEGORIES, Category, Comparison, brec_files
-from graphgps_dgtat.results.code import is_current
-from graphgps_dgtat.results.records import read_versioned, write_versioned
+from graphgps_dgtat.results.brec import CATEGORIES, Comparison, comparisons
+from graphgps_dgtat.results.layout import Layout, Row, Slot
 from graphgps_dgtat.results.store import Store
-from graphgps_dgtat.runner import pipeline, training
-from graphgps_dgtat.runner.identity import LOCAL
+from graphgps_dgtat.runner import machine, pipeline
 from graphgps_dgtat.training.seeding import seed_everything
 
 log = logging.getLogger(__name__)
 
-#: A config must name data. This is never loaded: the pairs take its place.
-_STAND_IN: Settings = {"dataset.format": "Generated", "dataset.name": "cube-or-wagner"}
-_SHARED: Settings = _STAND_IN | {
+_SHARED: Settings = {
+    # A config must name data. This is never trained on: the pairs are.
+    "dataset.format": "Generated",
+    "dataset.name": "cube-or-wagner",
     "dataset.task": "graph",
     "gt.layers": 2,
     "gt.dim_hidden": 32,
@@ -75,103 +69,64 @@ ROWS: dict[str, Settings] = {
 }
 
 
-@dataclass(frozen=True)
-class Model:
-    """A row of the table, and its records: one file for each category."""
-
-    label: str
-    cfg: CfgNode
-    store: Store
-
-    @cached_property
-    def cell(self) -> str:
-        return "-".join(name_of(self.cfg, "brec").split("-")[-2:])  # without the data
-
-    def record(self, category: Category) -> Path:
-        return self.store.record_folder(self.cell) / f"{category.file}.json"
-
-    def done(self, category: Category) -> list[Comparison]:
-        path = self.record(category)
-        return [Comparison(*row) for row in read_versioned(path)["pairs"]] if path.exists() else []
-
-    def is_stale(self) -> bool:
-        paths = [path for path in map(self.record, CATEGORIES) if path.exists()]
-        return not all(is_current(read_versioned(path)["code"]) for path in paths)
-
-
-def models(overrides: Settings, root: Path) -> list[Model]:
-    """The rows, with their records under ``root``."""
-    return [
-        Model(label, resolve(_SHARED | settings | overrides), Store(root / "brec"))
-        for label, settings in ROWS.items()
-    ]
-
-
-def work(
-    rows: Sequence[Model], categories: Sequence[Category], most: int | None, deadline: float
-) -> None:
-    """Run each category that no other process has taken: all its pairs, or the first ``most``."""
-    for category in categories:
-        for model in rows:
-            locks = model.store.work_folder(model.cell)
-            locks.mkdir(parents=True, exist_ok=True)
-            try:
-                held = FileLock(locks / f".{category.file}.lock").acquire(0)
-            except Timeout:
-                continue
-            with held:
-                _run(model, category, min(most or category.pairs, category.pairs), deadline)
-
-
-def files(rows: Sequence[Model], overrides: Settings) -> dict[str, str]:
-    """The table's files, from the records alone."""
+def experiment(overrides: Settings, *, quick: bool = False) -> Experiment:
+    """Its rows are the models, its columns the categories, and a cell's runs are pairs."""
+    overrides = ({"optim.max_epoch": 3} if quick else {}) | overrides
     notes = [
         "Pairs that a model separates, by BREC's reliable paired comparison: a fresh model is "
         "trained on each pair, and tested over 32 relabellings. A pair is unreliable, and does not "
         "count, if the test also separates one of its graphs from itself."
     ]
-    if stated := [f"{key} {show(value)}" for key, value in overrides.items() if key not in LOCAL]:
-        notes.append(f"Changed for every model: {', '.join(stated)}.")
-    return brec_files({m.label: {c.file: m.done(c) for c in CATEGORIES} for m in rows}, notes)
+    if changed := stated(overrides):
+        notes.append(f"Changed for every model: {', '.join(map(' '.join, changed.items()))}.")
+    rows = [Row(label, label, None, {}, []) for label in ROWS]
+    cells = [
+        Cell.of("brec", row, label, _SHARED | ROWS[row.label] | overrides, {"category": file})
+        for label, (file, _) in CATEGORIES.items()
+        for row in rows
+    ]
+    slots = {cell.at: Slot(cell.name) for cell in cells}
+    return Experiment(Layout("brec", [*CATEGORIES], rows, slots, "BREC", notes), cells)
 
 
-def _run(model: Model, category: Category, count: int, deadline: float) -> None:
-    cfg, done, path = model.cfg, model.done(category), model.record(category)
-    if len(done) >= count:
+def work(cells: Sequence[Cell], store: Store, most: int | None, deadline: float) -> None:
+    """Run each cell that no other process has taken: all its pairs, or the first ``most``."""
+    for cell in cells:
+        store.work_folder(cell.name).mkdir(parents=True, exist_ok=True)
+        try:
+            held = FileLock(store.work_folder(cell.name) / ".lock").acquire(0)
+        except Timeout:
+            continue
+        with held:
+            _run(cell, store, most, deadline)
+
+
+def _run(cell: Cell, store: Store, most: int | None, deadline: float) -> None:
+    cfg, (file, size) = resolve(cell.settings), CATEGORIES[cell.at[1]]
+    if not (lacking := sorted({*range(size)[:most]} - store.records(cell.name).keys())):
         return
-    pairs = read_pairs(data_root(cfg.dataset.dir), category.file, category.pairs)
+    pairs = read_pairs(data_root(cfg.dataset.dir), file, size)
     pipeline.activate(cfg)
-    record = read_versioned(path) if done else {"seconds": 0.0, **_origin(cfg, pairs[0])}
-    for number in range(len(done), count):
+    origin = provenance.source() | {
+        "command": provenance.command(),
+        "versions": provenance.versions(),
+        "hardware": provenance.machine() | {"threads": cfg.num_threads},
+    }
+    for number in lacking:
         if (started := time.time()) > deadline:
             return
-        done.append(compare_pair(cfg, pairs[number], cfg.seed + number))
-        record["seconds"] = round(record["seconds"] + time.time() - started, 2)
-        write_versioned(path, record | {"pairs": done})
-    separated = sum(pair.separated for pair in done)
-    log.info("%s on %s: %d of %d pairs", model.label, category.label, separated, len(done))
+        found = compare_pair(cfg, pairs[number], cfg.seed + number)._asdict()
+        store.add(cell, {number: {**found, "seconds": round(time.time() - started, 2), **origin}})
+    done = comparisons(store.records(cell.name).values())
+    log.info("%s: %d of %d pairs", cell.label, sum(pair.separated for pair in done), len(done))
 
 
 def compare_pair(cfg: CfgNode, pair: tuple[Data, Data], seed: int) -> Comparison:
     """With a fresh model, and Adam at the config's rate and weight decay."""
-    device, encode = training.choose_device(cfg), Compose(model_spec(cfg).encodings(cfg))
+    device, encode = machine.choose_device(cfg), Compose(model_spec(cfg).encodings(cfg))
     seed_everything(device, seed)
-    model = pipeline.build_model(cfg, _as_dataset(pair)).to(device)
+    dataset = Dataset("BREC", pair, "graph", "regression", protocol.OUTPUTS)
+    model = pipeline.build_model(cfg, dataset).to(device)
     optim = cfg.optim
     adam = torch.optim.Adam(model.parameters(), optim.base_lr, weight_decay=optim.weight_decay)
     return protocol.compare(model, pair, lambda g: encode(g).to(device), adam, optim.max_epoch)
-
-
-def _as_dataset(pair: tuple[Data, Data]) -> Dataset:
-    return Dataset("BREC", pair, "graph", "regression", protocol.OUTPUTS)
-
-
-def _origin(cfg: CfgNode, pair: tuple[Data, Data]) -> dict[str, Any]:
-    settings = {name: value for name, value in departures(cfg).items() if name not in _STAND_IN}
-    return {
-        "command": provenance.command(),
-        "versions": provenance.versions(),
-        "hardware": provenance.machine() | {"threads": cfg.num_threads},
-        "config": provenance.anonymous(settings),
-        "code": code_behind(cfg, _as_dataset(pair)),
-    }

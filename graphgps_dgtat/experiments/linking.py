@@ -1,0 +1,133 @@
+"""Which recorded runs belong to each cell of an experiment, judged by their whole configs."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+
+from graphgps_dgtat.config.reads import Reads, watched
+from graphgps_dgtat.config.values import show
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.experiments.definition import Cell, Experiment
+from graphgps_dgtat.experiments.settings import digest, resolve
+from graphgps_dgtat.graphgym import schema
+from graphgps_dgtat.graphgym.loaders import datasets, own_data
+from graphgps_dgtat.graphgym.networks.registered import model_spec
+from graphgps_dgtat.results import provenance
+from graphgps_dgtat.results.layout import Layout
+from graphgps_dgtat.results.records import Record
+from graphgps_dgtat.results.runs import Runs
+from graphgps_dgtat.results.store import Config, Store
+from graphgps_dgtat.runner.building import build_model
+from graphgps_dgtat.runner.config import recipes
+
+log = logging.getLogger(__name__)
+
+
+def linked(experiment: Experiment, store: Store) -> Experiment:
+    """With each cell named after the recorded one that asked for the same runs, if there is one.
+
+    A cell keeps the runs in its own row and column as long as no key that it reads has changed. It
+    takes those of any other row, column or experiment only if the whole config is equal.
+    """
+    listed, newest_first = store.cells(experiment.layout.name), [*store.configs().items()][::-1]
+    defaults = schema.defaults()
+
+    def name(cell: Cell) -> str:
+        own = [(name, config) for name, config in newest_first if name in listed[cell.at]]
+        own.sort(key=lambda item: not store.records(item[0]))
+        for name, config in own:
+            if not _changes(config, cell):
+                return name
+        equal = (name for name, config in newest_first if _equal(config, cell.config, defaults))
+        return next(equal, cell.name)
+
+    return replace(experiment, cells=[replace(cell, name=name(cell)) for cell in experiment.cells])
+
+
+def renewed(experiment: Experiment, cells: Sequence[Cell], store: Store) -> Experiment:
+    """With a fresh name for each of ``cells`` that has a run which other code may have made."""
+    now, names = provenance.source(), {}
+
+    def is_current(record: Record) -> bool:
+        return record.get("commit") == now["commit"] and record.get("modified") is False
+
+    for cell in cells:
+        records = store.records(cell.name).values()
+        if records and (now["modified"] or not all(map(is_current, records))):
+            names[cell.name] = f"{cell.name.rpartition('-')[0]}-{digest([cell.name, now])}"
+            log.info("%s is trained anew. The table of runs keeps those that it had.", cell.label)
+    cells = [replace(cell, name=names.get(cell.name, cell.name)) for cell in experiment.cells]
+    return replace(experiment, cells=cells)
+
+
+def filled(experiment: Experiment, store: Store) -> Layout:
+    """The table with its runs. A cell that has none shows its nearest ones, and what differs."""
+    layout, slots = experiment.layout, {}
+    listed = store.cells(layout.name)
+    for cell in experiment.cells:
+        shown, changes = cell.name, []
+        if not store.records(cell.name):
+            others = {
+                name: _changes(config, cell) or ["other code"]
+                for name, config in reversed(store.configs().items())
+                if name in listed[cell.at] and store.records(name)
+                if config.get("cell.smoothness") or not cell.smoothness
+            }
+            shown, changes = min(others.items(), key=lambda i: len(i[1]), default=(shown, []))
+        records = list(store.records(shown).values())
+        slots[cell.at] = replace(
+            layout.slots[cell.at],
+            cell=shown,
+            runs=Runs(records, layout.measure) if records else None,
+            problems=list(store.problems(cell.name).values()),
+            changes=changes,
+        )
+    return replace(layout, slots=slots)
+
+
+def _differing(then: Config, now: Config, defaults: Config) -> Iterator[str]:
+    """A key that the record lacks had its default, and one that is no longer known is ignored."""
+    gone = (key for key in then if key not in now and (key in defaults or key.startswith("cell.")))
+    for key in chain(now, gone):
+        if then.get(key, defaults.get(key)) != now.get(key, defaults.get(key)):
+            yield key
+
+
+def _equal(then: Config, now: Config, defaults: Config) -> bool:
+    return not any(_differing(then, now, defaults))
+
+
+def _changes(then: Config, cell: Cell) -> list[str]:
+    """The settings that differ, and that the cell's data, model or training reads."""
+    defaults = schema.defaults()
+    keys = set(_differing(then, cell.config, defaults))
+    if cell.config["dataset.format"] not in own_data.FORMATS:
+        keys -= own_data.KEYS.keys()
+    if keys & {*schema.MODEL_KEYS}:
+        keys -= _unread(cell)
+    return [
+        f"{key} {show(then.get(key, defaults.get(key)))} "
+        f"(now {show(cell.config.get(key, defaults.get(key)))})"
+        for key in sorted(keys)
+    ]
+
+
+def _unread(cell: Cell) -> set[str]:
+    """The keys of a model that no recipe of the cell reads."""
+    cfg = resolve(cell.settings)
+    try:
+        dataset = datasets.stand_in(cfg) or datasets.load_dataset(cfg)
+        dataset = dataset.fitted(datasets.choose_split(cfg, dataset, cfg.seed, 0))
+        return set.intersection(*(_unread_keys(recipe, dataset) for recipe in recipes(cfg)))
+    except InputError:  # without its data, every key counts
+        return set()
+
+
+def _unread_keys(cfg, dataset):
+    reads = Reads()
+    spec, seen = model_spec(cfg), watched(cfg, reads)
+    spec.all_encodings(seen)
+    build_model(seen, dataset)
+    spec.check(seen)
+    return {*schema.MODEL_KEYS} - (reads - set(spec.ignores(cfg))) if spec.name else set()
