@@ -7,12 +7,15 @@ from pathlib import Path
 
 import pytest
 
+from graphgps_dgtat.experiments import linking
 from graphgps_dgtat.experiments.brec import runner as brec
 from graphgps_dgtat.experiments.definition import read_experiment
 from graphgps_dgtat.experiments.sections import shipped
 from graphgps_dgtat.results.bench import bench_markdown
+from graphgps_dgtat.results.brec import brec_files
 from graphgps_dgtat.results.records import read_records
-from graphgps_dgtat.results.report import Report, Result
+from graphgps_dgtat.results.report import Report
+from graphgps_dgtat.results.runs import Runs
 from graphgps_dgtat.results.store import Store
 
 ROOT = Path(__file__).parents[1]
@@ -25,8 +28,14 @@ SOURCE = re.compile(r"\]\((?:\.\./)?records/(experiments/tables|runs)/([\w-]+)")
 
 
 @cache
+def layout(name):
+    experiment = brec.experiment({}) if name == "brec" else read_experiment(name, {})
+    return linking.filled(linking.linked(experiment, STORE), STORE)
+
+
+@cache
 def report(name):
-    return Report(read_experiment(name, {}).layout, STORE)
+    return Report(layout(name))
 
 
 def table_rows(text):
@@ -37,20 +46,20 @@ def table_rows(text):
         yield from ((header, row) for row in rows)
 
 
-def place(*labels):
+def position(*labels):
     """A row and a column, in either order and in any case."""
     return frozenset(label.strip("`").lower() for label in labels)
 
 
 def recorded(kind, name):
-    """The place and the text of each score and each paired difference of a source."""
+    """The position and the text of each score and each paired difference of a source."""
     if kind == "runs":
-        return [(place(name), Result(read_records(RECORDS / kind / name), "").shown())]
+        return [(position(name), Runs(read_records(RECORDS / kind / name)).shown())]
     if name == "brec":  # its table holds counts, and has a test of its own below
         return []
-    figures = [(place(*at), result.shown()) for at, result in report(name).results.items()]
+    figures = [(position(*at), result.shown()) for at, result in report(name).results.items()]
     return figures + [
-        (place(*row[:2]), f"{row[2]} ({row[3]})")
+        (position(*row[:2]), f"{row[2]} ({row[3]})")
         for header, row in table_rows(report(name).markdown())
         if header[0] == "difference"
     ]
@@ -59,12 +68,12 @@ def recorded(kind, name):
 def unfounded(section):
     """The figures that the section's sources lack, or have in another row or column."""
     known = [figure for source in SOURCE.findall(section) for figure in recorded(*source)]
-    places, texts = {at for at, _ in known}, {text for _, text in known}
+    positions, texts = {at for at, _ in known}, {text for _, text in known}
     wrong = [text for text in FIGURE.findall(" ".join(section.split())) if text not in texts]
     for header, row in table_rows(section):
         for heading, cell in zip(header, row, strict=True):
-            at, text = place(row[0], heading), cell.strip("*")
-            if at in places and text in texts and (at, text) not in known:
+            at, text = position(row[0], heading), cell.strip("*")
+            if at in positions and text in texts and (at, text) not in known:
                 wrong.append(text)
     return wrong
 
@@ -91,15 +100,25 @@ def test_each_experiments_page_is_that_of_its_records(name):
     assert page == report(name).markdown(), "run/docs.sh writes it anew"
 
 
-def test_brecs_page_is_that_of_its_records_and_leaves_none_out():
-    models = brec.models({}, STORE.root)
-    assert (STORE.tables / "brec.md").read_text("utf-8") == brec.files(models, {})["brec.md"]
-    assert {path.name for path in STORE.root.glob("brec/records/*")} == {m.cell for m in models}
+def test_brecs_page_is_that_of_its_records():
+    assert (STORE.tables / "brec.md").read_text("utf-8") == brec_files(layout("brec"))["brec.md"]
 
 
-def test_no_record_is_left_out_of_the_tables():
-    slots = [slot for name in shipped("experiments") for slot in report(name).layout.slots.values()]
-    assert {path.name for path in (STORE.root / "records").iterdir()} <= {s.cell for s in slots}
+def test_a_cell_with_recorded_runs_shows_some():
+    names = [path.stem for path in (STORE.root / "records").glob("*.csv")]
+    assert sorted(names) == sorted([*shipped("experiments"), "brec"])
+    for name in names:
+        for at, cells in STORE.cells(name).items():
+            assert bool(layout(name).slots[at].runs) == any(map(STORE.records, cells)), (name, at)
+
+
+def test_table_7_bolds_the_row_that_its_paired_difference_favours():
+    rows = [row for _, row in table_rows(report("table7").markdown())]
+    assert [row[2] for row in rows if row[1] == "ours"] == [
+        "81.27 ± 1.30 (3)",
+        "**80.98 ± 1.41 (10)**",
+    ]
+    assert rows[4][:3] == ["DGTAT minus without sampling", "Pubmed", "+0.20"]
 
 
 @pytest.mark.parametrize("record", sorted(RECORDS.glob("bench/*.json")), ids=lambda path: path.name)

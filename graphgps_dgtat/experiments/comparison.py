@@ -24,7 +24,7 @@ _MOST_KEYS = 3
 
 
 def listing(groups: Sequence[Runs]) -> dict[str, str]:
-    """A line for each folder, in each format. The CSV has plain numbers, and scores as fractions."""
+    """A line for each folder, in each format. The CSV has plain numbers and fractions."""
     shown, raw = [], []
     for runs in groups:
         names = {"name": runs.name, "model": runs.model, "data": runs.data}

@@ -136,9 +136,9 @@ def _recall(record: Record) -> tuple[Table, list[str]]:
     rows = [[*header, "index, s", "indexed, s", "exact, s", *["tensor recall, %"] * tensor]]
     target, first = record["settings"]["target"], record["cells"][0]["layers"][0]["indexed"][0]
     notes = [
-        f"Recall is the share of the indexed sampler's top-k nodes, at a budget of {first['budget']:,}, "
-        "that score as high as the exact K-th best; chance is that of random nodes. Both samplers "
-        "search the one index, and each was timed once."
+        "Recall is the share of the indexed sampler's top-k nodes, at a budget of "
+        f"{first['budget']:,}, that score as high as the exact K-th best; chance is that of random "
+        "nodes. Both samplers search the one index, and each was timed once."
     ]
     for cell in record["cells"]:
         names = [cell["data"], cell["structure_score"]]

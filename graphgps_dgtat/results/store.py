@@ -56,7 +56,7 @@ class Store:
         return self.root / "searches" / f"{cell}.yaml"
 
     def configs(self) -> dict[str, Config]:
-        """The config that each cell asked for, from the first cell that was recorded to the last."""
+        """The config that each cell asked for, in the order in which they were recorded."""
         return _configs(_File.of(self.root / "configs.csv"))
 
     def cells(self, experiment: str) -> dict[Position, set[str]]:

@@ -1,12 +1,16 @@
 import csv
 import io
 import json
+import subprocess
+import sys
 
 import pytest
 
 from graphgps_dgtat.cli.compare import main
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.results.records import write_versioned
+
+SPLIT = {"fingerprint": "s", "sizes": {"val": 500, "test": 1000}, "unit": "nodes"}
 
 
 def experiment(folder, tests, planned=None, fingerprint="f", **fields):
@@ -19,14 +23,13 @@ def experiment(folder, tests, planned=None, fingerprint="f", **fields):
         record |= {"data": {"name": "Cora", "fingerprint": fingerprint}, "scores": scores}
         record |= {"parameters": 12345, "epochs": 5, "stopped_early": False}
         record |= {"seconds": 2.0 + seed, "seconds_per_epoch": 0.25}
-        record |= {"seed": seed, "split": {"fingerprint": "s"}, "config": {}}
+        record |= {"seed": seed, "split": SPLIT, "config": {"dgtat": {"sampling": True}}}
         write_versioned(folder / str(seed) / "record.json", record | fields)
     return str(folder)
 
 
 def printed(capsys):
-    lines = capsys.readouterr().out.splitlines()[2:]
-    return [[cell.strip() for cell in line.strip("|").split("|")] for line in lines]
+    return rows(capsys.readouterr().out)[1:]
 
 
 def test_the_table_has_mean_deviation_runs_parameters_and_time(tmp_path, capsys):
@@ -35,7 +38,7 @@ def test_the_table_has_mean_deviation_runs_parameters_and_time(tmp_path, capsys)
     first, second, third = printed(capsys)
     assert first == [
         *("a/cora", "dgtat", "Cora", "accuracy (%)", "50.00 ± 0.00", "85.00 ± 5.00"),
-        *("2", "12,345", "0.250", "2.5"),
+        *("2", "12,345", "0.250", "2.5", "500 nodes", "1,000 nodes"),
     ]
     assert (second[0], second[5]) == ("b/cora", "-")
     assert (third[0], third[5]) == ("cora/1", "90.00")
@@ -104,15 +107,15 @@ def test_a_papers_table_has_models_by_data_the_best_in_bold_and_paired_gains(tmp
         experiment(tmp_path / "d", [0.5], **zinc, **off, scores=losses(1.5)),
         f"A_GCN={experiment(tmp_path / 'e', [0.6, 0.6], model='dgtat_gcn')}",
     ]
-    main([*paths, "--against", "dgtat", "--out", str(tmp_path / "t.tex")])
-    ablated = "dgtat, dgtat.sampling false"
+    main([*paths, "--against", "a", "--out", str(tmp_path / "t.tex")])
+    whole, ablated = "dgtat, dgtat.sampling true", "dgtat, dgtat.sampling false"
     assert rows(capsys.readouterr().out)[:6] == [
         ["model", "Cora", "ZINC"],
-        ["dgtat", "**85.00 ± 5.00 (2)**", "2.0000 (1)"],
+        [whole, "**85.00 ± 5.00 (2)**", "2.0000 (1)"],
         [ablated, "74.00 ± 4.00 (2)", "**1.5000 (1)**"],
         ["A_GCN", "60.00 ± 0.00 (2)", ""],
         ["difference", "data", "mean", "95% interval", "pairs", "splits"],
-        [f"{ablated} minus dgtat", "Cora", "-11.00", "-23.71 to +1.71", "2", "1"],
+        [f"{ablated} minus {whole}", "Cora", "-11.00", "-23.71 to +1.71", "2", "1"],
     ]
     latex = (tmp_path / "t.tex").read_text()
     assert r"{\bfseries\boldmath 85.00 $\pm$ 5.00 (2)}" in latex
@@ -134,7 +137,7 @@ def test_different_splits_are_warned_of_and_what_cannot_share_a_table_is_refused
     main([first, other, "--against", "a"])
     out = capsys.readouterr().out
     assert "a and b ran on different splits of Cora" in caplog.text
-    assert "differ in their splits on Cora" in out and "minus" not in out
+    assert "differ in their splits on Cora" in out and "minus" not in out and "**" not in out
     for argv, message in [
         ([first, "--against", "GCN"], "The rows are: dgtat"),
         ([f"x={first}", f"x={other}", "--paper"], "a and b are both x on Cora"),
@@ -163,9 +166,32 @@ def test_a_graphgps_folder_is_read_at_its_best_validation_epochs(tmp_path, capsy
     main([str(folder), ours])
     assert printed(capsys)[0] == [
         *("zinc-GPS", "GPSModel", "ZINC", "mae", "0.3000 ± 0.1000", "0.3100 ± 0.1000"),
-        *("2", "9", "2.000", "18.0"),
+        *("2", "9", "2.000", "18.0", "", ""),
     ]
     assert "only 2 of 3 runs" in caplog.text and "GraphGPS does not record" in caplog.text
     (folder / "config.yaml").write_text("seed: 0")
     with pytest.raises(InputError, match=r"GraphGPS's results: KeyError\('optim'\)"):
         main([str(folder)])
+
+
+def test_runs_that_chose_different_recipes_and_the_code_behind_them_are_named(tmp_path, capsys):
+    versions = {"versions": {"graphgps_dgtat": "1.2"}}
+    mixed = experiment(tmp_path / "mixed", [0.8, 0.9], config={"gt": {"layers": 2}}, **versions)
+    other = {"parameters": 9, "commit": "abcdef123456", "modified": True, **versions}
+    experiment(tmp_path / "mixed", [0.8], planned=2, config={"gt": {"layers": 3}}, **other)
+    main([mixed])
+    out = capsys.readouterr().out
+    assert rows(out)[1][7] == "9 to 12,345"
+    assert "version 1.2, abcdef1 with uncommitted changes (1 run)" in out
+    assert "version 1.2, no commit recorded (1 run)" in out
+    main([mixed, experiment(tmp_path / "b", [0.8], config={"gt": {"layers": 2}}), "--paper"])
+    assert [row[0] for row in printed(capsys)] == ["dgtat, gt.layers 2 or 3", "dgtat, gt.layers 2"]
+
+
+def test_comparing_needs_no_torch(tmp_path):
+    argv = ["compare", experiment(tmp_path / "a", [0.8, 0.9]), "--paper"]
+    script = (
+        "import sys; from graphgps_dgtat.cli.main import main; "
+        f"sys.exit(main({argv!r}) or 'torch' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)

@@ -2,6 +2,7 @@ import csv
 import shlex
 import shutil
 import signal
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
@@ -11,14 +12,17 @@ from filelock import FileLock
 from graphgps_dgtat.cli import reproduce as command
 from graphgps_dgtat.cli.main import main
 from graphgps_dgtat.cli.report_plot import draw
+from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.data.benchmarks import benchmark
-from graphgps_dgtat.experiments import estimate, runner, study
+from graphgps_dgtat.experiments import estimate, linking, runner, study
 from graphgps_dgtat.experiments.definition import read_experiment
-from graphgps_dgtat.results import code
+from graphgps_dgtat.graphgym import schema
+from graphgps_dgtat.results import provenance
 from graphgps_dgtat.results.aggregate import read_stats
 from graphgps_dgtat.results.curves import CURVE, mean_curve
 from graphgps_dgtat.results.records import read_records
-from graphgps_dgtat.results.report import Report, Result
+from graphgps_dgtat.results.report import Report
+from graphgps_dgtat.results.runs import Runs
 from graphgps_dgtat.results.store import Store
 from graphgps_dgtat.runner import pipeline, training
 from graphgps_dgtat.training.interrupts import Interrupted
@@ -69,8 +73,16 @@ def one_row(row, head=HEAD):
     Path("e.yaml").write_text(f"{head}rows: {{MLP: {{config: mlp.yaml, {row}}}}}")
 
 
+def experiment():
+    return linking.linked(read_experiment("e.yaml", {}), STORE)
+
+
 def cell(row):
-    return read_experiment("e.yaml", {}).layout.slots[row, "demo"].cell
+    return next(cell.name for cell in experiment().cells if cell.at == (row, "demo"))
+
+
+def report():
+    return Report(linking.filled(experiment(), STORE))
 
 
 def table(name):
@@ -116,7 +128,7 @@ def test_a_stop_ends_the_command_and_is_no_failure(monkeypatch):
 
     monkeypatch.setattr(pipeline, "train", stop)
     assert reproduce() == 143
-    assert STORE.problems(cell("still")) == []
+    assert STORE.problems(cell("still")) == {}
 
 
 def test_the_estimate_trains_no_run(trained, capsys):
@@ -161,10 +173,10 @@ def test_a_row_with_a_search_trains_its_winner():
     Path("s.yaml").write_text("trials: 1\ngroups: {all: {choose: {optim.base_lr: [1e30, 0.05]}}}")
     one_row("search: s.yaml, trials: 2")
     assert reproduce("--runs", "1") == 0
-    assert STORE.records(cell("MLP"))[0]["config"]["optim"]["base_lr"] == 0.05
-    assert "base_lr: 0.05" in (STORE.record_folder(cell("MLP")) / "tuned.yaml").read_text()
+    assert STORE.records(cell("MLP"))[0]["config"]["optim.base_lr"] == 0.05
+    assert "base_lr: 0.05" in STORE.winner(cell("MLP")).read_text()
     assert "with 2 trials of 1 run(s)" in (STORE.tables / "e.md").read_text()
-    trials = (STORE.record_folder(cell("MLP")) / "trials.csv").read_text().splitlines()
+    trials = STORE.winner(cell("MLP")).with_suffix(".csv").read_text().splitlines()
     assert [float(row["optim.base_lr"]) for row in csv.DictReader(trials)] == [1e30, 0.05]
 
 
@@ -177,7 +189,7 @@ def test_runs_added_to_the_records_alone_take_the_recorded_winner(monkeypatch):
     monkeypatch.setattr(study, "validate", lambda *_: pytest.fail("searched again"))
     assert reproduce("--runs", "2") == 0
     records = STORE.records(cell("MLP")).values()
-    assert [record["config"]["optim"]["base_lr"] for record in records] == [1e-5, 1e-5]
+    assert [record["config"]["optim.base_lr"] for record in records] == [1e-5, 1e-5]
 
 
 @pytest.mark.parametrize(
@@ -212,11 +224,11 @@ def test_a_slow_search_is_given_up_and_can_be_taken_up_again(monkeypatch, traine
     one_row("search: s.yaml")
     cells = read_experiment("e.yaml", {}).cells
     runner.work(runner.plan(cells, STORE, 2, [], estimate=False, limit=1e-9), STORE)
-    [why] = STORE.problems(cell("MLP"))
+    [why] = STORE.problems(cell("MLP")).values()
     assert "going by its first 5 trials of 7" in why
     assert (len(tried), trained) == (5, [])
     assert main(["reproduce", "e.yaml", "--runs", "1", "--limit", "600"]) == 0
-    assert (len(tried), trained, STORE.problems(cell("MLP"))) == (7, [0], [])
+    assert (len(tried), trained, STORE.problems(cell("MLP"))) == (7, [0], {})
 
 
 def test_only_the_rest_of_a_search_counts_against_the_limit():
@@ -233,7 +245,7 @@ def test_runs_on_a_gpu_are_named_and_do_not_time_the_cpu(monkeypatch):
         patch.setattr(training, "device_name", lambda device: "Card 9")
         assert reproduce("--runs", "1") == 0
     assert main(["reproduce", "e.yaml", "--limit", "60"]) == 0
-    [why] = STORE.problems(cell("MLP"))
+    [why] = STORE.problems(cell("MLP")).values()
     assert "takes 2.0 hours or more" in why and "thread(s)" in why
     assert reproduce() == 0
     assert "Runs made on a GPU, of 2 in all: Card 9 (1)." in (STORE.tables / "e.md").read_text()
@@ -244,7 +256,7 @@ def test_an_estimate_names_the_gpu_that_it_timed(monkeypatch):
     monkeypatch.setattr(estimate, "device_name", lambda device: "Card 9")
     one_row("set: {}")
     assert main(["reproduce", "e.yaml", "--limit", "60"]) == 0
-    assert "by an estimate with one Card 9;" in STORE.problems(cell("MLP"))[0]
+    assert "by an estimate with one Card 9;" in STORE.problems(cell("MLP"))[None]
 
 
 def test_a_limit_is_refused_where_nothing_is_timed(capsys):
@@ -262,14 +274,17 @@ def test_learning_curves_are_the_logged_validation_scores():
     points = table("e-curves.csv")
     assert [int(point["epoch"]) for point in points] == list(range(2, 101, 2))
     assert [float(point["validation"]) for point in points] == pytest.approx(means)
-    axes = draw(Report(read_experiment("e.yaml", {}).layout, STORE)).axes[0]
+    axes = draw(report()).axes[0]
     assert list(axes.lines[0].get_ydata()) == pytest.approx(means)
     assert axes.get_ylabel() == "validation accuracy (%)"
 
 
 def test_a_mean_curve_ends_with_its_shortest_run_and_skips_records_without_one():
     records = [{CURVE: [[2, 1.0], [4, 2.0], [5, 9.0]]}, {CURVE: [[2, 3.0], [4, 2.0], [6, 9.0]]}, {}]
-    assert mean_curve(records) == [(2, 2.0, 1.0), (4, 2.0, 0.0)]
+    assert mean_curve(Runs([{"metric": "mae"} | record for record in records])) == [
+        (2, 2.0, 1.0),
+        (4, 2.0, 0.0),
+    ]
 
 
 def test_a_table_can_show_times_and_where_attention_went():
@@ -277,7 +292,6 @@ def test_a_table_can_show_times_and_where_attention_went():
     assert reproduce("--runs", "1") == 0
     [record] = STORE.records(cell("MLP")).values()
     assert float(table("e.csv")[0]["mean"]) == record["seconds_per_epoch"]
-    assert record["config"]["gt"] == {"layers": 1, "dim_hidden": 8}  # no defaults
     last = (STORE.tables / "e.md").read_text().splitlines()[-1].split("|")
     share = record["scores"]["val"]["layers.0.attention.sampled_share"]
     assert float(last[3]) == pytest.approx(100 * share, abs=0.05)
@@ -300,54 +314,97 @@ def test_a_sweep_is_judged_on_validation_and_plots_its_measure():
     names = [cell(f"MLP, gt.layers {depth}") for depth in (1, 2)]
     records = [STORE.records(name)[0] for name in names]
     assert 1 > records[0]["smoothness"] > records[1]["smoothness"] > 0
-    for name, record, val in zip(names, records, (0.1, 0.9), strict=True):
+    for entry, record, val in zip(experiment().cells, records, (0.1, 0.9), strict=True):
         record["scores"]["val"]["accuracy"], record["scores"]["test"]["accuracy"] = val, 1 - val
-        STORE.add(name, 0, record)
-    report = Report(read_experiment("e.yaml", {}).layout, STORE)
-    assert report.markdown().splitlines()[-1].split("|")[3].strip() == "2"
-    line = draw(report).axes[0].lines[0]
+        STORE.add(entry, {0: record})
+    assert report().markdown().splitlines()[-1].split("|")[3].strip() == "2"
+    line = draw(report()).axes[0].lines[0]
     assert list(line.get_ydata()) == [record["smoothness"] for record in records]
 
 
-def test_a_change_of_code_makes_cells_stale_and_they_are_redone_on_request(
-    monkeypatch, trained, capsys
-):
+def test_runs_name_their_commit_and_those_of_another_are_redone_on_request(monkeypatch, trained):
+    def at(commit):
+        monkeypatch.setattr(provenance, "source", lambda: {"commit": commit, "modified": False})
+
+    one_row("")
+    at("a" * 40)
+    assert reproduce("--runs", "1") == reproduce("--runs", "1", "--redo-stale") == 0
+    first = cell("MLP")
+    at("b" * 40)
     assert reproduce("--runs", "1") == 0
-    assert "tale" not in capsys.readouterr().err
-    module = "graphgps_dgtat.models.mlp"
-    monkeypatch.setitem(code._sources(), module, code._sources()[module] + b"X = 0")
+    assert trained == [0] and "aaaaaaa (1 run)" in report().markdown()
+    assert reproduce("--runs", "1", "--redo-stale") == reproduce() == 0
+    assert trained == [0, 0, 1] and "bbbbbbb (2 runs)" in report().markdown()
+    assert "aaaaaaa" not in report().markdown() and STORE.records(first)[0]["commit"] == "a" * 40
+
+
+def test_an_edited_config_shows_its_runs_with_what_differs_until_it_has_its_own(trained):
+    one_row("")
     assert reproduce("--runs", "1") == 0
-    assert "has changed: still on demo; MLP on demo." in capsys.readouterr().err
-    old = STORE.records(cell("MLP"))
-    assert reproduce("--runs", "1", "--row", "MLP", "--redo-stale") == 0
-    assert "tale" not in capsys.readouterr().err and trained == [0, 0, 0]
-    assert Store(STORE.root / "superseded/1").records(cell("MLP")) == old
-    assert STORE.records(cell("MLP"))[0]["code"] != old[0]["code"]
+    before = report().markdown()
+    Path("mlp.yaml").write_text(CONFIG.replace("layers: 1", "layers: 2"))
+    assert main(["reproduce", "e.yaml", "--report"]) == 0
+    for kind in ("md", "tex", "csv"):
+        assert "gt.layers 1 (now 2)" in (STORE.tables / f"e.{kind}").read_text()
+    assert "(1) †" in report().markdown()
+    assert reproduce() == 0
+    assert trained == [0, 0, 1] and "†" not in report().markdown()
+    Path("mlp.yaml").write_text(CONFIG)
+    assert report().markdown() == before
 
-    del old[0]["code"]
-    STORE.add(cell("MLP"), 0, old[0])
-    assert reproduce("--runs", "1", "--row", "MLP") == 0
-    assert "1 cell(s) have runs that do not name their code" in capsys.readouterr().err
+
+def test_only_a_changed_default_that_the_run_reads_sets_it_apart(monkeypatch):
+    one_row("")
+    assert reproduce("--runs", "1") == 0
+    name, before = cell("MLP"), report().markdown()
+
+    def default(key, value):
+        monkeypatch.setitem(schema.KEYS, key, replace(schema.KEYS[key], default=value))
+
+    for keys in (schema.KEYS, schema.IMPLEMENTED):
+        monkeypatch.setitem(keys, "dgtat.new", Key([1, 2], "", kind=int))
+    default("dgtat.max_near", 5)
+    default("dgtat.table.id", "name")
+    assert (cell("MLP"), report().markdown()) == (name, before)
+    rate = STORE.records(name)[0]["config"]["optim.base_lr"]
+    default("optim.base_lr", 0.5)
+    one_row("set: {dgtat.new: [1]}")
+    assert report().layout.slots["MLP", "demo"].changes == [
+        "dgtat.new [1, 2] (now [1])",
+        f"optim.base_lr {rate} (now 0.5)",
+    ]
 
 
-def test_an_edited_config_names_the_runs_that_it_leaves_behind(capsys):
-    assert reproduce("--runs", "1", "--row", "MLP") == 0
-    before = STORE.record_folder(cell("MLP"))
-    Path("mlp.yaml").write_text(CONFIG.replace("layers: 1, ", ""))
-    for _ in range(2):
-        assert main(["reproduce", "e.yaml", "--report"]) == 0
-        assert f"1 with gt.layers 1 (now 3) stay in {before}" in capsys.readouterr().err
+def test_each_experiments_table_holds_the_runs_that_it_shares(trained):
+    one_row("")
+    assert reproduce() == 0
+    Path("f.yaml").write_text(HEAD + "rows: {plain: {config: mlp.yaml}}")
+    assert main(["reproduce", "f.yaml", "--no-estimate"]) == 0
+    (STORE.root / "records/e.csv").unlink()
+    lines = csv.DictReader((STORE.root / "records/f.csv").read_text().splitlines())
+    assert [(line["row"], line["seed"]) for line in lines] == [("plain", "0"), ("plain", "1")]
+    assert trained == [0, 1] and len(STORE.records(cell("MLP"))) == 2
+
+
+def test_files_of_one_name_in_two_folders_are_two_cells(tmp_path_factory):
+    paths = [tmp_path_factory.mktemp("data") / "graph" for _ in range(2)]
+    rows = [f"{n}: {{config: mlp.yaml, set: {{dataset.name: {p}}}}}" for n, p in enumerate(paths)]
+    Path("e.yaml").write_text(f"{HEAD}set: {{dataset.format: CSV}}\nrows: {{{', '.join(rows)}}}")
+    STORE.add(experiment().cells[0], {None: {"problem": "Too large."}})
+    assert [bool(STORE.problems(cell(row))) for row in "01"] == [True, False]
+    assert str(paths[0]) not in (STORE.root / "configs.csv").read_text()
 
 
 def test_a_quick_check_uses_little_data_and_ends_in_time(monkeypatch, trained):
     assert reproduce("--quick", "--row", "MLP", "--runs", "1") == 0
-    [path] = Path("results/experiments-quick/records").glob("*/0.json")
-    assert sum(read_records(path)[0]["split"]["sizes"].values()) == 200
+    store = Store(Path("results/experiments-quick"))
+    [name] = store.configs()
+    assert sum(store.records(name)[0]["split"]["sizes"].values()) == 200
     monkeypatch.setattr(command, "_QUICK_SECONDS", -1)
     assert reproduce("--quick") == 0
     assert trained == [0]
 
 
 def test_gains_that_cancel_do_not_read_as_a_loss():
-    result = Result([{"metric": "accuracy"}], "")
+    result = Runs([{"metric": "accuracy"}])
     assert [result.number(gain, "+") for gain in (-0.0001, -0.006)] == ["+0.00", "-0.01"]

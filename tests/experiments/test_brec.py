@@ -92,7 +92,9 @@ def test_a_file_that_holds_no_pairs_is_refused(tmp_path, content):
 
 @pytest.mark.skipif(not Path(os.environ.get("DGTAT_DATA", ""), "BREC").is_dir(), reason="no BREC")
 def test_the_real_pairs_have_equal_degrees():
-    for file, _, count in CATEGORIES[:4]:  # the small graphs, in each layout that the files have
+    for file, count in [*CATEGORIES.values()][
+        :4
+    ]:  # the small graphs, in each layout that the files have
         for pair in read_pairs(Path(os.environ["DGTAT_DATA"]), file, count):
             first, second = (graph.edge_index[0].bincount().sort().values for graph in pair)
             assert first.equal(second) and not pair[0].edge_index.equal(pair[1].edge_index)

@@ -5,13 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.experiments.definition import read_experiment
 from graphgps_dgtat.experiments.sections import shipped
 from graphgps_dgtat.experiments.settings import name_of, resolve
 from graphgps_dgtat.experiments.space import read_search
-from graphgps_dgtat.graphgym import schema
 
 CORA = Path("configs/dgtat/cora.yaml")
 
@@ -94,16 +92,9 @@ def test_slips_in_an_experiment(tmp_path, row, message):
         read_experiment(str(tmp_path / "e.yaml"), {})
 
 
-def test_a_key_that_is_added_later_renames_no_cell_while_it_has_its_default(monkeypatch):
-    before = name_of(resolve({}), None)
-    monkeypatch.setitem(schema.KEYS, "dgtat.new", Key([1, 2], "", kind=int))
-    assert name_of(resolve({}), None) == name_of(resolve({"dgtat.new": "[1, 2]"}), None) == before
-    assert name_of(resolve({"dgtat.new": "[1]"}), None) != before
-
-
 def test_a_columns_search_gives_all_its_rows_one_budget(experiments):
     experiment = experiments["equal-search"]
-    budgets = {(cell.column, cell.search.trials, cell.search.runs) for cell in experiment.cells}
+    budgets = {(cell.at[1], cell.search.trials, cell.search.runs) for cell in experiment.cells}
     assert budgets == {("Texas", 16, 3), ("Cornell-2021", 16, 3), ("Actor", 16, 1)}
     assert experiment.layout.notes[-1] == (
         "Actor: tuned on validation in each row, over the space shared, with 16 trials of 1 run(s)."

@@ -37,7 +37,7 @@ def test_text_stays_text_in_latex():
 def test_text_stays_text_in_markdown():
     assert as_markdown([["a_b", "n"], ["<i>|\n_x", 12]], left=1).splitlines() == [
         r"| a_b         |   n |",
-        r"| ----------- | --: |",
+        r"|:------------|----:|",
         r"| \<i\>\| \_x |  12 |",
     ]
 
