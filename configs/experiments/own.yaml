@@ -1,6 +1,6 @@
 title: One config for any graph
 note: >-
-  Every model runs configs/dgtat/own.yaml as it is, with the same inputs, and picks among the same four
+  Every model runs configs/dgtat/own.yaml as it is, with the same inputs, and chooses among the same
   recipes on each run's validation nodes.
 runs: 10
 set: {dgtat.rotate_splits: true, dgtat.undirected: true}

@@ -1,4 +1,4 @@
-title: "Table 9: encodings stacked on other models"
+title: "Table 9: encodings concatenated to other models' inputs"
 note: >-
   The paper writes RRSE for RWSE. GraphGPS has a GAT as its local model in all four rows, because
   the GCN of Table 3 cannot read RRWP on edges.

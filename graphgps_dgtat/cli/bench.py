@@ -14,8 +14,9 @@ from graphgps_dgtat.experiments.bench import recall
 from graphgps_dgtat.experiments.bench.costs import bench_epoch, bench_scale
 from graphgps_dgtat.experiments.bench.setups import MODELS
 from graphgps_dgtat.files import atomic_path
-from graphgps_dgtat.results.bench import bench_markdown
+from graphgps_dgtat.results.bench import bench_markdown, runs_of
 from graphgps_dgtat.results.records import Record, write_versioned
+from graphgps_dgtat.results.run_table import to_line, write_lines
 from graphgps_dgtat.runner.config import is_key
 
 log = logging.getLogger(__name__)
@@ -30,14 +31,17 @@ _PURPOSES = {
 def main(argv: Sequence[str]) -> int:
     words, overrides = _without_overrides(argv)
     args = _parser().parse_args(words)
-    if args.out.suffix != ".json":
-        raise InputError(f"--out {args.out} must end in .json.")
+    if args.out.suffix not in (".json", ".csv"):
+        raise InputError(f"--out {args.out} must end in .json, or in .csv for a table of runs.")
     plot = args.out.with_suffix(".png")
     for path in [args.out, plot] if args.bench == "scale" else [args.out]:
         check_free(path, args.overwrite)
 
     record = _measure(args, overrides)
-    write_versioned(args.out, record)
+    if args.out.suffix == ".csv":
+        write_lines(args.out, map(to_line, runs_of(record)))
+    else:
+        write_versioned(args.out, record)
     print(bench_markdown(record), end="")
     log.info("Wrote %s", args.out)
     if args.bench == "scale":

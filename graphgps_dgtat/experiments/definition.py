@@ -100,7 +100,7 @@ def chosen(kind: str, wanted: list[str], known: list[str]) -> list[str]:
     return wanted or known
 
 
-def stated(overrides: Settings) -> dict[str, str]:
+def mentioned(overrides: Settings) -> dict[str, str]:
     """The overrides that a table must mention."""
     return {key: show(value) for key, value in overrides.items() if key not in LOCAL}
 
@@ -125,7 +125,7 @@ def read_experiment(name: str, overrides: Settings, *, quick: bool = False) -> E
         column.allow("data", "release", "set", "mark", *_SEARCH_KEYS)
     sweep, common, brief = _sweep(file, columns), file.settings("set"), file.settings("quick")
     last = (_QUICK | brief if quick else {}) | overrides
-    changed = stated(overrides)
+    changed = mentioned(overrides)
     tail = ["--quick"] * quick + [word for pair in changed.items() for word in pair]
 
     stem, rows, cells, slots, budgets = Path(name).stem, [], [], {}, {}

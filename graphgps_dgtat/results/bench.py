@@ -1,4 +1,4 @@
-"""The records of ``dgtat bench`` as Markdown."""
+"""The views of what ``dgtat bench`` measured."""
 
 import math
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from graphgps_dgtat.results.records import Record, device_of
 from graphgps_dgtat.results.runs import code_of
-from graphgps_dgtat.results.tables import Table, as_markdown
+from graphgps_dgtat.results.tables import Table, as_markdown, of_rows
 
 MODEL_NAMES = {
     "dgtat": "DGTAT",
@@ -57,27 +57,42 @@ def bench_markdown(record: Record) -> str:
     return as_markdown(table, left=2) + "\n" + "".join(f"- {note}\n" for note in notes)
 
 
+def runs_of(record: Record) -> list[Record]:
+    """The lines of its table of runs: each model on each data set, with what made the figures."""
+    origin = {key: value for key, value in record.items() if key not in ("format", "cells")}
+    return [
+        {"cell": f"{cell['data']}-{cell.get('model', 'dgtat')}", **cell, **origin}
+        for cell in record["cells"]
+    ]
+
+
 def measured(record: Record) -> list[Record]:
     """The cells of an ``epoch`` or ``scale`` record that have figures."""
     return [cell for cell in record["cells"] if "not_run" not in cell]
 
 
 def _epoch(record: Record) -> tuple[Table, list[str]]:
-    header = ["data", "model", "parameters", "s/epoch", "× DGTAT", "range, s", "timings"]
-    rows = [[*header, "encodings, s", "memory, MB", "× DGTAT"]]
     ours = {cell["data"]: Cost.of(cell) for cell in measured(record) if cell["model"] == "dgtat"}
-    for cell in record["cells"]:
-        row = [cell["data"], MODEL_NAMES[cell["model"]]]
-        if "not_run" in cell:
-            rows.append([*row, "", "not run", *[""] * 6])
-            continue
-        cost, base = Cost.of(cell), ours.get(cell["data"])
+
+    def figures(cell: Record) -> dict[str, str]:
+        cost, base = Cost.of(cell), ours.get(cell["data"], Cost(0, None, None))
         times = sorted(seconds * cell["epoch_factor"] for seconds in cell["epoch_seconds"])
-        row += [f"{cell['parameters']:,}", _figure(cost.epoch)]
-        row += [_ratio(cost.epoch, base.epoch if base else None)]
-        row += [f"{_figure(times[0])} to {_figure(times[-1])}", str(len(times))]
-        row += [_figure(cost.encodings), _figure(cost.memory)]
-        rows.append([*row, _ratio(cost.memory, base.memory if base else None)])
+        return {
+            "parameters": f"{cell['parameters']:,}",
+            "s/epoch": _figure(cost.epoch),
+            "time × DGTAT": _ratio(cost.epoch, base.epoch),
+            "range, s": f"{_figure(times[0])} to {_figure(times[-1])}",
+            "timings": str(len(times)),
+            "encodings, s": _figure(cost.encodings),
+            "memory, MB": _figure(cost.memory),
+            "memory × DGTAT": _ratio(cost.memory, base.memory),
+        }
+
+    rows = of_rows(
+        {"data": cell["data"], "model": MODEL_NAMES[cell["model"]], "parameters": ""}
+        | ({"s/epoch": "not run"} if "not_run" in cell else figures(cell))
+        for cell in record["cells"]
+    )
     samples = {cell["data"]: cell for cell in measured(record) if cell["graphs"] > 1}
     notes = [
         f"{data}: the shipped configs, on {cell['graphs']:,} training graphs, collation included. "
@@ -89,26 +104,25 @@ def _epoch(record: Record) -> tuple[Table, list[str]]:
 
 
 def _scale(record: Record) -> tuple[Table, list[str]]:
-    header = ["model", "graph", "edges", "s/step", "growth", "encodings, s", "growth"]
-    rows = [[*header, "memory, MB", "growth"]]
-    for model in dict.fromkeys(cell["model"] for cell in record["cells"]):
-        before: tuple[float | None, ...] = (None, None, None)
-        for cell in (cell for cell in record["cells"] if cell["model"] == model):
-            row = [MODEL_NAMES[model], cell["data"]]
-            if "not_run" in cell:
-                rows.append([*row, "", "not run", *[""] * 5])
-                before = (None, None, None)
-                continue
-            row.append(f"{cell['edges']:,}")
-            for now, then in zip(Cost.of(cell), before, strict=True):
-                row += [_figure(now), _ratio(now, then)]
-            rows.append(row)
-            before = Cost.of(cell)
+    rows: list[dict[str, str]] = []
+    before: dict[str, Cost] = {}
+    names = {"s/step": "step", "encodings, s": "encodings", "memory, MB": "memory"}
+    models = [cell["model"] for cell in record["cells"]]
+    for cell in sorted(record["cells"], key=lambda cell: models.index(cell["model"])):
+        row = {"model": MODEL_NAMES[cell["model"]], "graph": cell["data"], "edges": ""}
+        rows.append(row)
+        smaller = before.pop(cell["model"], Cost(0, None, None))
+        if "not_run" in cell:
+            row["s/step"] = "not run"
+            continue
+        row["edges"], before[cell["model"]] = f"{cell['edges']:,}", Cost.of(cell)
+        for (column, name), now, then in zip(names.items(), Cost.of(cell), smaller, strict=True):
+            row |= {column: _figure(now), f"{name} growth": _ratio(now, then)}
     note = (
         "The graphs are generated, with heavy-tailed degrees; their names give their nodes, and "
         "edges count both directions. Growth is the ratio to the row above."
     )
-    return rows, [note, *_cost_notes(record)]
+    return of_rows(rows), [note, *_cost_notes(record)]
 
 
 def _cost_notes(record: Record) -> list[str]:
@@ -131,9 +145,7 @@ def _cost_notes(record: Record) -> list[str]:
 
 
 def _recall(record: Record) -> tuple[Table, list[str]]:
-    header = ["data", "score", "epochs", "layer", "queries", "recall, %", "by chance, %"]
-    tensor = "tensor" in record["cells"][0]["layers"][0]
-    rows = [[*header, "index, s", "indexed, s", "exact, s", *["tensor recall, %"] * tensor]]
+    rows = []
     target, first = record["settings"]["target"], record["cells"][0]["layers"][0]["indexed"][0]
     notes = [
         "Recall is the share of the indexed sampler's top-k nodes, at a budget of "
@@ -144,11 +156,20 @@ def _recall(record: Record) -> tuple[Table, list[str]]:
         names = [cell["data"], cell["structure_score"]]
         for depth, layer in enumerate(cell["layers"], 1):
             usual, enough = layer["indexed"][0], layer["indexed"][-1]
-            row = [*names, str(cell["epochs"]), str(depth), f"{cell['queries']:,}"]
-            row += [_percent(usual["recall"]), _percent(layer["chance"])]
-            times = layer["index_seconds"], usual["seconds"], layer["exact_seconds"]
-            row += map(_figure, times)
-            rows.append([*row, _percent(layer["tensor"])] if tensor else row)
+            row = {
+                "data": cell["data"],
+                "score": cell["structure_score"],
+                "epochs": str(cell["epochs"]),
+                "layer": str(depth),
+                "queries": f"{cell['queries']:,}",
+                "recall, %": _percent(usual["recall"]),
+                "by chance, %": _percent(layer["chance"]),
+                "index, s": _figure(layer["index_seconds"]),
+                "indexed, s": _figure(usual["seconds"]),
+                "exact, s": _figure(layer["exact_seconds"]),
+                "tensor recall, %": _percent(layer["tensor"]),
+            }
+            rows.append(row)
             if usual["recall"] < target:
                 notes.append(
                     f"{', '.join(names)}, layer {depth} is under {target:.0%}. It reaches "
@@ -160,7 +181,7 @@ def _recall(record: Record) -> tuple[Table, list[str]]:
             notes.append(f"{data}: the queries are a seeded sample of {cell['nodes']:,} nodes.")
         if not cell["has_features"]:
             notes.append(f"{data} has no features here: the model trained on encodings alone.")
-    return rows, notes
+    return of_rows(rows), notes
 
 
 def _figure(value: float | None) -> str:

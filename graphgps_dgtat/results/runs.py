@@ -117,7 +117,7 @@ class Runs:
 
 
 def code_of(records: Iterable[Record]) -> str:
-    """The commits and versions that made these runs, and how many runs each has."""
+    """The commits and versions that made these runs, with the runs of each if there are several."""
 
     def name(record: Record) -> str:
         version = record.get("versions", {}).get("graphgps_dgtat")
@@ -126,6 +126,8 @@ def code_of(records: Iterable[Record]) -> str:
         return f"version {version}, {commit}" if version else commit
 
     counts = sorted(Counter(map(name, records)).items())
+    if len(counts) == 1:
+        return counts[0][0]
     return "; ".join(f"{text} ({count} run{'s' * (count > 1)})" for text, count in counts)
 
 

@@ -29,10 +29,10 @@ class Bold(str):
     """A cell that Markdown and LaTeX set in bold."""
 
 
-def of_rows(rows: Iterable[Mapping[str, str | float | None]], header: Sequence[str] = ()) -> Table:
-    """Rows that name their fields, any of which they may lack. ``header`` comes first."""
+def of_rows(rows: Iterable[Mapping[str, str | float | None]]) -> Table:
+    """Rows that name their fields, any of which they may lack."""
     rows = list(rows)
-    columns = list(dict.fromkeys([*header, *(column for row in rows for column in row)]))
+    columns = list(dict.fromkeys(column for row in rows for column in row))
     return [columns, *([row.get(column) for column in columns] for row in rows)]
 
 

@@ -332,9 +332,9 @@ def test_runs_name_their_commit_and_those_of_another_are_redone_on_request(monke
     first = cell("MLP")
     at("b" * 40)
     assert reproduce("--runs", "1") == 0
-    assert trained == [0] and "aaaaaaa (1 run)" in report().markdown()
+    assert trained == [0] and "aaaaaaa." in report().markdown()
     assert reproduce("--runs", "1", "--redo-stale") == reproduce() == 0
-    assert trained == [0, 0, 1] and "bbbbbbb (2 runs)" in report().markdown()
+    assert trained == [0, 0, 1] and "bbbbbbb." in report().markdown()
     assert "aaaaaaa" not in report().markdown() and STORE.records(first)[0]["commit"] == "a" * 40
 
 

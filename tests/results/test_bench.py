@@ -68,9 +68,10 @@ def test_a_recall_under_the_target_is_not_rounded_up_and_names_the_budget_that_h
         {"budget": 16, "recall": 0.97, "seconds": 2.0},
     ]
     layer = {"index_seconds": 0.1, "exact_seconds": 5.0, "indexed": tries, "chance": 0.001}
+    layer["tensor"] = 0.5
     sizes = {"nodes": 9000, "queries": 2000, "epochs": 10, "has_features": False}
     cells = [{"data": "arxiv", "structure_score": "gatv2", "layers": [layer], **sizes}]
     text = bench_markdown(record("recall", cells, target=0.95))
-    assert rows(text)[0][5:] == ["94.99", "0.10", "0.100", "1.00", "5.00"]
+    assert rows(text)[0][5:] == ["94.99", "0.10", "0.100", "1.00", "5.00", "50.00"]
     for fact in "97.00% with `dgtat.sampler_budget 16`", "sample of 9,000", "encodings alone":
         assert fact in text

@@ -112,7 +112,7 @@ def measure_recall(
 ) -> Record:
     """Recall and times of one layer's search for ``nodes``, at ``budget`` and more if need be.
 
-    ``chance`` is the recall of uniform random picks: were it high, any sampler would pass.
+    ``chance`` is the recall of uniform random nodes: were it high, any sampler would pass.
     """
     start = time.perf_counter()
     search = Search(affinity.on_cpu(), topology)
@@ -125,8 +125,8 @@ def measure_recall(
     best, exact_seconds = timed(None)
     tries: list[Record] = []
     while not tries or tries[-1]["recall"] < _TARGET:
-        picks, seconds = timed(budget)
-        share = recall(affinity, nodes, picks, best)
+        sampled, seconds = timed(budget)
+        share = recall(affinity, nodes, sampled, best)
         tries.append({"budget": budget, "recall": share, "seconds": seconds})
         budget *= 2
     guesses = torch.randint_like(best, len(topology.batch))
@@ -140,13 +140,13 @@ def measure_recall(
     }
 
 
-def recall(affinity: Affinity, nodes: Tensor, picks: Tensor, best: Tensor) -> float:
-    """The share of ``picks`` that score as high as the last of ``best``, both [nodes, K].
+def recall(affinity: Affinity, nodes: Tensor, sampled: Tensor, best: Tensor) -> float:
+    """The share of ``sampled`` that score as high as the last of ``best``, both [nodes, K].
 
     Scores count and not ids, because ties are everywhere. A pick of -1 is a miss, unless ``best``
-    has none in that place either.
+    has none at that rank either.
     """
     wanted = best >= 0
     bar = scores_of(best, affinity, nodes).masked_fill(~wanted, torch.inf).amin(1, keepdim=True)
-    reached = scores_of(picks, affinity, nodes) >= bar - _TOLERANCE * bar.abs().clamp(min=1)
+    reached = scores_of(sampled, affinity, nodes) >= bar - _TOLERANCE * bar.abs().clamp(min=1)
     return int(reached[wanted].sum()) / int(wanted.sum())

@@ -30,16 +30,16 @@ from graphgps_dgtat.runner import pipeline, training
 from graphgps_dgtat.runner.memory import TooLarge, check_memory
 
 _CACHE = "DGTAT_CACHE"
-#: Just large enough for the sparse eigensolvers, so that a rehearsal loads their kernels too.
-_REHEARSAL_GRAPH = "hubs-1100"
+#: Just large enough for the sparse eigensolvers, so that a dry run loads their kernels too.
+_DRY_RUN_GRAPH = "hubs-1100"
 #: Encodings are timed again until they have taken so many seconds, or been timed so often.
 _ENCODING_SECONDS, _ENCODING_REPEATS = 1.0, 5
 
 
 class Trial:
-    """Rehearses on a toy, loads and encodes the data, and trains one epoch that does not count.
+    """Makes a dry run on a toy, loads and encodes the data, and trains one epoch that does not count.
 
-    Memory is counted from the end of the rehearsal. That leaves out the libraries and compiled
+    Memory is counted from the end of the dry run. That leaves out the libraries and compiled
     kernels, which would flatter any ratio, and takes in the data, the encodings and training. On a
     GPU it is that of the tensors there.
 
@@ -52,7 +52,7 @@ class Trial:
         self._cfg, self._scratch = cfg, scratch
         pipeline.activate(cfg)
         with suppress(TooLarge):  # let the real data give the reason
-            self._rehearse()
+            self._dry_run()
         self._device = training.choose_device(cfg)
         self._bare = _restart_peak_memory(self._device)
 
@@ -85,12 +85,12 @@ class Trial:
             "peak_memory": _peak_memory(self._device),
         }
 
-    def _rehearse(self) -> None:
+    def _dry_run(self) -> None:
         cfg = self._cfg
         if cfg.dataset.task == "graph":
             toy = datasets.load_dataset(cfg)
         else:
-            toy = generated_large.by_name(_REHEARSAL_GRAPH)
+            toy = generated_large.by_name(_DRY_RUN_GRAPH)
         toy, split = self._sample(toy, toy.splits[0], 1)
         check_memory(cfg, toy)
         with self._empty_cache():

@@ -14,7 +14,7 @@ from graphgps_dgtat.data.benchmarks.brec import read_pairs
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.data.folder import data_root
 from graphgps_dgtat.experiments.brec import protocol
-from graphgps_dgtat.experiments.definition import Cell, Experiment, stated
+from graphgps_dgtat.experiments.definition import Cell, Experiment, mentioned
 from graphgps_dgtat.experiments.settings import Settings, resolve
 from graphgps_dgtat.graphgym.networks.registered import model_spec
 from graphgps_dgtat.results import provenance
@@ -77,7 +77,7 @@ def experiment(overrides: Settings, *, quick: bool = False) -> Experiment:
         "trained on each pair, and tested over 32 relabellings. A pair is unreliable, and does not "
         "count, if the test also separates one of its graphs from itself."
     ]
-    if changed := stated(overrides):
+    if changed := mentioned(overrides):
         notes.append(f"Changed for every model: {', '.join(map(' '.join, changed.items()))}.")
     rows = [Row(label, label, None, {}, []) for label in ROWS]
     cells = [
