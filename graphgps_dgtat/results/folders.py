@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 _LOCK = ".lock"
 #: What ``files.atomic_path`` leaves behind when it is killed.
-_SCRATCH = re.compile(r"\.[0-9a-f]{32}\..+")
+SCRATCH = re.compile(r"\.[0-9a-f]{32}\..+")
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def claimed_folder(
     with ``extend``, this plan or one with fewer runs or epochs; or else the first that is free.
 
     Args:
-        identity_in: the plan's identity as the release that wrote a folder would have put it.
+        identity_in: the plan's identity as a folder's own config spells it, if that is equal.
     """
     try:
         folder, lock = _earlier(wanted, plan, extend, identity_in) or _fresh(wanted)
@@ -54,7 +54,7 @@ def claimed_folder(
         ) from error
     try:
         for path in folder.rglob(".*"):
-            if _SCRATCH.fullmatch(path.name):
+            if SCRATCH.fullmatch(path.name):
                 path.unlink()
         write_versioned(folder / PLAN, {**asdict(plan), "finished": False})
         yield folder
@@ -119,7 +119,7 @@ def _fresh(wanted: Path) -> tuple[Path, BaseFileLock]:
 def _is_free(folder: Path) -> bool:
     if not folder.is_dir():
         return not folder.exists()
-    return all(path.name == _LOCK or _SCRATCH.fullmatch(path.name) for path in folder.iterdir())
+    return all(path.name == _LOCK or SCRATCH.fullmatch(path.name) for path in folder.iterdir())
 
 
 def _lock(folder: Path) -> BaseFileLock | None:

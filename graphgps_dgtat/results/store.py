@@ -17,6 +17,7 @@ from filelock import FileLock
 
 from graphgps_dgtat import migrations
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.results.folders import SCRATCH
 from graphgps_dgtat.results.records import Record
 from graphgps_dgtat.results.run_table import Line, read_lines, to_line, to_record, write_lines
 
@@ -122,8 +123,8 @@ class Store:
         return self.root / "records" / f"{experiment}.csv"
 
     def _tables(self) -> list[Path]:
-        """Files that are still being written start with a dot."""
-        return sorted((self.root / "records").glob("[!.]*.csv"))
+        paths = (self.root / "records").glob("*.csv")
+        return sorted(path for path in paths if not SCRATCH.fullmatch(path.name))
 
     def _lines(self, cell: str) -> list[Line]:
         return _by_cell(tuple(map(_File.of, self._tables()))).get(cell, [])

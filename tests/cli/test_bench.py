@@ -7,6 +7,7 @@ from graphgps_dgtat.experiments.bench import recall
 from graphgps_dgtat.files import cache_root
 from graphgps_dgtat.results.bench import bench_markdown
 from graphgps_dgtat.results.records import read_versioned
+from graphgps_dgtat.results.run_table import read_lines, to_record
 from graphgps_dgtat.runner import machine
 
 
@@ -54,10 +55,11 @@ def test_scale_writes_a_record_and_a_plot_and_prints_the_records_table(tmp_path,
 @pytest.mark.skipif(sys.platform != "linux", reason="patches reach only forked workers")
 def test_a_model_that_does_not_fit_is_not_run(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(machine, "memory", lambda device: 1e3)
-    (tmp_path / "old.json").write_text("old")
-    assert bench("epoch --data hubs-500 --models grit --out old.json --overwrite") == 0
+    (tmp_path / "old.csv").write_text("old")
+    assert bench("epoch --data hubs-500 --models grit --out old.csv --overwrite") == 0
     assert "on generated-hubs-500 needs about" in capsys.readouterr().out
-    assert "needs about" in read_versioned(tmp_path / "old.json")["cells"][0]["not_run"]
+    [run] = map(to_record, read_lines(tmp_path / "old.csv"))
+    assert "needs about" in run["not_run"] and run["model"] == "grit" and "commit" in run
 
 
 @pytest.mark.parametrize(

@@ -37,9 +37,9 @@ _ENCODING_SECONDS, _ENCODING_REPEATS = 1.0, 5
 
 
 class Trial:
-    """Makes a dry run on a toy, loads and encodes the data, and trains one epoch that does not count.
+    """Runs once on a toy, loads and encodes the data, and trains one epoch that does not count.
 
-    Memory is counted from the end of the dry run. That leaves out the libraries and compiled
+    Memory is counted from the end of that dry run. That leaves out the libraries and compiled
     kernels, which would flatter any ratio, and takes in the data, the encodings and training. On a
     GPU it is that of the tensors there.
 
