@@ -80,5 +80,13 @@ fi
 echo "$wanted" > .venv/installed
 
 if command -v nvidia-smi > /dev/null; then
-    .venv/bin/python -m graphgps_dgtat.runner.machine
+    .venv/bin/python - >&2 << 'PYTHON'
+import torch
+from graphgps_dgtat.runner.machine import unusable_gpu
+
+if torch.cuda.is_available():
+    torch.cuda.init()  # which warns if this build has no kernels for the GPU
+elif problem := unusable_gpu():
+    print("warning:", problem)
+PYTHON
 fi

@@ -14,6 +14,7 @@ TOOLS = ("bash", "awk", "basename", "cat", "cksum", "cp", "dirname", "head", "mk
 PYTHON = """
 echo "$*" >> calls
 case "$*" in
+    -) cat >> calls; exit ;;
     "-m venv"*) mkdir -p .venv/bin; cp "$0" .venv/bin/python; exit ;;
     *torch==*+*--index-url*) [[ -z "$OFFLINE" ]] || exit 1 ;;
     *torch==*+*) [[ "$*" == *"+$AT_HAND" ]] || exit 1 ;;
@@ -73,7 +74,7 @@ def clone(tmp_path):
 def test_the_build_suits_the_gpu_and_is_then_checked(clone, nvidia_smi, build):
     clone.fake("nvidia-smi", nvidia_smi)
     assert clone.set_up() == build and clone.done.returncode == 0
-    assert clone.calls.endswith("-m graphgps_dgtat.runner.machine\n")
+    assert clone.calls.count("unusable_gpu()") == 1
 
 
 def test_without_a_gpu_it_is_the_cpu_build_with_bytecode(clone):

@@ -116,10 +116,3 @@ def _words(path: Path) -> list[str]:
         return path.read_text().split()
     except OSError:
         return []
-
-
-if __name__ == "__main__":  # the last step of run/setup.sh
-    if torch.cuda.is_available():
-        torch.cuda.init()  # which warns if this build has no kernels for the GPU
-    elif problem := unusable_gpu():
-        log.warning("warning: %s", problem)
