@@ -35,12 +35,12 @@ def main(argv: Sequence[str]) -> int:
     if days is not None and not days >= 0:
         raise InputError(f"--prune takes a number of days, 0 or more, not {days:g}.")
 
-    places = [
+    caches = [
         ("encodings", cache_root() / "encodings", f"v*/{_ENTRY}.pt"),
         ("data sets", cache_root() / "datasets", f"{_ENTRY}.pt"),
         *(("kernels", path, f"{_ENTRY}.kernel") for path in kernel_folders() if path.is_dir()),
     ]
-    for kind, folder, pattern in places:
+    for kind, folder, pattern in caches:
         kept: list[int] = []
         removed: list[int] = []
         for path in sorted(folder.glob(pattern)):

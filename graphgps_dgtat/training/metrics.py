@@ -144,7 +144,7 @@ def _macro_auc(logits: np.ndarray, target: np.ndarray) -> float | None:
 
     if not _can_rank(logits, target):
         return None
-    chances, classes = softmax(logits, axis=1).T, np.unique(target)
+    chances, classes = softmax(logits.T.copy(), axis=0), np.bincount(target).nonzero()[0]
     blocks = np.array_split(classes, min(len(classes), math.ceil(logits.size / _RANKED)))
     return float(np.concatenate([_areas(chances[b], target == b[:, None]) for b in blocks]).mean())
 
@@ -157,7 +157,7 @@ def _areas(values: np.ndarray, positive: np.ndarray) -> np.ndarray:
     from scipy.stats import rankdata
 
     count = positive.sum(-1)
-    rank_sum = rankdata(values, axis=-1).sum(-1, dtype=np.float64, where=positive)
+    rank_sum = (rankdata(values, axis=-1) * positive).sum(-1, dtype=np.float64)
     return (rank_sum - count * (count + 1) / 2) / (count * (positive.shape[-1] - count))
 
 

@@ -24,7 +24,7 @@ def load_pickle(path: Path) -> Any:
 def load_torch(path: Path) -> Any:
     """Read a ``torch.save`` file of plain values, NumPy arrays and tensors; refuse all else."""
     dtypes = {type(np.dtype(code)) for code in "?" + np.typecodes["AllInteger"] + "efd"}
-    arrays = [*dtypes, *((value, name) for name, value in _NUMPY.items())]
+    arrays: list[Any] = [*dtypes, *((value, name) for name, value in _NUMPY.items())]
     try:
         with torch.serialization.safe_globals(arrays):
             return torch.load(path, map_location="cpu", weights_only=True)
