@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.import_hooks import after_import
-from graphgps_dgtat.moved import keep_old_paths
 
 if TYPE_CHECKING:
     from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
@@ -50,15 +49,11 @@ _HOMES = {
     "register_sampler": "graphgym.samplers",
     "register_score_term": "graphgym.score_terms",
 }
-_FOLDERS = ("data", "encodings", "graphgym", "models", "nn", "ops", "results", "training")
 
 
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-    if name in _FOLDERS:
-        import_module(f"{__name__}.runner")  # which loads the modules of all of them
-        return import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
@@ -66,5 +61,4 @@ def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
 
 
-keep_old_paths()
 after_import("torch_geometric.graphgym", lambda _: import_module(f"{__name__}.runner"))

@@ -10,6 +10,7 @@ import torch
 from torch_geometric.graphgym import register
 
 from graphgps_dgtat.cli.main import PLUGINS
+from graphgps_dgtat.data.dataset import Split
 from graphgps_dgtat.graphgym import registry
 from graphgps_dgtat.runner import machine
 
@@ -37,6 +38,17 @@ def real_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set DGTAT_DATA to a folder of data sets")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def fitted():
+    """Fit a reader's columns as if every row trained."""
+
+    def on_all_rows(dataset):
+        rows = torch.arange(dataset.split_rows)
+        return dataset.fitted(Split(rows, rows[:0], rows[:0]))
+
+    return on_all_rows
 
 
 @pytest.fixture

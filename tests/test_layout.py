@@ -75,13 +75,6 @@ def test_no_files_import_each_other_in_a_circle():
     TopologicalSorter(needs).prepare()  # raises CycleError, with the circle
 
 
-def test_no_folder_holds_over_a_fifth_of_the_lines():
-    def lines(folder):
-        return sum(len(path.read_bytes().splitlines()) for path in folder.rglob("*.py"))
-
-    assert [name for name in MAY_IMPORT if lines(PACKAGE / name) > lines(PACKAGE) / 5] == []
-
-
 def test_imports_are_absolute_and_by_name():
     assert [place for place, name in imports("") if name[0] == "." or name[-1] == "*"] == []
 

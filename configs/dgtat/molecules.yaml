@@ -3,7 +3,6 @@ dataset:
   format: SMILES
   name: configs/example-molecules.csv
   task: graph
-  split_mode: scaffold
 model:
   type: dgtat
 gt:
@@ -27,8 +26,6 @@ dgtat:
   attention_width: 16
   edge_values: true
   walk_roots: true
-  table:
-    standardize: true
   block:
     norm: batch
     feed_forward: true

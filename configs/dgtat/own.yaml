@@ -25,8 +25,6 @@ dgtat:
   offset: 0.0
   ties: together
   rare_first: true
-  table:
-    standardize: true
   stack:
     profile: true
     labels: true
@@ -43,13 +41,27 @@ dgtat:
     # The settings above and each of these are tried briefly, and validation picks one.
     alternatives:
       # For labels that follow a node's own features.
-      - dgtat.block.norm none  gt.dropout 0.5  optim.weight_decay 5e-3  dgtat.offset -2
+      - gt: {dropout: 0.5}
+        optim: {weight_decay: 5e-3}
+        dgtat: {offset: -2, block: {norm: none}}
       # For few labels, which neighbours share: linear smoothing.
-      - dgtat.block.self_loops true  dgtat.block.scaling symmetric  dgtat.block.root_weight false
-        dgtat.block.residual none  dgtat.block.transform none  dgtat.block.act none
-        dgtat.block.norm none  dgtat.block.output_dropout 0.5  dgtat.train.node_dropout 0.6
-        gt.layers 3  gt.dropout 0  optim.weight_decay 0.01  dgtat.offset -3
+      - gt: {layers: 3, dropout: 0}
+        optim: {weight_decay: 0.01}
+        dgtat:
+          offset: -3
+          train: {node_dropout: 0.6}
+          block:
+            self_loops: true
+            scaling: symmetric
+            root_weight: false
+            residual: none
+            transform: none
+            act: none
+            norm: none
+            output_dropout: 0.5
       # For labels that follow the surroundings, and features that mislead.
-      - dgtat.block.self_loops true  dgtat.block.scaling symmetric  dgtat.block.root_weight false
-        dgtat.block.residual none  dgtat.train.node_dropout 0.7
-        gt.layers 3  gt.dropout 0.7  dgtat.offset -3
+      - gt: {layers: 3, dropout: 0.7}
+        dgtat:
+          offset: -3
+          train: {node_dropout: 0.7}
+          block: {self_loops: true, scaling: symmetric, root_weight: false, residual: none}

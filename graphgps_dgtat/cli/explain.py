@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 def main(argv: Sequence[str]) -> int:
     args = _parser().parse_intermixed_args(argv)
-    run = open_for_prediction(args.run, args.data, args.overrides)
+    run = open_for_prediction(args.run, args.data, args.overrides, unfinished=args.unfinished)
     page = args.out or _default_page(run.folder, args)
     if page.suffix.lower() != ".html":
         raise InputError(f"--out {page} must name a file that ends in .html.")
@@ -55,6 +55,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--graph", metavar="ID", help="in a collection (default: the first test graph)")
     add("--data", metavar="PATH", help="a new folder or file (default: the training data)")
     add("--out", type=Path, metavar="FILE", help="default: explanation.html, in the seed's folder")
+    add("--unfinished", action="store_true", help="accept a run that was stopped, or diverged")
     add("--overwrite", action="store_true", help="replace the files if they exist")
     add("overrides", nargs="*", metavar="key value", help="for the saved config")
     return parser

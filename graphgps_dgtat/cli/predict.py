@@ -19,6 +19,15 @@ from graphgps_dgtat.runner.predict import (
 
 log = logging.getLogger(__name__)
 
+#: The parts whose scores are printed. No training row is in any of them.
+_SCORED = {
+    "val": "validation rows, which chose the epoch",
+    "test": "test rows",
+    "new val": "rows that the run has not seen, and that the data marks val",
+    "new test": "rows that the run has not seen, and that the data marks test",
+    "new": "labelled rows that the run has not seen",
+}
+
 
 def main(argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(
@@ -31,11 +40,12 @@ def main(argv: Sequence[str]) -> int:
     add("--out", type=Path, metavar="FILE", help="default: predictions.csv, in the seed's folder")
     add("--embeddings", type=Path, metavar="FILE", help="also write each row's embedding, as CSV")
     add("--average", action="store_true", help="average over all seeds (default: take the first)")
+    add("--unfinished", action="store_true", help="accept a run that was stopped, or diverged")
     add("--overwrite", action="store_true", help="replace the files if they exist")
     add("overrides", nargs="*", metavar="key value", help="for the saved config")
     args = parser.parse_intermixed_args(argv)
 
-    run = open_for_prediction(args.run, args.data, args.overrides)
+    run = open_for_prediction(args.run, args.data, args.overrides, unfinished=args.unfinished)
     suffix = f"-{Path(args.data).resolve().stem}" if args.data else ""
     out = (
         args.out or (run.folder.parent if args.average else run.folder) / f"predictions{suffix}.csv"
@@ -62,6 +72,7 @@ def main(argv: Sequence[str]) -> int:
 
 def _log_scores(predictions: Predictions) -> None:
     metric = predictions.objective.metric
-    for part in ("val", "test") if predictions.parts else (None,):
-        if (value := predictions.scores(part)[metric]) is not None:
-            log.info("%s %s: %.5f", part or "Labelled rows,", metric, value)
+    for part, rows in _SCORED.items():
+        count = len(predictions.labelled(part))
+        if count and (value := predictions.scores(part)[metric]) is not None:
+            log.info("%s %s: %.5f, on %s %s", part, metric, value, f"{count:,}", rows)

@@ -1,4 +1,4 @@
-"""The settings of a config file, whichever release wrote it."""
+"""Opening a config file, which a user or a run may have written."""
 
 from pathlib import Path
 
@@ -8,10 +8,11 @@ from graphgps_dgtat.config.yaml_file import Entry, read_entries
 
 
 def stored_entries(path: Path) -> list[Entry]:
+    """The file's settings, and after them those that its migration adds or changes."""
     entries = read_entries(path)
     written = {entry.name: entry.text for entry in entries}
-    places = {entry.name: entry.place for entry in entries}
-    return [
-        Entry(name, None if value is None else as_text(value), places.get(name, str(path)))
+    return entries + [
+        Entry(name, as_text(value), str(path))
         for name, value in migrations.config(written).items()
+        if value != written.get(name)
     ]

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from graphgps_dgtat.config.key import Key
+from graphgps_dgtat.config.tree import flatten
 from graphgps_dgtat.config.yaml_file import Entry, Text, read_list
 from graphgps_dgtat.errors import InputError
 
@@ -33,6 +34,8 @@ def show(value: Any) -> str:
     """A value as one would write it in a config."""
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(show, value))}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{name}: {show(item)}" for name, item in value.items()) + "}"
     if value is None:
         return "null"
     return str(value).lower() if isinstance(value, bool) else str(value) or '""'
@@ -40,6 +43,8 @@ def show(value: Any) -> str:
 
 def as_text(value: Any) -> Any:
     """A value as :func:`convert` takes it."""
+    if isinstance(value, dict):
+        return {name: as_text(item) for name, item in flatten(value).items()}
     return list(map(as_text, value)) if isinstance(value, list | tuple) else str(value)
 
 
@@ -70,6 +75,8 @@ def _list(text: Text, key: Key) -> list[Any]:
 def _item(text: Text, kind: type | None, key: Key) -> Any:
     if text is None:
         raise InputError("has a blank item.")
+    if kind is dict:
+        return text  # settings, which are read by their own keys
     if isinstance(text, list) and kind not in (int, str):
         return [_item(inner, kind, key) for inner in text]
     value = _guess(text)
@@ -96,6 +103,8 @@ def _guess(text: Text) -> Any:
     """A truth value or a finite number where the text spells one, else the text."""
     if isinstance(text, list):
         return [_guess(item) for item in text]
+    if isinstance(text, dict):
+        raise InputError("is a list, which cannot hold 'key: value' pairs.")
     if text is None:
         return None
     try:

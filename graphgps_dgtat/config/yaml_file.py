@@ -19,7 +19,7 @@ MAX_DEPTH = 16
 MAX_VALUES = 20_000
 
 #: A value as written. None stands for a blank.
-Text: TypeAlias = "str | list[Text] | None"
+Text: TypeAlias = "str | list[Text] | dict[str, Text] | None"
 
 
 @dataclass(frozen=True)
@@ -161,8 +161,8 @@ def _members(
 def _text(node: yaml.Node, place: str) -> Text:
     if isinstance(node, yaml.SequenceNode):
         return [_text(item, place) for item in node.value]
-    if not isinstance(node, yaml.ScalarNode):
-        raise InputError(f"{place}: a list cannot hold 'key: value' pairs.")
+    if isinstance(node, yaml.MappingNode):
+        return {entry.name: entry.text for entry in _flatten(node, "", Path(place.split(",")[0]))}
     return node.value if node.value or node.style else None
 
 

@@ -27,16 +27,20 @@ def check_dataset(dataset: Dataset) -> None:
             place = dataset.name if len(graphs) == 1 else f"{dataset.name}, graph {index}"
             raise InputError(f"{place}: {fault}")
     for split in dataset.splits:
-        check_split(split, dataset.split_rows)
+        check_split(split, dataset.split_rows, whole=False)
 
 
-def check_split(split: Split, rows: int) -> None:
-    """Refuse ids outside ``range(rows)``, rows used twice, and no training or validation rows."""
+def check_split(split: Split, rows: int, *, whole: bool = True) -> None:
+    """Refuse ids outside ``range(rows)`` and rows used twice.
+
+    Args:
+        whole: also refuse a split without training or validation rows.
+    """
     parts = {"training": split.train, "validation": split.val, "test": split.test}
     name = f"The split ({split.origin})"
     counts = {}
     for part, ids in parts.items():
-        if len(ids) == 0 and part != "test":
+        if whole and len(ids) == 0 and part != "test":
             raise InputError(
                 f"{name} has no labelled {part} rows. Give that part some, "
                 "or draw a split with dataset.split_mode random."
@@ -125,7 +129,7 @@ def _label_value_fault(y: Tensor, dataset: Dataset) -> str | None:
         return None if known else "multi-label targets must be 0, 1, or NaN where missing."
     if dataset.task == "sequence":
         return "the ids of words cannot be negative." if (y < 0).any() else None
-    classes = dataset.outputs if dataset.task == "multiclass" else 2
+    classes = (dataset.outputs if dataset.task == "multiclass" else 2) + len(dataset.unseen_classes)
     if (stray := _outside(y, -1, classes)) is not None:
         return f"label {stray} is not a class from 0 to {classes - 1}, nor -1 for no label."
     return None

@@ -69,10 +69,19 @@ class Dataset:
     ids: Sequence[str] | None = None
     #: Names of the classes, or of the target columns.
     label_names: Sequence[str] | None = None
+    #: Classes that no training or validation row has. They are numbered on from the others.
+    unseen_classes: Sequence[str] = ()
+    #: In a collection that has such ids: those of the graphs, and of each graph's nodes.
+    graph_ids: Sequence[str] | None = None
+    node_ids: Sequence[Sequence[str]] | None = None
+    #: Each predicted row's position in the user's file, if the two orders differ.
+    file_rows: Tensor | None = None
     #: Plain JSON that a reader needs to turn new files into the same columns.
     schema: dict[str, Any] = field(default_factory=dict)
     #: Each graph's molecule, if it was read from a SMILES string.
     smiles: Sequence[str] | None = None
+    #: The same in the one spelling that RDKit gives each molecule.
+    canonical_smiles: Sequence[str] | None = None
     #: The position, id and SMILES string of each row of the user's table that gave no molecule.
     skipped: Sequence[tuple[int, str, str]] = ()
     #: The other reading of labels that could be the nodes' or the graphs'.
@@ -90,7 +99,8 @@ class Dataset:
 
     def transformed(self, schema: dict[str, Any]) -> "Dataset":
         """With its columns scaled and filled as they were for a trained model."""
-        if self.columns is None or not schema or (schema == self.schema and not self.needs_fit):
+        schema = self.schema | schema
+        if self.columns is None or (schema == self.schema and not self.needs_fit):
             return self
         return replace(self, graphs=self.columns.transform(schema), schema=schema, needs_fit=False)
 

@@ -62,14 +62,8 @@ def splits_from_masks(train: Tensor, val: Tensor, test: Tensor) -> list[Split]:
     return splits
 
 
-def random_split(
-    rows: Tensor, shares: Sequence[float], seed: int, classes: Tensor | None = None
-) -> Split:
-    """Shuffle ``rows`` into three parts, given as fractions that sum to 1 or as counts.
-
-    With ``classes``, one for each of ``rows``, every class is shared out in proportion. However
-    rare it is, its first rows go to training, validation and test, one each.
-    """
+def random_split(rows: Tensor, shares: Sequence[float], seed: int) -> Split:
+    """Shuffle ``rows`` into three parts, given as fractions that sum to 1 or as counts."""
     from sklearn.model_selection import ShuffleSplit
 
     def cut(ids: Tensor, size: int) -> tuple[Tensor, Tensor]:
@@ -79,12 +73,32 @@ def random_split(
         return ids[taken], ids[left]
 
     train_size, val_size = _sizes(rows, shares)
-    if classes is None:
-        train, rest = cut(rows, train_size)
-        return Split(train, *cut(rest, val_size), origin=f"random, seed {seed}")
+    train, rest = cut(rows, train_size)
+    return Split(train, *cut(rest, val_size), origin=f"random, seed {seed}")
+
+
+def stratified_split(
+    rows: Tensor, shares: Sequence[float], seed: int, classes: Tensor, *, blind: bool
+) -> Split:
+    """The same, with every class shared out in proportion; ``classes`` has one for each row.
+
+    However rare a class is, its first rows go to training, validation and test, one each.
+
+    Args:
+        blind: draw the test part without looking at the classes, so that its labels decide
+            nothing. That is given up only if it would take all of a class, or none of one.
+    """
+    train_size, val_size = _sizes(rows, shares)
     order = torch.from_numpy(np.random.default_rng(seed).permutation(len(rows)))
-    val, rest = _stratified_cut(order, classes, val_size)
-    test, train = _stratified_cut(rest, classes, len(rest) - train_size)
+    rest, test = order.tensor_split([train_size + val_size])
+    sizes = classes.bincount()
+    tested = classes[test].bincount(minlength=len(sizes))
+    lacking = (tested == 0) & (sizes >= 3) & (len(test) > 0)
+    if blind and not (lacking | ((tested > 0) & (sizes - tested < 2))).any():
+        val, train = _stratified_cut(rest, classes, val_size)
+    else:
+        val, rest = _stratified_cut(order, classes, val_size)
+        test, train = _stratified_cut(rest, classes, len(rest) - train_size)
     return Split(rows[train], rows[val], rows[test], f"stratified random, seed {seed}")
 
 
@@ -99,10 +113,15 @@ def _stratified_cut(order: Tensor, classes: Tensor, size: int) -> tuple[Tensor, 
     return order[:size], order[size:]
 
 
-def scaffold_split(rows: Tensor, smiles: Sequence[str], shares: Sequence[float]) -> Split:
+def scaffold_split(
+    rows: Tensor, smiles: Sequence[str], shares: Sequence[float], *, stereo: bool = False
+) -> Split:
     """Keep molecules with one Bemis-Murcko scaffold together, and train on the commonest ones.
 
-    This is MoleculeNet's and OGB's split. It draws nothing, so all seeds share it.
+    This is MoleculeNet's split. It draws nothing, so all seeds share it.
+
+    Args:
+        stereo: as in OGB, stereoisomers have different scaffolds, and may be in different parts.
     """
     from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
     from rdkit.rdBase import BlockLogs
@@ -110,7 +129,7 @@ def scaffold_split(rows: Tensor, smiles: Sequence[str], shares: Sequence[float])
     groups = defaultdict(list)
     with BlockLogs():
         for row in rows.tolist():
-            groups[MurckoScaffoldSmiles(smiles[row], includeChirality=True)].append(row)
+            groups[MurckoScaffoldSmiles(smiles[row], includeChirality=stereo)].append(row)
     _sizes(rows, shares)
     train_end, val_end, _ = accumulate(len(rows) * share / sum(shares) for share in shares)
     train: list[int] = []

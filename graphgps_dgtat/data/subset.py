@@ -1,8 +1,12 @@
 """A small part of a data set, on which to see quickly whether something works."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import torch
+from torch import Tensor
+from torch_geometric.data import Data
 
 from graphgps_dgtat.data.dataset import Dataset
 
@@ -15,13 +19,26 @@ def subset(dataset: Dataset, count: int) -> Dataset:
     if dataset.split_rows <= count:
         return replace(dataset, splits=())
     if dataset.transductive:
-        [graph] = dataset.graphs
-        degrees = graph.edge_index.flatten().bincount(minlength=dataset.split_rows)
+        degrees = dataset.graphs[0].edge_index.flatten().bincount(minlength=dataset.split_rows)
         kept = degrees.argsort(descending=True, stable=True)[:count].sort().values
-        graphs = [graph.subgraph(kept)]
     else:
         kept = torch.arange(count) * len(dataset.graphs) // count
-        graphs = [dataset.graphs[index] for index in kept.tolist()]
-    by_row = dataset.ids is not None and len(dataset.ids) == dataset.split_rows
-    ids = [dataset.ids[index] for index in kept.tolist()] if dataset.ids and by_row else None
-    return replace(dataset, graphs=graphs, splits=(), ids=ids)
+
+    def cut(graphs: Sequence[Data]) -> list[Data]:
+        return [graphs[0].subgraph(kept)] if dataset.transductive else _taken(graphs, kept)
+
+    changes: dict[str, Any] = {"file_rows": None, "skipped": ()}
+    for name in ("ids", "graph_ids", "node_ids", "smiles", "canonical_smiles"):
+        values = getattr(dataset, name)
+        changes[name] = _taken(values, kept) if len(values or ()) == dataset.split_rows else None
+    if whole := dataset.columns:
+        changes["columns"] = replace(
+            whole,
+            fit=lambda split: whole.fit(replace(split, train=kept[split.train])),
+            transform=lambda schema: cut(whole.transform(schema)),
+        )
+    return replace(dataset, graphs=cut(dataset.graphs), splits=(), **changes)
+
+
+def _taken(items: Sequence[Any], kept: Tensor) -> list[Any]:
+    return [items[index] for index in kept.tolist()]

@@ -5,20 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from graphgps_dgtat.config.reads import Reads, watched
 from graphgps_dgtat.config.values import show
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.experiments.definition import Cell, Experiment
 from graphgps_dgtat.experiments.settings import digest, resolve
 from graphgps_dgtat.graphgym import schema
 from graphgps_dgtat.graphgym.loaders import datasets, own_data
-from graphgps_dgtat.graphgym.networks.registered import model_spec
 from graphgps_dgtat.results import provenance
 from graphgps_dgtat.results.layout import Layout
 from graphgps_dgtat.results.records import Record
 from graphgps_dgtat.results.runs import Runs
 from graphgps_dgtat.results.store import Config, Store
-from graphgps_dgtat.runner.building import build_model
+from graphgps_dgtat.runner.building import model_and_unread_keys
 from graphgps_dgtat.runner.config import recipes
 
 log = logging.getLogger(__name__)
@@ -117,17 +115,10 @@ def _unread(cell: Cell) -> set[str]:
     """The keys of a model that no recipe of the cell reads."""
     cfg = resolve(cell.settings)
     try:
-        dataset = datasets.stand_in(cfg) or datasets.load_dataset(cfg)
+        dataset = datasets.synthetic(cfg) or datasets.load_dataset(cfg)
         dataset = dataset.fitted(datasets.choose_split(cfg, dataset, cfg.seed, 0))
-        return set.intersection(*(_unread_keys(recipe, dataset) for recipe in recipes(cfg)))
+        return set.intersection(
+            *(model_and_unread_keys(recipe, dataset)[1] for recipe in recipes(cfg))
+        )
     except InputError:  # without its data, every key counts
         return set()
-
-
-def _unread_keys(cfg, dataset):
-    reads = Reads()
-    spec, seen = model_spec(cfg), watched(cfg, reads)
-    spec.all_encodings(seen)
-    build_model(seen, dataset)
-    spec.check(seen)
-    return {*schema.MODEL_KEYS} - (reads - set(spec.ignores(cfg))) if spec.name else set()

@@ -9,21 +9,25 @@ import logging
 import math
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from filelock import FileLock, Timeout
+from yacs.config import CfgNode
 
-from graphgps_dgtat.data.cache import fingerprint
 from graphgps_dgtat.errors import InputError, is_out_of_memory
 from graphgps_dgtat.experiments.estimate import check_pace
 from graphgps_dgtat.experiments.settings import Settings, as_yaml, name_of, resolve
 from graphgps_dgtat.experiments.space import Range, Search, Values
-from graphgps_dgtat.experiments.unrecorded import validate
 from graphgps_dgtat.files import write_text
 from graphgps_dgtat.graphgym.loaders import datasets
 from graphgps_dgtat.results.records import FORMAT
 from graphgps_dgtat.results.tables import as_csv
 from graphgps_dgtat.runner import pipeline, training
+from graphgps_dgtat.runner.identity import digest_of_data
+from graphgps_dgtat.runner.machine import choose_device, device_name
+from graphgps_dgtat.runner.memory import check_memory
+from graphgps_dgtat.runner.trials import run_trial
 from graphgps_dgtat.training.interrupts import Interrupted
 from graphgps_dgtat.training.metrics import LOWER_IS_BETTER
 
@@ -56,12 +60,12 @@ class Study:
         training.check_task(cfg, dataset)
         pipeline.plan_runs(cfg, dataset, search.runs)
         self.search, self.grid, self.limit = search, _grid(search), limit
-        self.device = training.device_name(training.choose_device(cfg))
+        self.device = device_name(choose_device(cfg))
         self.slots = len(self.grid) or search.trials
         self.metric = training.loop_settings(cfg, dataset).objective.metric
         self.sign = 1 if self.metric in LOWER_IS_BETTER else -1
         terms = [search.choose, search.runs, search.start_from_config, bool(self.grid)]
-        self.folder = root / name_of(cfg, [FORMAT, fingerprint(dataset), terms])
+        self.folder = root / name_of(cfg, [FORMAT, digest_of_data(dataset), terms])
         #: Every trial's point and scores, once the search has finished.
         self.table = self.folder / "trials.csv"
 
@@ -149,7 +153,9 @@ class Study:
             if earlier.point == point:
                 return replace(earlier, slot=slot)
         try:
-            scores = validate(resolve(self.search.settings | point), self.search.runs)
+            cfg = resolve(self.search.settings | point)
+            folder = self.folder / "trials" / name_of(cfg, slot)
+            score, loss = validate(cfg, self.search.runs, folder)
         except InputError as error:
             return Trial(slot, point, problem=str(error))
         except (MemoryError, RuntimeError) as error:
@@ -159,7 +165,7 @@ class Study:
         except Interrupted as stop:
             stop.args = ("Stopped. Finished trials are kept: the same command goes on from there.",)
             raise
-        return Trial(slot, point, scores.score, scores.loss)
+        return Trial(slot, point, score, loss)
 
     def _write_table(self, trials: list[Trial]) -> None:
         keys = list(self.search.choose)
@@ -168,6 +174,23 @@ class Study:
             scores = [None if trial.problem else round(n, 8) for n in (trial.score, trial.loss)]
             rows.append([trial.slot, *scores, *map(trial.point.get, keys), trial.problem])
         write_text(self.table, as_csv(rows))
+
+
+def validate(cfg: CfgNode, runs: int, folder: Path) -> tuple[float, float]:
+    """The mean validation score and loss of ``runs`` seeds."""
+    pipeline.activate(cfg)
+    dataset, scores = datasets.load_dataset(cfg), []
+    for run in pipeline.plan_runs(cfg, dataset, runs):
+        data = dataset.fitted(run.split)
+        check_memory(cfg, data)
+        found = run_trial(cfg, data, run, folder / run.name)
+        if found.score is None:
+            raise InputError(
+                "The metric is undefined on the validation part. Set another metric_best."
+            )
+        scores.append((found.score, found.loss))
+    score, loss = map(fmean, zip(*scores, strict=True))
+    return score, loss
 
 
 def _optuna() -> Any:

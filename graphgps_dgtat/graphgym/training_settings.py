@@ -133,7 +133,10 @@ KEYS: dict[str, Key] = {
         0, "Epochs over which that weight rises from zero.", minimum=0
     ),
     "dgtat.train.alternatives": Key(
-        [], "Other recipes, each as `key value …`. Validation picks one, or the config.", kind=str
+        [], "Other recipes, each as the settings that differ. Validation picks one.", kind=dict
+    ),
+    "dgtat.stack.unlabelled_steps": Key(
+        0.25, "Share of training steps that hide all the labels.", minimum=0, maximum=1
     ),
     "dgtat.train.bfloat16": Key(
         False, "Train under autocast to bfloat16. DGTAT's attention and evaluation keep float32."

@@ -14,10 +14,12 @@ from graphgps_dgtat.config.reads import Reads, watched
 from graphgps_dgtat.data.cache import encode
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.graphgym import schema
-from graphgps_dgtat.graphgym.bridge import borrowers
-from graphgps_dgtat.graphgym.global_config import publish
+from graphgps_dgtat.graphgym.bridge import wrappers
 from graphgps_dgtat.graphgym.networks.registered import model_spec
+from graphgps_dgtat.runner import pretrained
 from graphgps_dgtat.runner.memory import check_memory
+from graphgps_dgtat.runner.training import Run
+from graphgps_dgtat.training.seeding import seed_everything
 
 log = logging.getLogger(__name__)
 
@@ -27,42 +29,48 @@ _SPARSE_DENSITY = 0.15
 
 
 def build_model(cfg: CfgNode, dataset: Dataset) -> nn.Module:
-    """A model with fresh weights, for ``dataset`` as it was loaded (not yet encoded)."""
+    """A model with fresh weights, for a ``dataset`` that is fitted but not yet encoded."""
+    if dataset.needs_fit:
+        raise ValueError(f"The columns of {dataset.name} need a fit: pass dataset.fitted(split).")
     if cfg.dataset.task != dataset.level:  # a user's own data shows its level only once it is read
         cfg = cfg.clone()
         if cfg.gnn.head == cfg.dataset.task:
             cfg.gnn.head = dataset.level
         cfg.dataset.task = dataset.level
-    publish(cfg)
     return model_spec(cfg).make(cfg, dataset)
 
 
-def checked_model(cfg: CfgNode, dataset: Dataset, *, warn: bool = False) -> nn.Module:
-    """As ``build_model``, unless it would not fit in memory.
+def new_model(cfg: CfgNode, dataset: Dataset, run: Run, device: torch.device) -> nn.Module:
+    """The model that a run starts from: drawn by its seed, or pretrained."""
+    seed_everything(device, run.seed)
+    model = build_model(cfg, dataset)
+    if weights := pretrained.start_from(cfg, model, run.name):
+        log.info("Starting from the weights in %s", weights)
+    return model.to(device)
 
-    Args:
-        warn: of the keys that are set, and that the model did not read.
-    """
+
+def checked_model(cfg: CfgNode, dataset: Dataset) -> nn.Module:
+    """As ``build_model``, unless it would not fit in memory. Warns of unread keys."""
     check_memory(cfg, dataset)
+    model, unread = model_and_unread_keys(cfg, dataset)
+    check_memory(cfg, dataset, sum(weight.numel() for weight in model.parameters()))
+    values = schema.flatten(cfg)
+    usual = schema.defaults() | {"gnn.dim_inner": cfg.gt.dim_hidden, "gnn.head": cfg.dataset.task}
+    if ignored := sorted(name for name in unread if values[name] != usual[name]):
+        log.warning("model.type %s does not read %s.", cfg.model.type, ", ".join(ignored))
+    return model
+
+
+def model_and_unread_keys(cfg: CfgNode, dataset: Dataset) -> tuple[nn.Module, set[str]]:
+    """A user's modules may read any key at any time, so with those, none counts as unread."""
     reads = Reads()
     spec, seen = model_spec(cfg), watched(cfg, reads)
     spec.all_encodings(seen)
     model = build_model(seen, dataset)
-    publish(cfg)
-    check_memory(cfg, dataset, sum(weight.numel() for weight in model.parameters()))
-    # A user's modules may read any key at any time.
-    if warn and spec.name and not borrowers(model):
-        spec.check(seen)
-        _warn_of_unread(cfg, reads - set(spec.ignores(cfg)))
-    return model
-
-
-def _warn_of_unread(cfg: CfgNode, read: set[str]) -> None:
-    values = schema.flatten(cfg)
-    usual = schema.defaults() | {"gnn.dim_inner": cfg.gt.dim_hidden, "gnn.head": cfg.dataset.task}
-    unread = (name for name in schema.MODEL_KEYS if name not in read)
-    if ignored := sorted(name for name in unread if values[name] != usual[name]):
-        log.warning("model.type %s does not read %s.", cfg.model.type, ", ".join(ignored))
+    if not spec.name or wrappers(model):
+        return model, set()
+    spec.check(seen)
+    return model, {*schema.MODEL_KEYS} - (reads - set(spec.ignores(cfg)))
 
 
 def model_inputs(cfg: CfgNode, dataset: Dataset, *, cached: bool = True) -> Dataset:

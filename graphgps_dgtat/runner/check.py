@@ -13,9 +13,9 @@ from graphgps_dgtat.data.subset import subset
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.loaders import datasets, own_data
 from graphgps_dgtat.runner import config, pipeline, pretrained
-from graphgps_dgtat.runner.rehearsal import rehearse, stand_in
+from graphgps_dgtat.runner.dry_run import dry_run, synthetic_data
 
-#: Graphs, or nodes of one graph, that are taken from data that has no stand-in.
+#: Graphs, or nodes of one graph, that are taken from data whose form is not known.
 _SAMPLE_GRAPHS, _SAMPLE_NODES = 8, 256
 
 
@@ -79,12 +79,12 @@ def _exists(cfg: CfgNode) -> bool:
 
 def _parameters(cfg: CfgNode, at_hand: bool) -> int | None:
     """Only a public data set's form is known. Other data is read, and a little of it is used."""
-    if made_up := stand_in(cfg) if at_hand else datasets.stand_in(cfg):
-        return rehearse(cfg, made_up, warn=True)
+    if sample := synthetic_data(cfg) if at_hand else datasets.synthetic(cfg):
+        return dry_run(cfg, sample, warn=True)
     if not at_hand:
         return None
     dataset = pipeline.load_dataset(cfg)
-    pipeline.plan_runs(cfg, dataset, 1)
+    dataset = dataset.fitted(pipeline.plan_runs(cfg, dataset, 1)[0].split)
     sample = subset(dataset, _SAMPLE_NODES if dataset.transductive else _SAMPLE_GRAPHS)
     split = splits.consecutive_split((sample.split_rows, 0, 0), "sample")
-    return rehearse(cfg, dataset, replace(sample, splits=[split]), warn=True)
+    return dry_run(cfg, dataset, replace(sample, splits=[split]), warn=True)

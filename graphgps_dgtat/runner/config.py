@@ -4,7 +4,7 @@ import json
 import logging
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,14 +13,15 @@ import yaml
 from torch_geometric.graphgym.config import set_cfg
 from yacs.config import CfgNode
 
+from graphgps_dgtat import migrations
 from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.config.shipped import find_config
 from graphgps_dgtat.config.stored import stored_entries
 from graphgps_dgtat.config.values import as_text, convert, show, suggest
-from graphgps_dgtat.config.yaml_file import Entry
+from graphgps_dgtat.config.yaml_file import Entry, Text
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import node_batches, schema, training_settings
-from graphgps_dgtat.graphgym.global_config import publish
+from graphgps_dgtat.graphgym.dialect import resolve_dialect
 from graphgps_dgtat.graphgym.layers import mixing
 from graphgps_dgtat.graphgym.loaders import datasets, own_data
 from graphgps_dgtat.graphgym.networks import gps
@@ -31,6 +32,8 @@ from graphgps_dgtat.training.processes import launched
 log = logging.getLogger(__name__)
 
 _ALTERNATIVES = "dgtat.train.alternatives"
+#: In a run's own folder, the config of the recipe that it chose.
+RECIPE = "config.yaml"
 
 
 def load_config(path: str | PathLike[str] | None, overrides: Sequence[Any] = ()) -> CfgNode:
@@ -63,12 +66,22 @@ def read_config(path: str | PathLike[str] | None, overrides: Sequence[Any] = ())
     in_file, overridden = ({entry.name: entry for entry in given} for given in (entries, pairs))
     if "gnn.dim_inner" not in overridden and _equal_widths(in_file):
         values["gnn.dim_inner"] = None  # so that it follows an override of the other
-    if _ALTERNATIVES not in overridden:  # an override holds in every recipe
-        values[_ALTERNATIVES] = [
-            " ".join(f"{e.name} {e.text}" for e in _recipe(text) if e.name not in overridden)
-            for text in values[_ALTERNATIVES]
-        ]
-    cfg = schema.nest(values | pretrained.inherited(values, in_file, overridden))
+    held = () if _ALTERNATIVES in overridden else overridden  # an override holds in every recipe
+    values[_ALTERNATIVES] = [
+        {name: value for name, value in _recipe(recipe).items() if name not in held}
+        for recipe in migrations.recipes(values[_ALTERNATIVES])
+    ]
+    chosen = {"dataset.split_index", "dgtat.rotate_splits"} & {*in_file, *overridden}
+    if values["dataset.split_mode"].startswith("cv-") and not chosen:
+        values["dgtat.rotate_splits"] = not values["run_multiple_splits"]
+    values |= pretrained.inherited(values, in_file, overridden)
+    written = values | {name: keys[name].default for name in overridden}
+    with suppress(InputError):  # a value that is overridden need not be valid
+        written |= {
+            name: convert(in_file[name], keys[name]) for name in overridden if name in in_file
+        }
+    values["dgtat.dialect"] = resolve_dialect(written, values)
+    cfg = schema.nest(values)
     _resolve(cfg)
     return cfg
 
@@ -77,8 +90,8 @@ def recipes(cfg: CfgNode) -> list[CfgNode]:
     """The config and each of its ``dgtat.train.alternatives`` that differs, none with any."""
     own: dict[str, Any] = schema.flatten(cfg) | {_ALTERNATIVES: []}
     found: list[dict[str, Any]] = []
-    for text in ("", *cfg.dgtat.train.alternatives):
-        values = own | {e.name: convert(e, schema.KEYS[e.name]) for e in _recipe(text)}
+    for recipe in ({}, *cfg.dgtat.train.alternatives):
+        values = own | recipe
         if cfg.gnn.dim_inner == cfg.gt.dim_hidden:
             values["gnn.dim_inner"] = values["gt.dim_hidden"]
         if values not in found:
@@ -86,8 +99,15 @@ def recipes(cfg: CfgNode) -> list[CfgNode]:
     return [schema.nest(values) for values in found]
 
 
-def _recipe(text: str) -> list[Entry]:
-    entries = [replace(entry, place=_ALTERNATIVES) for entry in _pairs(text.split())]
+def with_recipe_of(cfg: CfgNode, chosen: CfgNode) -> CfgNode:
+    """``cfg``, with the values of ``chosen`` wherever its recipes differ."""
+    names = {"gnn.dim_inner", _ALTERNATIVES}.union(*cfg.dgtat.train.alternatives)
+    theirs = schema.flatten(chosen)
+    return schema.nest(schema.flatten(cfg) | {name: theirs[name] for name in names})
+
+
+def _recipe(settings: Mapping[str, Text]) -> dict[str, Any]:
+    entries = [Entry(name, text, _ALTERNATIVES) for name, text in settings.items()]
     for entry in entries:
         if entry.name not in schema.KEYS:
             raise InputError(f"{entry.place}: {_why_unknown(entry, schema.KEYS)}")
@@ -97,7 +117,7 @@ def _recipe(text: str) -> list[Entry]:
                 f"{entry.place}: {entry.name} cannot differ between recipes, which share their "
                 "data and their metric. Use the keys of a model or its training: gt, optim, dgtat."
             )
-    return entries
+    return {entry.name: convert(entry, schema.KEYS[entry.name]) for entry in entries}
 
 
 def _equal_widths(entries: Mapping[str, Entry]) -> bool:
@@ -126,7 +146,6 @@ def check(cfg: CfgNode) -> None:
 
 
 def check_model(cfg: CfgNode) -> None:
-    publish(cfg)  # for the registered parts, which read it when they are asked
     model_spec(cfg).check(cfg)
 
 
@@ -160,10 +179,12 @@ def check_training(cfg: CfgNode) -> None:
 
 
 def dump_config(cfg: CfgNode) -> str:
-    """YAML that :func:`load_config` reads back to an equal config.
+    """YAML that :func:`load_config` reads back to an equal config."""
+    return yaml.safe_dump(saved_values(cfg), allow_unicode=True)
 
-    It lists every key that takes effect, so that it outlives a change of defaults.
-    """
+
+def saved_values(cfg: CfgNode) -> dict[str, Any]:
+    """Every key that takes effect, as plain sections, so that they outlive a change of defaults."""
     inert = {
         name: key.default for name, key in schema.KEYS.items() if name not in schema.IMPLEMENTED
     }
@@ -176,7 +197,7 @@ def dump_config(cfg: CfgNode) -> str:
         kept["num_threads"] = None
     if cfg.model.type == gps.NAME and not cfg.dgtat.layer_types:  # GraphGPS has another default
         kept["gt.layer_type"] = cfg.gt.layer_type or mixing.DEFAULT
-    return yaml.safe_dump(json.loads(json.dumps(schema.nest(kept))), allow_unicode=True)
+    return json.loads(json.dumps(schema.nest(kept), sort_keys=True))
 
 
 def is_key(word: str) -> bool:

@@ -14,7 +14,6 @@ from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import node_batches, schema
 from graphgps_dgtat.graphgym.dgtat import on_gpu
-from graphgps_dgtat.graphgym.global_config import publish
 from graphgps_dgtat.graphgym.networks import footprint, minibatch_memory
 from graphgps_dgtat.graphgym.networks.registered import model_spec
 from graphgps_dgtat.runner import config, machine
@@ -63,12 +62,9 @@ def check_memory(cfg: CfgNode, dataset: Dataset, parameters: int | None = None) 
     needed = _largest([_estimate(recipe, dataset, parameters) for recipe in recipes])
     if not (short := [kind for kind in needed if needed[kind] > available[kind]]):
         return
-    try:
-        advice = _advice(recipes, dataset, {k: _ADVISED_SHARE * v for k, v in available.items()})
-        with suppress(InputError):  # another fault of the config, which the next run will name
-            needed = _largest([needed, *(_with_weights(recipe, dataset) for recipe in recipes)])
-    finally:
-        publish(cfg)
+    advice = _advice(recipes, dataset, {k: _ADVISED_SHARE * v for k, v in available.items()})
+    with suppress(InputError):  # another fault of the config, which the next run will name
+        needed = _largest([needed, *(_with_weights(recipe, dataset) for recipe in recipes)])
     if machine.ranks() > 1 and _MAIN in short:
         advice += f" {machine.ranks()} processes share this machine's memory: start fewer."
     kind = short[0]
@@ -83,7 +79,7 @@ def _estimate(cfg: CfgNode, dataset: Dataset, parameters: int | None = None) -> 
     if launched() > 1:  # each batch is dealt out
         cfg = cfg.clone()
         cfg.train.batch_size = math.ceil(cfg.train.batch_size / launched())
-    total = _BYTES_PER_PARAMETER * (parameters or cfg.gt.layers * cfg.gt.dim_hidden**2)
+    total: float = _BYTES_PER_PARAMETER * (parameters or cfg.gt.layers * cfg.gt.dim_hidden**2)
     total += footprint.dense_features(cfg, dataset) + model_spec(cfg).memory(cfg, dataset)
     if not on_gpu(cfg):
         return {_MAIN: total}
@@ -96,7 +92,6 @@ def _with_weights(cfg: CfgNode, dataset: Dataset) -> Bytes:
     """The estimate that a run makes once its model is built. Here no weight is allocated."""
     head = dataset.level if cfg.gnn.head == cfg.dataset.task else cfg.gnn.head
     cfg = _changed(cfg, {"dataset.task": dataset.level, "gnn.head": head})
-    publish(cfg)
     try:
         with torch.device("meta"):
             model = model_spec(cfg).make(cfg, dataset)

@@ -22,14 +22,16 @@ from graphgps_dgtat.graphgym import node_batches
 from graphgps_dgtat.results.tables import Table
 from graphgps_dgtat.runner import pipeline
 from graphgps_dgtat.runner.embeddings import embeddings_of
+from graphgps_dgtat.runner.machine import choose_device
 from graphgps_dgtat.runner.saved import SavedRun, open_run
-from graphgps_dgtat.runner.training import choose_device, loop_settings, make_sources
+from graphgps_dgtat.runner.training import loop_settings, make_sources
 from graphgps_dgtat.training.evaluation import run_splits
 from graphgps_dgtat.training.metrics import Scores
 from graphgps_dgtat.training.objective import Objective
 
 log = logging.getLogger(__name__)
 
+_PARTS = ("train", "val", "test")
 _NO_ROWS = torch.empty(0, dtype=torch.int64)
 
 
@@ -39,24 +41,32 @@ class Predictions:
 
     dataset: Dataset
     objective: Objective
-    #: [rows, outputs]: logits, or regressed values.
+    #: [rows, outputs]: logits, or regressed values, in the order of the user's file.
     output: Tensor
-    #: The rows that were in the run's "train", "val" and "test" part; empty for new data.
+    #: The rows that were in the run's "train", "val" and "test" part. Rows that it has not seen
+    #: are "new", or "new train" and so on if the data has a split. Empty if it cannot tell.
     parts: dict[str, Tensor]
 
-    def scores(self, part: str | None = None) -> Scores:
-        """The task's metrics on the labelled rows of one of ``parts``, or of all the data."""
-        rows = self.parts[part] if part else slice(None)
+    @property
+    def labels(self) -> Tensor:
+        return labels(self.dataset)[_file_order(self.dataset)]
+
+    def scores(self, part: str = "test") -> Scores:
+        """The task's metrics on the labelled rows of one of ``parts``."""
+        rows = self.labelled(part)
         output = self.output[rows] - target_offset(self.dataset.schema)
-        return self.objective.scores(output, labels(self.dataset)[rows])
+        return self.objective.scores(output, self.labels[rows])
+
+    def labelled(self, part: str) -> Tensor:
+        rows = self.parts.get(part, _NO_ROWS)
+        y = self.labels[rows]
+        return rows[~y.isnan().all(dim=1) if y.is_floating_point() else y >= 0]
 
     def table(self) -> Table:
-        """A header and the rows: id, split, known labels, predictions and probabilities."""
+        """A header and the rows, in the file's order: id, split, labels and predictions."""
         count = len(self.output)
-        columns: dict[str, Sequence[Any]] = {}
-        if self.parts:
-            part_of = {row: part for part, rows in self.parts.items() for row in rows.tolist()}
-            columns["split"] = [part_of.get(row) for row in range(count)]
+        part_of = {row: part for part in _PARTS for row in self.parts.get(part, _NO_ROWS).tolist()}
+        columns: dict[str, Sequence[Any]] = {"split": [part_of.get(row) for row in range(count)]}
         one_class = self.dataset.task in ("multiclass", "binary")
         columns |= self._class_columns() if one_class else self._target_columns()
         filled = {name: cells for name, cells in columns.items() if cells.count(None) < count}
@@ -70,8 +80,9 @@ class Predictions:
         else:
             chances, chosen = logits.softmax(dim=1), logits.argmax(dim=1)
         names = self._names(chances.size(1))
+        written = [*names, *self.dataset.unseen_classes]
         return {
-            "label": [names[at] if at >= 0 else None for at in labels(self.dataset).tolist()],
+            "label": [written[at] if at >= 0 else None for at in self.labels.tolist()],
             "prediction": [names[at] for at in chosen.tolist()],
             **{f"p_{name}": _cells(p) for name, p in zip(names, chances.T, strict=True)},
         }
@@ -79,7 +90,7 @@ class Predictions:
     def _target_columns(self) -> dict[str, Sequence[Any]]:
         names = self._names(self.dataset.outputs)
         columns: dict[str, Sequence[Any]] = {}
-        y = in_users_units(labels(self.dataset), self.dataset.schema)
+        y = in_users_units(self.labels, self.dataset.schema)
         for name, known, answer in zip(names, y.T, self.output.T, strict=True):
             bare = name if name.removeprefix("label_") in names else name.removeprefix("label_")
             end = f"_{bare}" if len(names) > 1 else ""
@@ -100,10 +111,14 @@ class Predictions:
 
 
 def open_for_prediction(
-    folder: str | PathLike[str], data: str | None = None, overrides: Sequence[Any] = ()
+    folder: str | PathLike[str],
+    data: str | None = None,
+    overrides: Sequence[Any] = (),
+    *,
+    unfinished: bool = False,
 ) -> SavedRun:
     """A saved run, whose ``dataset()`` is the folder or file ``data`` if that is given."""
-    run = open_run(folder, overrides)
+    run = open_run(folder, overrides, unfinished=unfinished)
     if data is None:
         return run
     schema, changes = run.data["schema"], ["dataset.name", data]
@@ -122,7 +137,7 @@ def open_for_prediction(
             log.warning("The nodes' features are from %s; dgtat.table.nodes names others", nodes)
         else:
             changes += ["dgtat.table.nodes", ""]
-    run = open_run(run.folder, [*overrides, *changes])
+    run = open_run(run.folder, [*overrides, *changes], unfinished=unfinished)
     return replace(
         run, data=run.data | {"schema": schema, "label_names": schema["labels"]["names"]}
     )
@@ -130,9 +145,8 @@ def open_for_prediction(
 
 def predict(run: SavedRun, dataset: Dataset | None = None) -> Predictions:
     """Answer with the run's best weights, for ``dataset`` or else for the data in its config."""
-    dataset = run.dataset() if dataset is None else dataset
-    check_same_task(run, dataset)
-    model = run.model(replace(dataset, schema=run.data["schema"]))
+    dataset = as_the_model_reads(run, dataset or run.dataset())
+    model = run.model(dataset)
     parts = _parts(run, dataset)
     numbered = _numbered(pipeline.model_inputs(run.cfg, dataset))
     output = in_users_units(
@@ -143,15 +157,18 @@ def predict(run: SavedRun, dataset: Dataset | None = None) -> Predictions:
             part: torch.cat([_NO_ROWS, *(numbered.graphs[at].y for at in graphs.tolist())])
             for part, graphs in parts.items()
         }
-    return Predictions(dataset, loop_settings(run.cfg, dataset).objective, output, parts)
+    order = _file_order(dataset)
+    position = order.argsort()
+    parts = {part: position[rows] for part, rows in parts.items()}
+    return Predictions(dataset, loop_settings(run.cfg, dataset).objective, output[order], parts)
 
 
 def average(runs: Sequence[SavedRun], dataset: Dataset) -> Predictions:
     """The mean of the runs' probabilities, or of their regressed values.
 
-    It has ``parts`` only if all runs had the same: otherwise one's test rows trained another.
+    A row is in "train" if any run trained on it, and else in "val" if any validated on it.
     """
-    first, *others = answers = [predict(run, dataset) for run in runs]
+    answers = [predict(run, dataset) for run in runs]
     outputs = torch.stack([answer.output for answer in answers])
     if dataset.task == "regression":
         output = outputs.mean(dim=0)
@@ -159,25 +176,23 @@ def average(runs: Sequence[SavedRun], dataset: Dataset) -> Predictions:
         output = outputs.log_softmax(dim=-1).logsumexp(dim=0)
     else:
         output = logsigmoid(outputs).logsumexp(dim=0) - logsigmoid(-outputs).logsumexp(dim=0)
-    shared = all(
-        other.parts.keys() == first.parts.keys()
-        and all(map(torch.equal, other.parts.values(), first.parts.values()))
-        for other in others
-    )
     log.info("Averaged %d run(s)", len(runs))
-    if not shared:
-        log.warning("The runs' splits differ, so any score of their average counts training rows.")
-    return replace(first, output=output, parts=first.parts if shared else {})
+    parts, taken = {}, _NO_ROWS
+    for part in answers[0].parts if all(answer.parts for answer in answers) else ():
+        rows = torch.cat([answer.parts.get(part, _NO_ROWS) for answer in answers]).unique()
+        parts[part], taken = rows[~torch.isin(rows, taken)], torch.cat([taken, rows])
+    return replace(answers[0], output=output, parts=parts)
 
 
 def embeddings(run: SavedRun, dataset: Dataset) -> Tensor:
     """``[rows, width]``: what the model's last linear map reads, for each node or graph."""
-    check_same_task(run, dataset)
+    dataset = as_the_model_reads(run, dataset)
     unscaled = {key: value for key, value in run.data["schema"].items() if key != "target_scale"}
     model = run.model(replace(dataset, schema=unscaled))
     numbered = _numbered(pipeline.model_inputs(run.cfg, dataset))
     parts, known = _parts(run, dataset), run.known_labels(dataset)
-    return embeddings_of(model, partial(_outputs, run, model, numbered, parts, known))
+    vectors = embeddings_of(model, partial(_outputs, run, model, numbered, parts, known))
+    return vectors[_file_order(dataset)]
 
 
 def embedding_table(run: SavedRun, dataset: Dataset) -> Table:
@@ -211,18 +226,28 @@ def _outputs(
     return torch.cat(outputs).float().cpu()[torch.cat(rows).cpu().argsort()]
 
 
+def _file_order(dataset: Dataset) -> Tensor:
+    """The predicted rows of ``dataset``, as the user's file lists them."""
+    rows = dataset.file_rows
+    return torch.arange(len(labels(dataset))) if rows is None else rows.argsort()
+
+
 def _beside_ids(dataset: Dataset, columns: dict[str, Sequence[Any]]) -> Table:
     """The columns after the ids. A row that gave no molecule keeps its place, and is blank."""
-    keys = {"id": dataset.ids or range(len(next(iter(columns.values()))))}
+    order = _file_order(dataset).tolist()
+    keys: dict[str, Sequence[Any]] = {
+        "id": [dataset.ids[at] for at in order] if dataset.ids else order
+    }
     if dataset.smiles:
-        keys["smiles"] = dataset.smiles
+        keys["smiles"] = [dataset.smiles[at] for at in order]
     rows = zip(*keys.values(), *columns.values(), strict=True)
     blank = {at: (name, smiles, *[None] * len(columns)) for at, name, smiles in dataset.skipped}
     count = len(keys["id"]) + len(blank)
     return [[*keys, *columns], *(blank.get(at) or next(rows) for at in range(count))]
 
 
-def check_same_task(run: SavedRun, dataset: Dataset) -> None:
+def as_the_model_reads(run: SavedRun, dataset: Dataset) -> Dataset:
+    """``dataset`` with the run's scales and categories, unless it is of another task."""
     if dataset.task in ("link", "sequence"):
         raise InputError(
             f"{dataset.name} is a {dataset.task} task, for which there is no table of predictions. "
@@ -239,18 +264,23 @@ def check_same_task(run: SavedRun, dataset: Dataset) -> None:
             f"The model was trained on {run.data['name']}, a {describe(*saved)} task, but "
             f"{dataset.name} is a {describe(*given)} task."
         )
+    dataset = dataset.transformed(run.data["schema"])
+    return dataset if dataset.columns else replace(dataset, schema=run.data["schema"])
 
 
 def _parts(run: SavedRun, dataset: Dataset) -> dict[str, Tensor]:
-    """The run's split, if ``dataset`` has the content and the split that the run saw."""
+    """``Predictions.parts``, as nodes of a single graph or as whole graphs."""
     try:
-        split = run.split(dataset)
-    except InputError:
-        log.info(
-            "%s counts as new data: it differs from what the model was trained on", dataset.name
-        )
+        parts = run.split(dataset).parts
+    except InputError as error:
+        log.info("%s No score is given, since it might count training rows.", error)
         return {}
-    return split.parts
+    rows = torch.arange(dataset.split_rows)
+    new = rows[~torch.isin(rows, torch.cat(list(parts.values())))]
+    own = run.own_split(dataset)
+    for part, marked in own.parts.items() if own else ():
+        parts[f"new {part}"], new = new[torch.isin(new, marked)], new[~torch.isin(new, marked)]
+    return parts | {"new": new}
 
 
 def _numbered(dataset: Dataset) -> Dataset:

@@ -10,6 +10,7 @@ from yacs.config import CfgNode
 
 from graphgps_dgtat.config.stored import stored_entries
 from graphgps_dgtat.config.values import convert, show
+from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import schema
 from graphgps_dgtat.training.checkpoints import put_weights, read_checkpoint
@@ -46,7 +47,7 @@ def inherited(
     folder = Path(values["pretrained.dir"]).expanduser()
     if not (values["pretrained.dir"] and values["dgtat.pretrained_config"] and folder.exists()):
         return {}
-    path = _experiment(folder) / "config.yaml"
+    path = _config_file(folder)
     names = {*schema.MODEL_KEYS, *_MUST_MATCH, *_OWN}
     if values["pretrained.reset_prediction_head"]:
         names -= set(_OF_THE_HEAD)
@@ -63,11 +64,26 @@ def inherited(
     return taken | {"dgtat.pretrained_config": False}  # the saved config is complete
 
 
-def columns(cfg: CfgNode) -> dict[str, Any] | None:
-    """The schema by which own data must be read for a head that is kept."""
-    if not cfg.pretrained.dir or cfg.pretrained.reset_prediction_head:
+def schema_of(cfg: CfgNode, run: str) -> dict[str, Any] | None:
+    """How the trained model read its own data, if there is such a model."""
+    if not cfg.pretrained.dir:
         return None
-    return read_checkpoint(_checkpoint(cfg, str(cfg.seed))).get("data", {}).get("schema") or None
+    return read_checkpoint(_checkpoint(cfg, run)).get("data", {}).get("schema") or None
+
+
+def in_its_columns(cfg: CfgNode, dataset: Dataset, run: str) -> Dataset:
+    """With the trained model's scales and categories, where the feature columns are the same."""
+    theirs = (dataset.columns and schema_of(cfg, run)) or {}
+    tables = [table for table in ("nodes", "edges", "graphs") if table in dataset.schema]
+
+    def names(schema: dict[str, Any]) -> list[set[str]]:
+        return [{step["name"] for step in schema.get(table, ())} for table in tables]
+
+    if not theirs or names(theirs) != names(dataset.schema):
+        return dataset
+    own = ("labels", "target_scale") if cfg.pretrained.reset_prediction_head else ()
+    taken = (*tables, "repeats", "labels", "target_scale")
+    return dataset.transformed({k: v for k, v in theirs.items() if k in taken and k not in own})
 
 
 def start_from(cfg: CfgNode, model: nn.Module, run: str) -> Path | None:
@@ -94,23 +110,31 @@ def start_from(cfg: CfgNode, model: nn.Module, run: str) -> Path | None:
     return path
 
 
-def _experiment(folder: Path) -> Path:
-    """``folder``, or the one above it if it is a single run's."""
-    for place in (folder, folder.resolve().parent):
-        if (place / "config.yaml").is_file() and (place is folder or (folder / "ckpt").is_dir()):
-            return place
+def _config_file(folder: Path) -> Path:
+    """That of one run's recipe, else of the first run's, else of the experiment."""
+    above = [folder.resolve().parent] if (folder / "ckpt").is_dir() else []
+    for home in (*_runs(folder)[:1], folder, *above):
+        if (home / "config.yaml").is_file():
+            return home / "config.yaml"
     raise InputError(f"pretrained.dir {folder} is not a results folder: it has no config.yaml.")
+
+
+def _runs(folder: Path) -> list[Path]:
+    """The runs with weights that chose the same recipe as the first of them."""
+    runs = [path.parent for path in folder.glob("*/ckpt") if path.parent.name.isdecimal()]
+    runs.sort(key=lambda run: int(run.name))
+    texts = [[path.read_bytes() for path in run.glob("config.yaml")] for run in runs]
+    return [run for run, text in zip(runs, texts, strict=True) if text == texts[0]]
 
 
 def _checkpoint(cfg: CfgNode, run: str) -> Path:
     """Our best weights, or GraphGPS's latest, which with its ``train.ckpt_best`` are its best."""
     require_folder(cfg)
     folder = Path(cfg.pretrained.dir).expanduser()
-    runs = [path for path in folder.glob("*") if path.name.isdecimal()]
-    for place in (folder, folder / run, *sorted(runs, key=lambda path: int(path.name))):
-        if (place / "ckpt/best.ckpt").is_file():
-            return place / "ckpt/best.ckpt"
-        if numbered := [path for path in place.glob("ckpt/*.ckpt") if path.stem.isdecimal()]:
+    for home in (folder, *sorted(_runs(folder), key=lambda path: path.name != run)):
+        if (home / "ckpt/best.ckpt").is_file():
+            return home / "ckpt/best.ckpt"
+        if numbered := [path for path in home.glob("ckpt/*.ckpt") if path.stem.isdecimal()]:
             return max(numbered, key=lambda path: int(path.stem))
     raise InputError(f"pretrained.dir {folder} holds no weights, as <seed>/ckpt/*.ckpt.")
 

@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from yacs.config import CfgNode
 
@@ -18,10 +19,10 @@ from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.loaders import datasets, own_data
 from graphgps_dgtat.graphgym.networks.stacked import label_columns
 from graphgps_dgtat.results.records import RECORD, read_records
-from graphgps_dgtat.runner import pipeline, training
-from graphgps_dgtat.runner.config import load_config
+from graphgps_dgtat.runner import known_rows, pipeline, training
+from graphgps_dgtat.runner.config import RECIPE, load_config
+from graphgps_dgtat.runner.machine import choose_device
 from graphgps_dgtat.training.checkpoints import load_weights, read_checkpoint
-from graphgps_dgtat.training.known_labels import labels_of
 
 log = logging.getLogger(__name__)
 
@@ -35,8 +36,10 @@ class SavedRun:
     folder: Path
     cfg: CfgNode
     #: Its Dataset's name, level, task, outputs, label_names, schema and fingerprint, and
-    #: the ``working_folder`` of training.
+    #: the ``working_folder`` of training, relative to the run's.
     data: dict[str, Any]
+    #: Those that ``cfg`` was opened with.
+    overrides: Sequence[Any] = ()
 
     def record(self) -> dict[str, Any]:
         """The run's scores, versions and sizes, written when it finished."""
@@ -45,60 +48,72 @@ class SavedRun:
     def seeds(self) -> list["SavedRun"]:
         """This run, and the other finished ones of its experiment."""
         folders = [path for path in _run_folders(self.folder.parent) if path != self.folder]
-        others = [replace(self, folder=path) for path in folders if (path / RECORD).is_file()]
-        for run in others:
-            run.record()  # which refuses a damaged one
-        return [self, *others]
+        others = [_open(path, self.overrides) for path in folders if (path / RECORD).is_file()]
+        return [
+            self,
+            *(run if run.data["schema"] else replace(run, data=self.data) for run in others),
+        ]
 
     def dataset(self) -> Dataset:
         """The data that the config names, read into the columns that the model was trained on."""
         return datasets.load_dataset(self.cfg, self.data["schema"] or None)
 
-    def trained_on(self, dataset: Dataset) -> bool:
-        """Whether ``dataset`` has the content that the run saw."""
-        return fingerprint(dataset) == self.data["fingerprint"]
-
     def split(self, dataset: Dataset) -> Split:
-        """The split that the run used."""
-        if not self.trained_on(dataset):
-            raise InputError(
-                f"{dataset.name} is not the data that {self.folder} was trained on, "
-                "so that run's split does not apply to it."
-            )
+        """The rows of ``dataset`` that the run trained, validated and tested on."""
+        dataset = dataset.transformed(self.data["schema"])
+        if (self.folder / known_rows.FILE).is_file():
+            return known_rows.KnownRows.read(self.folder / known_rows.FILE).found_in(dataset)
+        if fingerprint(dataset) == self.data["fingerprint"]:
+            return self._drawn_again(dataset)
+        as_saved = _open(self.folder, ())
+        if as_saved.cfg.dataset.format in own_data.FORMATS:
+            trained_on = as_saved.dataset()
+            if fingerprint(trained_on) == self.data["fingerprint"]:
+                split = as_saved._drawn_again(trained_on)
+                return known_rows.KnownRows.of(trained_on, split).found_in(dataset)
+        raise InputError(f"{self.folder} cannot tell which rows of {dataset.name} it trained on.")
+
+    def _drawn_again(self, trained_on: Dataset) -> Split:
         finished = (self.folder / RECORD).is_file()
-        number = self.record()["run"] if finished else self.folder.name
-        if not number.isdecimal():
-            raise InputError(f"{self.folder} has no record, and is no longer named after its seed.")
-        as_then = replace(dataset, schema=self.data["schema"])  # whose version decides the draw
-        split = pipeline.plan_run(self.cfg, as_then, int(number)).split
+        split = pipeline.plan_run(self.cfg, trained_on, self._number()).split
         if finished and self.record()["split"]["fingerprint"] != training.digest_of_split(split):
             raise InputError(
-                f"The split of {dataset.name} is no longer the one that {self.folder} used. "
-                "Restore the data's split, and leave the config's split settings as they were."
+                f"The split of {trained_on.name} is no longer the one that {self.folder} used."
             )
         return split
+
+    def _number(self) -> int:
+        """The name that the run's folder was given: its seed, or its split's index."""
+        number = self.record()["run"] if (self.folder / RECORD).is_file() else self.folder.name
+        if not number.isdecimal():
+            raise InputError(f"{self.folder} has no record, and is no longer named after its seed.")
+        return int(number)
+
+    def own_split(self, dataset: Dataset) -> Split | None:
+        """The split that ``dataset`` brings; of several, the one with this run's index."""
+        if len(dataset.splits) < 2:
+            return next(iter(dataset.splits), None)
+        _, index = pipeline.seed_and_split(self.cfg, self._number())
+        return dataset.splits[index % len(dataset.splits)]
 
     def known_labels(self, dataset: Dataset) -> Tensor | None:
         """What a model that reads labels is shown: each node's class, or -1.
 
-        They are those of the run's training part. New data shows the training part of its own
-        split, or all its labels if it has none.
+        A row that the run knows is shown if it trained on it. Any other is, unless the data's
+        own split holds it out.
         """
         if not label_columns(self.cfg, dataset):
             return None
-        y = dataset.graphs[0].y
+        y, own = dataset.graphs[0].y, self.own_split(dataset)
+        shown = torch.ones_like(y, dtype=torch.bool)
+        if own and len(own.train):
+            shown = torch.isin(torch.arange(len(y)), own.train)
+        elif own:
+            shown[torch.cat([own.val, own.test])] = False
         with suppress(InputError):
-            return labels_of(y, self.split(dataset).train)
-        if dataset.splits:
-            _, index = pipeline.seed_and_split(self.cfg, int(self.folder.name))
-            y = labels_of(y, dataset.splits[index % len(dataset.splits)].train)
-        if (y < 0).all():
-            log.warning(
-                "The model learned to read the labels of other nodes, and %s has none, so it will "
-                "do worse than it scored. For such graphs, train with dgtat.stack.labels false.",
-                dataset.name,
-            )
-        return y
+            used = self.split(dataset)
+            shown[used.train], shown[torch.cat([used.val, used.test])] = True, False
+        return y.where(shown, -1)
 
     def model(self, dataset: Dataset) -> nn.Module:
         """The model with its best weights, in evaluation mode on the configured device.
@@ -106,23 +121,40 @@ class SavedRun:
         It reads ``pipeline.model_inputs(run.cfg, dataset)``. Call this first: weights that do not
         fit are then refused before the encodings are computed.
         """
-        model = pipeline.build_model(self.cfg, dataset)
+        model = pipeline.build_model(
+            self.cfg, dataset.transformed(self.data["schema"]) if dataset.needs_fit else dataset
+        )
         load_weights(model, self.folder / WEIGHTS)
-        return model.to(training.choose_device(self.cfg)).eval()
+        return model.to(choose_device(self.cfg)).eval()
 
 
-def open_run(path: str | PathLike[str], overrides: Sequence[Any] = ()) -> SavedRun:
-    """Open a run's folder, or the first run in an experiment's folder.
+def open_run(
+    path: str | PathLike[str], overrides: Sequence[Any] = (), *, unfinished: bool = False
+) -> SavedRun:
+    """Open a run's folder, or the first finished run in an experiment's folder.
 
     Args:
         overrides: pairs of key and value for the saved config, as on the command line.
+        unfinished: also take the best weights so far of a run that was stopped, or diverged.
     """
     folder = _run_folder(Path(path))
-    cfg = load_config(folder.parent / "config.yaml", overrides)
-    pipeline.activate(cfg)
-    run = SavedRun(folder, cfg, read_checkpoint(folder / WEIGHTS)["data"])
+    if not (unfinished or (folder / RECORD).is_file()):
+        raise InputError(
+            f"{folder} did not finish: it was stopped, is still training, or diverged. Repeat its "
+            "command to go on, or pass --unfinished to use its best weights so far."
+        )
+    run = _open(folder, overrides)
+    pipeline.activate(run.cfg)
+    return run
+
+
+def _open(folder: Path, overrides: Sequence[Any]) -> SavedRun:
+    config = folder / RECIPE if (folder / RECIPE).is_file() else folder.parent / "config.yaml"
+    cfg = load_config(config, overrides)
+    cfg.dgtat.tokengt.start_from = ""  # the trained weights replace those
+    run = SavedRun(folder, cfg, read_checkpoint(folder / WEIGHTS)["data"], overrides)
     if (folder / RECORD).is_file():
-        run.record()  # a damaged one would make the training data pass for new
+        run.record()  # which refuses a damaged one
     _anchor_paths(run, overrides[::2])
     return run
 
@@ -130,7 +162,7 @@ def open_run(path: str | PathLike[str], overrides: Sequence[Any] = ()) -> SavedR
 def _anchor_paths(run: SavedRun, overridden: Sequence[str]) -> None:
     """Let the config's relative paths start where they did in training."""
     cfg, out_dir = run.cfg, Path(run.cfg.out_dir).expanduser()
-    homes = [Path(run.data.get("working_folder", ""))]
+    homes = [(run.folder / run.data.get("working_folder", Path.cwd())).resolve()]
     above = run.folder.parents[1 + len(out_dir.parts) :]
     if above and above[0] / out_dir == run.folder.parents[1]:  # it may have moved with its results
         homes.insert(0, above[0])
@@ -154,6 +186,7 @@ def _run_folder(path: Path) -> Path:
             f"{path} holds no saved model (<seed>/{WEIGHTS}). Name a folder that training wrote, "
             "with train.enable_ckpt on."
         )
+    runs = [run for run in runs if (run / RECORD).is_file()] or runs
     if len(runs) > 1:
         log.info("Opened %s, the first of %d runs.", runs[0], len(runs))
     return runs[0].resolve()

@@ -17,19 +17,18 @@ import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Subset
 from torch_geometric.data import Batch
-from torch_geometric.graphgym.config import cfg as global_cfg
 from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import losses, node_batches, registry
+from graphgps_dgtat.graphgym.global_config import training_run
 from graphgps_dgtat.graphgym.loaders.hosted import with_masks
 from graphgps_dgtat.graphgym.loaders.splitting import SUBMISSION, benchmark_of
 from graphgps_dgtat.graphgym.networks.stacked import label_columns
 from graphgps_dgtat.graphgym.optim import scheduler_maker
 from graphgps_dgtat.graphgym.spec import Network
 from graphgps_dgtat.training.batches import Source
-from graphgps_dgtat.training.evaluation import device_of
 from graphgps_dgtat.training.history import History, Listener, Row, rounded
 from graphgps_dgtat.training.inference import score_only
 from graphgps_dgtat.training.loop import Outcome, is_better
@@ -167,10 +166,8 @@ def _run(
     """As ``fit``, by way of ``mode``. Resuming is left to it."""
     history = History({part: _earlier_lines(cfg, folder / part) for part in sources}, folder)
     journal, start = _Journal(model, settings, history, listeners), time.monotonic()
-    global_cfg.update(seed=seed, run_dir=str(folder), run_id=int(folder.name))
-    global_cfg.update(params=journal.parameters, accelerator=str(device_of(model)))
-    if not losses.is_claimed(cfg):
-        global_cfg.model.loss_fun = registry.prefixed(settings.objective.loss)
+    loss = registry.prefixed(settings.objective.loss)
+    loss = cfg.model.loss_fun if losses.is_claimed(cfg) else loss
     optimizer = make_optimizer(model, settings.optim)
     loggers, loaders = [Logger(part, journal) for part in sources], _loaders(cfg, dataset, split)
     outcomes: list[Outcome] = []
@@ -182,9 +179,8 @@ def _run(
         outcomes.append(done)
 
     vars(loaders[0])["dgtat_loop"] = our_loop  # for a mode that calls ``train_dict["dgtat"]``
-    with single_rows_allowed(model):
+    with single_rows_allowed(model), training_run(model, seed=seed, folder=folder, loss=loss):
         mode(loggers, loaders, Network(model), optimizer, scheduler_maker(cfg)(optimizer))
-    global_cfg.model.loss_fun = cfg.model.loss_fun
     if outcomes:
         return outcomes[-1]
 

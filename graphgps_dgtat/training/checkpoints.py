@@ -15,6 +15,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from graphgps_dgtat import migrations
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.files import atomic_path
 
@@ -55,6 +56,8 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
     """One of ours or one of GraphGPS's, on the CPU; either has its weights in ``model_state``."""
     if not path.is_file():
         raise InputError(f"There is no checkpoint at {path}.")
+    if torch.__version__ < "2.10":  # whose weights_only has known holes
+        raise InputError("Checkpoints are not safe to open with a torch before 2.10. Upgrade it.")
     stored = path.read_bytes()
     try:
         content = torch.load(_verified(stored), map_location="cpu", weights_only=True)
@@ -71,7 +74,7 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
             f"{path} has format {content['format']}, and this version reads {FORMAT}. "
             "Upgrade graphgps_dgtat."
         )
-    return content
+    return migrations.checkpoint(content)
 
 
 def load_weights(model: nn.Module, path: Path) -> None:

@@ -20,7 +20,7 @@ def labels_of(y: Tensor, nodes: Tensor) -> Tensor:
 
 
 def with_known_labels(
-    sources: Mapping[str, Source], known: Tensor, hidden_share: float, seed: int
+    sources: Mapping[str, Source], known: Tensor, hidden_share: float, blank_share: float, seed: int
 ) -> dict[str, Source]:
     """The same batches of one graph, with ``known_labels`` [N]: a class, or -1.
 
@@ -29,6 +29,7 @@ def with_known_labels(
 
     Args:
         known: the class of each training node, and -1 for every other.
+        blank_share: of the steps, which hide them all, as a new graph may have no labels.
     """
     labelled = (known >= 0).nonzero().flatten()
     latest: list[Data] = []
@@ -40,8 +41,10 @@ def with_known_labels(
     def training(epoch: int) -> Iterator[Batch]:
         count = max(1, round(hidden_share * len(labelled)))
         for step, batch in enumerate(sources["train"](epoch)):
-            order = np.random.default_rng([seed, epoch, step, 2]).permutation(len(labelled))
-            yield without(batch, labelled[order[:count]])
+            random = np.random.default_rng([seed, epoch, step, 2])
+            order = random.permutation(len(labelled))
+            hidden = order if random.random() < blank_share else order[:count]
+            yield without(batch, labelled[hidden])
 
     def held_out(source: Source) -> Source:
         def batches(epoch: int) -> Iterator[Batch]:

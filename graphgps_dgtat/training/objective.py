@@ -32,6 +32,7 @@ class Objective:
 
     Outputs are [rows, outputs]. Targets are int64 [rows], -1 where missing, for multiclass and
     binary tasks; and float [rows, outputs], NaN where missing, for multi-label ones and regression.
+    A class that the model has no output for is a miss in the accuracy, and is not in other scores.
     Links are a binary task on pairs of nodes. For sequences, outputs are [rows, length, words],
     whose last two words mean "another word" and "the end".
     """
@@ -45,6 +46,8 @@ class Objective:
     own_loss: Callable[[Tensor, Tensor], Tensor | None] | None = None
     #: Non-links that are drawn anew for each link; with 0, those in the data are used.
     negatives: int = 0
+    #: Whether ``scores`` may leave out all but the deciding metric.
+    only_deciding: bool = False
 
     def __post_init__(self) -> None:
         if self.task not in METRICS:
@@ -103,7 +106,7 @@ class Objective:
             target = target[:, :length].where(target[:, :length] < words, words - 2)
             total = F.cross_entropy(output.flatten(0, 1), target.flatten(), reduction="sum")
             return total / length, float(processes.sum(target.new_tensor(len(target))))
-        known = target >= 0 if target.ndim == 1 else ~target.isnan()
+        known = _is_class(output, target) if target.ndim == 1 else ~target.isnan()
         if self.own_loss:
             rows = known if target.ndim == 1 else known.any(1)
             mean = self.own_loss(output[rows], target[rows]) if rows.any() else output[rows].sum()
@@ -130,8 +133,15 @@ class Objective:
 
     def scores(self, output: Tensor, target: Tensor) -> Scores:
         """The task's metrics; ``accuracy-SBM`` only where it decides, as in GraphGPS."""
+        labelled = target
+        if target.ndim == 1:
+            target = target.where(_is_class(output, target), -1)
         arrays = output.float().cpu().numpy(), target.cpu().numpy()
-        scores = score(self.task, *arrays, self.threshold)
+        scores = score(
+            self.task, *arrays, self.threshold, self.metric if self.only_deciding else None
+        )
+        if target.ndim == 1 and scores.get("accuracy"):
+            scores["accuracy"] *= int((target >= 0).sum()) / int((labelled >= 0).sum())
         if self.metric != "accuracy-SBM":
             scores.pop("accuracy-SBM", None)
         return scores
@@ -161,3 +171,7 @@ class Objective:
         if self.task == "multiclass":
             return views.log_softmax(-1).unsqueeze(-2)
         return F.logsigmoid(torch.stack([views, -views], -1))
+
+
+def _is_class(output: Tensor, target: Tensor) -> Tensor:
+    return (target >= 0) & (target < max(2, output.size(1)))

@@ -10,17 +10,13 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-import torch
 from torch import nn, optim
-
-#: Older versions have no fused Adam for the CPU.
-_FUSED = torch.__version__ >= "2.4" or None
 
 Groups = list[dict[str, Any]]
 
 OPTIMIZERS: dict[str, Callable[[Groups, "OptimSettings"], optim.Optimizer]] = {
-    "adam": lambda groups, settings: optim.Adam(groups, fused=_FUSED),
-    "adamW": lambda groups, settings: optim.AdamW(groups, fused=_FUSED),
+    "adam": lambda groups, settings: optim.Adam(groups, fused=True),
+    "adamW": lambda groups, settings: optim.AdamW(groups, fused=True),
     "sgd": lambda groups, settings: optim.SGD(groups, momentum=settings.momentum),
     "adagrad": lambda groups, settings: optim.Adagrad(groups),
 }

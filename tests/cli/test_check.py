@@ -9,7 +9,7 @@ from graphgps_dgtat.data.generated import demo
 from graphgps_dgtat.graphgym.loaders import datasets
 from graphgps_dgtat.runner import pipeline
 from graphgps_dgtat.runner.config import load_config
-from graphgps_dgtat.runner.rehearsal import rehearse
+from graphgps_dgtat.runner.dry_run import dry_run
 
 ZINC = "configs/gps/zinc.yaml"
 DEMO = "configs/dgtat/demo.yaml"
@@ -79,9 +79,9 @@ def test_training_refuses_the_same_before_it_loads_data(capsys, monkeypatch, set
     assert capsys.readouterr().err.strip() == line.replace(f"{ZINC}:", "error:")
 
 
-def test_a_rehearsal_leaves_the_generators_alone():
+def test_a_dry_run_leaves_the_generators_alone():
     before = torch.get_rng_state()
-    rehearse(load_config(DEMO, ["model.type", "dgtat_gcn"]), demo())
+    dry_run(load_config(DEMO, ["model.type", "dgtat_gcn"]), demo())
     assert torch.equal(torch.get_rng_state(), before)
 
 

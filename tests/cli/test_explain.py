@@ -219,10 +219,10 @@ def test_a_collection_is_asked_by_its_own_ids(level, tmp_path, capsys):
     _, found, table = explained(run, tmp_path, "--graph", "mol/7", "--node", "o")
     assert (found["graph"], found["node"], found["nodes"]) == ("mol/7", "o", 4)
     assert set(table[table.kind == "neighbour"].sender) == {"h"}
-    output = predict(open_run(run)).output[7 if level == "graph" else 7 * 4 + 2].item()
+    output = predict(open_run(run)).output[7 if level == "graph" else 2 * 10 + 7].item()
     assert found["prediction"] == pytest.approx({"label": 7003.5, "prediction": output}, rel=1e-4)
     saved = open_run(run)
-    in_memory = explain(saved, "2", "7", dataset=saved.dataset())  # is asked by position
+    in_memory = explain(saved, "o", "mol/7", dataset=saved.dataset())
     assert in_memory.prediction == found["prediction"]
     assert explain(saved).graph == graphs[saved.split(saved.dataset()).test.min()]
     capsys.readouterr()
@@ -267,7 +267,8 @@ def test_a_killed_run_is_explained_into_its_own_folder(run, tmp_path):
     (folder / "test/stats.json").unlink()
     with (folder / "val/stats.json").open("a") as file:
         file.write('{"epoch": 2, "lo')
-    assert main(["explain", str(folder), "--node", MARKUP]) == 0
+    assert main(["explain", str(folder), "--node", MARKUP]) == 1
+    assert main(["explain", str(folder), "--node", MARKUP, "--unfinished"]) == 0
     found = json.loads((folder / "explanation-title-script-alert-x-script-amp.json").read_text())
     assert {name: len(curve) for name, curve in found["curves"]["loss"].items()} == {
         "train": 2,

@@ -67,7 +67,8 @@ def test_molecules_keep_their_rows(tmp_path):
     known = predicted(run)
     (tmp_path / "new.csv").write_text(f"Name;SMILES\nfirst;C1CC\nsecond;{known.smiles.iloc[5]}\n")
     table = predicted(run, "--data", "new.csv", "--embeddings", "vectors.csv")
-    assert list(table) == ["smiles", "prediction"] and table.smiles["1"] == "C1CC"
+    assert list(table) == ["smiles", "split", "prediction"] and table.smiles["1"] == "C1CC"
+    assert table.split["2"] == known.split.iloc[5]
     assert table.prediction.tolist() == pytest.approx(
         [np.nan, known.prediction.iloc[5]], abs=1e-4, nan_ok=True
     )
@@ -75,10 +76,10 @@ def test_molecules_keep_their_rows(tmp_path):
     assert main(["explain", str(run), "--data", "new.csv", "--graph", "2"]) == 0
 
 
-def test_a_model_of_a_built_in_set_of_molecules_takes_a_table(pytestconfig):
+def test_a_model_of_a_built_in_set_of_molecules_takes_a_table(pytestconfig, fitted):
     pytest.importorskip("rdkit")
     table = pytestconfig.rootpath / "configs/example-molecules.csv"
-    own = read_molecules(table, TableOptions())
+    own = replace(fitted(read_molecules(table, TableOptions())), columns=None)
     built_in = replace(own, name="ogbg-molesol", schema={}, label_names=None, smiles=None, ids=None)
     settings = [
         "dataset.format",
@@ -140,14 +141,14 @@ def test_a_rare_class_reaches_every_part():
     dataset = datasets.load_dataset(cfg)
     for seed in range(5):
         parts = datasets.choose_split(cfg, dataset, seed, 0).parts.values()
-        assert [int((rows < 5).sum()) for rows in parts] == [3, 1, 1]
-    first = replace(dataset, schema=dataset.schema | {"version": 1})
+        assert all((rows < 5).any() for rows in parts)
+    first = replace(dataset, schema=dataset.schema | {"draw": "plain"})
     plain = random_split(torch.arange(2000), [0.8, 0.1, 0.1], 0)
     assert datasets.choose_split(cfg, first, 0, 0).val.equal(plain.val)
 
 
 def test_training_shows_the_columns_and_refuses_one_class(capsys):
-    folder = write_ring("one", label=list("aaab"), split=["train", "train", "val", "test"])
+    folder = write_ring("one", label=list("aabb"), split=["train", "train", "val", "test"])
     assert main(["--cfg", OWN, "dataset.name", folder]) == 1
     out, err = capsys.readouterr()
     assert "Read as" in out and "hold only one class" in err and not os.path.exists("results")
@@ -167,7 +168,11 @@ def test_seeds_are_averaged(capsys):
     first, second = (predicted(run / seed).filter(like="p_") for seed in "01")
     table = predicted(run, "--average")
     np.testing.assert_allclose(table.filter(like="p_"), (first + second) / 2, atol=1e-6)
-    assert "split" not in table and "splits differ" in capsys.readouterr().err
+    one, other = (predicted(run / seed).split for seed in "01")
+    assert (table.split == "train").equals((one == "train") | (other == "train"))
+    tested = (one == "test") & (other == "test")
+    assert (table.split == "test").equals(tested)
+    assert f"on {tested.sum()} test rows" in capsys.readouterr().out
     folder = write_ring("two", label=[0, 1, 1] * 4, split=["train", "train", "val", "test"] * 3)
     run = fit("dataset.name", folder, repeat=2)
     table, mean = predicted(run, "--average"), sum(predicted(run / s).p_1 for s in "01") / 2

@@ -82,15 +82,15 @@ def test_a_new_graph_with_the_same_columns(example, tmp_path, pytestconfig, caps
     nodes = pd.read_csv(source / "nodes.csv").drop(columns="label").assign(split="test")
     nodes.iloc[:, ::-1].to_csv(new / "nodes.csv", index=False, sep=";", decimal=",")
     predicted(example, tmp_path / "unlabelled.csv", "--data", new)
-    assert "train with dgtat.stack.labels false" in capsys.readouterr().err
+    assert not capsys.readouterr().err
     run = fit(tmp_path, "dgtat.stack.labels", False)
     table = predicted(run, tmp_path / "new.csv", "--data", new)
-    assert table.equals(predicted(run, tmp_path / "old.csv").drop(columns=["split", "label"]))
+    assert table.equals(predicted(run, tmp_path / "old.csv").drop(columns="label"))
 
 
-def test_the_training_graph_with_another_split_counts_as_new(example, tmp_path):
+def test_the_training_graph_with_other_split_settings_keeps_the_runs_split(example, tmp_path):
     table = predicted(example, tmp_path / "out.csv", "dataset.split", "[0.4, 0.3, 0.3]")
-    assert "split" not in table and "label" in table
+    assert table.equals(predicted(example, tmp_path / "as-saved.csv"))
 
 
 def test_ids_stay_text_in_a_spreadsheet(example, tmp_path):

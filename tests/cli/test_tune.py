@@ -9,13 +9,12 @@ from filelock import FileLock
 
 from graphgps_dgtat.cli import workers
 from graphgps_dgtat.cli.main import main
-from graphgps_dgtat.experiments import study, unrecorded
+from graphgps_dgtat.experiments import study
 from graphgps_dgtat.experiments.space import read_search
-from graphgps_dgtat.experiments.unrecorded import Validation
 from graphgps_dgtat.graphgym.loaders import datasets
-from graphgps_dgtat.runner import alternatives
+from graphgps_dgtat.runner import trials as runner_trials
 from graphgps_dgtat.runner.config import load_config
-from graphgps_dgtat.runner.training import choose_device
+from graphgps_dgtat.runner.machine import choose_device
 from graphgps_dgtat.training.interrupts import Interrupted
 
 pytest.importorskip("optuna")
@@ -42,9 +41,9 @@ def tried(monkeypatch):
     """The learning rates of the trials, which here train nothing and score their own rate."""
     rates = []
 
-    def validate(cfg, runs):
+    def validate(cfg, runs, folder):
         rates.append(cfg.optim.base_lr)
-        return Validation(cfg.optim.base_lr, 1.0)
+        return cfg.optim.base_lr, 1.0
 
     monkeypatch.setattr(study, "validate", validate)
     return rates
@@ -73,21 +72,21 @@ def test_the_best_of_a_grid_becomes_a_short_config_and_failures_are_counted():
 
 
 def test_the_test_part_never_reaches_a_trial(monkeypatch):
-    cfg, load, fit, parts = load_config("mlp.yaml"), datasets.load_dataset, alternatives.fit, []
+    cfg, load, fit, parts = load_config("mlp.yaml"), datasets.load_dataset, runner_trials.fit, []
 
-    def spy(model, sources, settings, seed):
+    def spy(model, sources, settings, **options):
         parts.append(set(sources))
-        return fit(model, sources, settings, seed=seed)
+        return fit(model, sources, settings, **options)
 
     def score_with_wrong_labels_in(part):
         dataset = load(cfg)
         y, rows = dataset.graphs[0].y, getattr(dataset.splits[0], part)
         y[rows] = (y[rows] + 1) % 4
         monkeypatch.setattr(datasets, "load_dataset", lambda cfg: dataset)
-        return unrecorded.validate(cfg, 1)
+        return study.validate(cfg, 1, Path(part))
 
-    monkeypatch.setattr(alternatives, "fit", spy)
-    plain = unrecorded.validate(cfg, 1)
+    monkeypatch.setattr(runner_trials, "fit", spy)
+    plain = study.validate(cfg, 1, Path("plain"))
     assert score_with_wrong_labels_in("test") == plain != score_with_wrong_labels_in("val")
     assert parts == [{"train", "val"}] * 3
 
@@ -96,10 +95,10 @@ def test_an_interrupted_search_ends_as_an_unbroken_one(tried, monkeypatch, capsy
     assert tune("out_dir", "unbroken", out="unbroken.yaml") == 0
     unbroken, validate = tried.copy(), study.validate
 
-    def stop_in_the_third(cfg, runs):
+    def stop_in_the_third(cfg, runs, folder):
         if len(tried) == 6:
             raise Interrupted("Stopped.", signal.SIGINT)
-        return validate(cfg, runs)
+        return validate(cfg, runs, folder)
 
     with monkeypatch.context() as patch:
         patch.setattr(study, "validate", stop_in_the_third)
@@ -147,10 +146,10 @@ class Killed(BaseException):
 def test_a_trial_that_lacks_memory_fails_and_the_search_goes_on(
     monkeypatch, error, restarts, problem
 ):
-    def validate(cfg, runs):
+    def validate(cfg, runs, folder):
         if cfg.gt.layers == 2:
             raise error
-        return Validation(0.5, 1.0)
+        return 0.5, 1.0
 
     monkeypatch.setattr(study, "validate", validate)
     Path("space.yaml").write_text("trials: 3\ngroups: {all: {choose: {gt.layers: [1, 2, 3]}}}")

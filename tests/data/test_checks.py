@@ -91,4 +91,9 @@ def test_no_graphs_at_all():
 def test_bad_splits(parts, message):
     check_split(split([0], [1], []), 3)
     with pytest.raises(InputError, match=message):
-        check_dataset(replace(collection([graph()] * 3), splits=[split(*parts)]))
+        check_split(split(*parts), 3)
+
+
+def test_a_data_sets_own_split_is_checked():
+    with pytest.raises(InputError, match="both its training and its test part"):
+        check_dataset(replace(collection([graph()] * 3), splits=[split([0], [], [0])]))

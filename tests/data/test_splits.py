@@ -96,10 +96,20 @@ def test_a_stratified_split_shares_out_even_a_rare_class(shares):
     classes = torch.tensor([0] * 1500 + [1] * 494 + [2] * 5 + [3])
     rows = torch.arange(2000) + 7
     for seed in range(5):
-        split, plain = (splits.random_split(rows, shares, seed, by) for by in (classes, None))
+        split = splits.stratified_split(rows, shares, seed, classes, blind=False)
+        plain = splits.random_split(rows, shares, seed)
         assert torch.cat(list(split.parts.values())).sort().values.equal(rows)
         for name, part in split.parts.items():
             counts = classes[part - 7].bincount(minlength=4)
             assert len(part) == len(plain.parts[name])
             assert (counts - classes.bincount() * len(part) / 2000).abs().max() < 2
             assert (counts[2] > 0, counts[3]) == (len(part) > 0, name == "train")
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_blind_split_still_has_a_rare_class_in_every_part(seed):
+    classes = torch.tensor([0] * 96 + [1] * 4)
+    split = splits.stratified_split(torch.arange(100), [0.6, 0.2, 0.2], seed, classes, blind=True)
+    assert [(len(part), bool(classes[part].any())) for part in split.parts.values()] == [
+        *((60, True), (20, True), (20, True))
+    ]

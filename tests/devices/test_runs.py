@@ -32,7 +32,7 @@ def configured(name, *overrides):
 
 def trainer_of(cfg):
     pipeline.activate(cfg)
-    dataset = datasets.stand_in(cfg)
+    dataset = datasets.synthetic(cfg)
     return Trainer(cfg, dataset, dataset.splits[0])
 
 

@@ -1,8 +1,8 @@
-"""What release 0.1.0 stored still opens.
+"""What each release stored still opens.
 
-The folder ``0.1.0`` holds runs that it trained on two small sets of tables, its encoding cache, and
-in ``expected`` the output of its ``predict``. ``runs/unfinished`` was interrupted after two of six
-epochs; its expected output is that of an uninterrupted run. Never write these files again.
+A release's folder holds runs that it trained on small sets of tables, and in ``expected`` the
+output of its ``predict``. ``runs/unfinished`` was interrupted after two of six epochs; its expected
+output is that of an uninterrupted run. Never write these files again.
 """
 
 import csv
@@ -12,20 +12,23 @@ from pathlib import Path
 import pytest
 import torch
 
+from graphgps_dgtat import migrations
 from graphgps_dgtat.cli.main import main
-from graphgps_dgtat.data.cache import encode
-from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
 from graphgps_dgtat.results.records import read_records
-from graphgps_dgtat.runner.saved import open_run
+from graphgps_dgtat.runner.config import load_config
+from graphgps_dgtat.training.checkpoints import read_checkpoint
 
-FINISHED = ("full", "minibatch", "mixed", "graphs")
+HERE = Path(__file__).parent
+RELEASES = sorted(path.name for path in HERE.glob("0.*"))
+FINISHED = sorted(
+    (path.parts[-5], path.parts[-3]) for path in HERE.glob("0.*/runs/*/*/record.json")
+)
 
 
 @pytest.fixture(autouse=True)
-def stored(tmp_path, monkeypatch):
-    shutil.copytree(Path(__file__).with_name("0.1.0"), tmp_path, dirs_exist_ok=True)
+def stored(release, tmp_path, monkeypatch):
+    shutil.copytree(HERE / release, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("DGTAT_CACHE", str(tmp_path / "cache"))
 
 
 def cells(path):
@@ -44,34 +47,41 @@ def assert_predicts_as_then(name, tolerance):
     assert cells("now.csv") == pytest.approx(cells(f"expected/{name}.csv"), abs=tolerance)
 
 
-@pytest.mark.parametrize("name", FINISHED)
-def test_a_run_predicts_the_same_and_explains(name, capsys):
-    assert_predicts_as_then(name, 1e-4)
-    log = capsys.readouterr().out
-    assert "read from the cache" in log
-    assert "computing" not in log
+@pytest.mark.parametrize(("release", "name"), FINISHED)
+def test_a_run_predicts_the_same_and_explains(name):
+    # Some of the rings have repeated eigenvalues, whose basis depends on the processor.
+    assert_predicts_as_then(name, 1e-2 if name == "graphs" else 1e-4)
     assert main(["explain", f"runs/{name}", "--out", "page.html"]) == 0
     assert "neighbour" in Path("page.html").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("name", FINISHED)
-def test_a_run_predicts_the_same_from_new_encodings(name):
-    shutil.rmtree("cache")
-    # Some of the rings have repeated eigenvalues, whose basis depends on the processor.
-    assert_predicts_as_then(name, 1e-2 if name == "graphs" else 1e-4)
+@pytest.mark.parametrize(("release", "name"), FINISHED)
+def test_a_migration_leaves_todays_form_alone(name):
+    schema = read_checkpoint(Path(f"runs/{name}/0/ckpt/best.ckpt"))["data"]["schema"]
+    assert migrations.schema(schema) == schema
+    cfg = load_config(f"runs/{name}/config.yaml")
+    assert cfg.dgtat.table.one_way == (name == "directed")
+    assert cfg.dgtat.ties == ("together" if name == "own" else "id")
 
 
-def test_a_cached_entry_gets_the_fields_that_came_later(monkeypatch):
-    monkeypatch.setattr(AddDGTATEncodings, "compute", None)
-    dataset = open_run("runs/graphs").dataset()
-    encoding = AddDGTATEncodings(3, eigenvectors=3, walk_length=3, hops=3, candidates=0)
-    graphs = encode(dataset, [encoding]).graphs
-    assert [g.dgtat_id.tolist() for g in graphs] == [[*range(g.num_nodes)] for g in graphs]
+@pytest.mark.parametrize("release", ["0.2.0"])
+def test_a_run_knows_its_rows_in_a_changed_copy_of_its_data(capsys):
+    shutil.copytree("shop", "later")
+    header, *rows = Path("shop/nodes.csv").read_text().splitlines()
+    Path("later/nodes.csv").write_text("\n".join([header, *sorted(rows), "s99,new,80,1,north"]))
+    assert main(["predict", "runs/own", "--data", "later", "--out", "now.csv"]) == 0
+
+    def parts(path):
+        return {row["id"]: row["split"] for row in csv.DictReader(Path(path).read_text().split())}
+
+    assert parts("now.csv") == parts("expected/own.csv") | {"s99": ""}
+    assert "on 9 test rows" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize("release", RELEASES)
 @pytest.mark.parametrize("config", ["unfinished.yaml", "runs/unfinished/config.yaml"])
 def test_an_unfinished_run_resumes_in_its_own_folder(config):
-    stats = Path("runs/unfinished/1/train/stats.json")
+    (stats,) = Path("runs/unfinished").glob("*/train/stats.json")
     before = stats.read_text().splitlines()
     assert main(["--cfg", config, "out_dir", "runs"]) == 0
     after = stats.read_text().splitlines()
@@ -82,13 +92,21 @@ def test_an_unfinished_run_resumes_in_its_own_folder(config):
     assert_predicts_as_then("unfinished", 1e-3)
 
 
+@pytest.mark.parametrize("release", RELEASES)
 def test_other_settings_leave_the_unfinished_run_alone():
     assert main(["--cfg", "unfinished.yaml", "out_dir", "runs", "optim.base_lr", "0.01"]) == 0
     assert read_records(Path("runs/unfinished-2"))[0]["epochs"] == 6
-    assert not Path("runs/unfinished/1/record.json").exists()
+    assert not list(Path("runs/unfinished").glob("*/record.json"))
 
 
-def test_runs_compare(capsys):
-    assert main(["compare", "runs/full", "runs/minibatch", "runs/mixed", "--format", "csv"]) == 0
+@pytest.mark.parametrize(
+    ("release", "names"), [("0.1.0", "full minibatch mixed"), ("0.2.0", "own directed gnn")]
+)
+def test_runs_compare(names, capsys):
+    folders = [Path("runs", name) for name in names.split()]
+    assert main(["compare", *map(str, folders), "--format", "csv"]) == 0
     table = capsys.readouterr().out
-    assert all(text in table for text in ("minibatch", "0.625", "0.25"))
+    for record in (read_records(folder)[0] for folder in folders):
+        assert (
+            record["name"] in table and f"{record['scores']['test']['accuracy']:.2f}"[:3] in table
+        )

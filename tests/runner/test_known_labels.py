@@ -11,7 +11,7 @@ from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.encodings.profile import AddStructureProfile
 from graphgps_dgtat.runner import pipeline
 from graphgps_dgtat.runner.config import load_config
-from graphgps_dgtat.runner.explain.attention import explain
+from graphgps_dgtat.runner.explain import explain
 from graphgps_dgtat.runner.predict import predict
 from graphgps_dgtat.runner.saved import open_run
 from graphgps_dgtat.runner.training import make_sources

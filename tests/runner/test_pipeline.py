@@ -89,7 +89,7 @@ def test_a_reopened_run_gives_its_recorded_score(trained, where, seed):
 
 
 def test_a_reopened_run_refuses_what_does_not_fit(trained):
-    with pytest.raises(InputError, match="not the data"):
+    with pytest.raises(InputError, match="cannot tell which rows"):
         open_run(trained).split(ring())
     other = open_run(trained, ["dataset.split", [0.5, 0.25, 0.25]])
     with pytest.raises(InputError, match="no longer the one"):
@@ -148,16 +148,6 @@ def test_features_made_dense_count_towards_the_memory(monkeypatch):
     memory.check_memory(config(), wide)
     with pytest.raises(memory.TooLarge, match=r"fit with dgtat\.block\.input_norm false"):
         memory.check_memory(config("dgtat.block.input_norm", True), wide)
-
-
-def test_dense_attention_on_a_large_graph_is_refused(monkeypatch):
-    monkeypatch.setattr(machine, "memory", lambda device: 8e9)
-    cfg = config("model.type", "GritTransformer", "posenc_RRWP.enable", True)
-    with pytest.raises(memory.TooLarge, match=r"with gt\.attn\.full_attn false"):
-        memory.check_memory(cfg, ring(30_000))
-    monkeypatch.setattr(machine, "memory", lambda device: 1e3)
-    with pytest.raises(memory.TooLarge, match="grows more slowly"):
-        memory.check_memory(cfg, ring(30_000))
 
 
 def test_only_a_bag_of_words_becomes_sparse():

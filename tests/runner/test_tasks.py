@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 import torch
-from graphgps_dgtat.graphgym.config import load_config
 from torch_geometric.data import Data
 
 from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym.loaders.datasets import stand_in
+from graphgps_dgtat.graphgym.loaders.datasets import synthetic
 from graphgps_dgtat.results.records import read_records
 from graphgps_dgtat.runner import pipeline
+from graphgps_dgtat.runner.config import load_config
 from graphgps_dgtat.runner.predict import predict
 from graphgps_dgtat.runner.saved import open_run
 
@@ -27,7 +27,7 @@ CONTACT = (
 
 def test_dgtat_predicts_links_and_a_table_of_them_is_refused(tmp_path):
     cfg = config(tmp_path, f"{CONTACT} metric_best mrr_filt")
-    folder = pipeline.train(cfg, dataset := stand_in(cfg), name="links")
+    folder = pipeline.train(cfg, dataset := synthetic(cfg), name="links")
     (record,) = read_records(folder)
     test = record["scores"]["test"]
     assert record["metric"] == "mrr_filt"
@@ -40,7 +40,7 @@ def test_dgtat_predicts_links_and_a_table_of_them_is_refused(tmp_path):
 def test_what_does_not_fit_links_is_refused_by_key(tmp_path, wrong):
     with pytest.raises(InputError, match=wrong.split()[0]):
         cfg = config(tmp_path, f"{CONTACT} {wrong}")
-        pipeline.train(cfg, stand_in(cfg), name="links")
+        pipeline.train(cfg, synthetic(cfg), name="links")
 
 
 def test_pcqm4mv2_inference_scores_one_part_and_writes_the_other_two(tmp_path):
@@ -48,7 +48,7 @@ def test_pcqm4mv2_inference_scores_one_part_and_writes_the_other_two(tmp_path):
     with pytest.raises(InputError, match=r"both train\.mode and dataset\.name"):
         config(tmp_path, data)
     cfg = config(tmp_path, f"{data} train.mode PCQM4Mv2-inference model.type dgtat_mlp")
-    dataset = stand_in(cfg)
+    dataset = synthetic(cfg)
     for graph in dataset.graphs[4:]:
         graph.y.fill_(torch.nan)
     folder = pipeline.train(cfg, dataset, name="lsc")
@@ -76,7 +76,7 @@ def test_pcqm4mv2_inference_scores_one_part_and_writes_the_other_two(tmp_path):
 def test_graphgps_heads_are_trained_and_scored(tmp_path, keys, scores):
     model = "model.type GPSModel gt.layer_type GINE+Transformer gt.layers 1 gt.dim_hidden 16"
     cfg = config(tmp_path, f"{keys} {model} train.eval_smoothing_metrics True")
-    (record,) = read_records(pipeline.train(cfg, stand_in(cfg), name="gps"))
+    (record,) = read_records(pipeline.train(cfg, synthetic(cfg), name="gps"))
     assert all(record["scores"]["test"][name] >= 0 for name in {*scores, "dirichlet", "mad"})
 
 

@@ -15,10 +15,11 @@ import torch
 from torch import nn
 
 from graphgps_dgtat.data.generated import demo
+from graphgps_dgtat.data.preprocess import normalize_features
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.results.records import read_records
-from graphgps_dgtat.runner import training
-from graphgps_dgtat.runner.config import dump_config, read_config
+from graphgps_dgtat.runner import pipeline, training
+from graphgps_dgtat.runner.config import check_training, read_config
 from graphgps_dgtat.training.checkpoints import load_weights
 from graphgps_dgtat.training.evaluation import evaluate
 
@@ -35,15 +36,21 @@ class Linear(nn.Linear):
 
 
 def config(*overrides):
-    return read_config(None, ["optim.max_epoch", 3, "optim.scheduler", "none", *overrides])
-
-
-def train(out_dir, *overrides, repeat=1, build=Linear, split=SPLIT, fingerprint="f"):
-    cfg = config("out_dir", out_dir, *overrides)
-    runs = [training.Run(str(seed), seed, split) for seed in range(repeat)]
-    return training.train_runs(
-        cfg, DATA, runs, build, name="x", config_text=dump_config(cfg), fingerprint=fingerprint
+    return read_config(
+        None,
+        ["optim.max_epoch", 3, "optim.scheduler", "none", "model.type", "dgtat_gcn", *overrides],
     )
+
+
+def train(out_dir, *overrides, repeat=1, build=Linear, split=SPLIT, data=DATA):
+    cfg, data = config("out_dir", out_dir, *overrides), replace(data, splits=[split, split])
+
+    def new_model(cfg, dataset, run, device):
+        torch.manual_seed(run.seed)
+        return build()
+
+    with mock.patch.object(pipeline, "new_model", new_model):
+        return pipeline.train(cfg, data, name="x", repeat=repeat)
 
 
 def lines(path):
@@ -102,9 +109,9 @@ def test_other_settings_data_or_splits_are_never_mixed_in(tmp_path):
     train(tmp_path)
     folders = [
         train(tmp_path, *resume, "optim.base_lr", 0.5),
-        train(tmp_path, *resume, fingerprint="g"),
+        train(tmp_path, *resume, data=normalize_features(DATA)),
         train(tmp_path, *resume, split=replace(SPLIT, val=SPLIT.test, test=SPLIT.val)),
-        train(tmp_path, *resume, "run_multiple_splits", [0, 1], repeat=2),
+        train(tmp_path, *resume, "run_multiple_splits", [0, 1]),
         train(tmp_path, *resume, build=builds(0)),
     ]
     assert [folder.name for folder in folders] == ["x-2", "x-3", "x-4", "x-5", "x"]
@@ -147,16 +154,12 @@ def test_what_several_processes_cannot_share_is_refused(monkeypatch):
     with pytest.raises(InputError, match="without torchrun"):
         training.check_task(config(), DATA)
     with pytest.raises(InputError, match="batch_size 1 cannot be shared"):
-        training.check(config("train.batch_size", 1))
+        check_training(config("train.batch_size", 1))
 
 
-def test_a_missing_gpu_gives_the_cpu_and_a_warning(monkeypatch, caplog):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert training.choose_device(config()).type == "cpu" and not caplog.records
-    assert training.choose_device(config("accelerator", "cuda:0")).type == "cpu"
-    assert "no GPU" in caplog.text
+def test_an_unknown_accelerator_is_refused():
     with pytest.raises(InputError, match="not tpu"):
-        training.check(config("accelerator", "tpu"))
+        check_training(config("accelerator", "tpu"))
 
 
 def test_missing_trackers_warn_once(tmp_path, monkeypatch, caplog):

@@ -51,7 +51,7 @@ class Benchmark:
     draw_split: Callable[[Tensor, int], Split] | None = None
     form: Form = field(default_factory=Form)
 
-    def stand_in(self) -> Dataset:
+    def synthetic(self) -> Dataset:
         """A few small random graphs of this data set's form, with one split. No file is read."""
         random = torch.Generator().manual_seed(0)
         sizes = range(12, 20) if self.collection else [64]

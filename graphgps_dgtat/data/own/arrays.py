@@ -1,6 +1,6 @@
 """What NPZ files and PyG objects have in common: labels and masks that come as arrays."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -34,6 +34,12 @@ def check_edges(source: str, edges: np.ndarray, nodes: int) -> None:
             f"{source}: edge {edge} mentions node {edges[end, edge]}, but there are {nodes:,} "
             "nodes, numbered from 0."
         )
+
+
+def always_tested(splits: Sequence[Split], rows: int) -> np.ndarray:
+    """True for the rows that are in the test part of every one of ``splits``."""
+    tested = [np.isin(np.arange(rows), split.test) for split in splits]
+    return np.logical_and.reduce(tested) if tested else np.zeros(rows, dtype=bool)
 
 
 def mask_splits(

@@ -1,39 +1,56 @@
-"""The last steps that all readers share: clean edges, given splits, and the log."""
+"""What all readers share: the schema, and the data set whose columns wait for a split.
 
+A schema is plain JSON that is stored with a model, and says how files become its inputs: the
+``RULES`` of reading, the ``labels``, and the fitted steps of each table's columns.
+"""
+
+import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch_geometric.data import Data
-from torch_geometric.utils import coalesce
 
-from graphgps_dgtat.data.dataset import Dataset, Level, Split
+from graphgps_dgtat.data.dataset import Columns, Dataset, Level, Split
+from graphgps_dgtat.data.own.features import Features
+from graphgps_dgtat.data.own.giveaways import giveaways
+from graphgps_dgtat.data.own.labels import Labels
+from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.data.own.table import fold, listing
-from graphgps_dgtat.data.splits import labelled_rows, labels
+from graphgps_dgtat.data.splits import labelled_rows
 from graphgps_dgtat.errors import InputError
 
 log = logging.getLogger(__name__)
 
-#: Version 2 added the notation of numbers, labels as written, and the targets' offset.
-SCHEMA_VERSION = 2
+Schema = dict[str, Any]
+
 MOLECULES = "a table of SMILES"
+RULES: Schema = {
+    "version": 3,
+    # Nodes by id and atoms by canonical rank; or "file".
+    "order": "canonical",
+    # Whether an atom says R or S; or OGB's "tag", which follows the order of its neighbours.
+    "chirality": "cip",
+    # A drawn split's test part ignores the labels; or all parts are "stratified", or "plain".
+    "draw": "blind",
+    # Molecules that bring no split get one by scaffold, whatever their stereochemistry.
+    "scaffold_by_default": True,
+    "scaffold_stereo": False,
+    "drop_wild_targets": True,
+}
 
 
-def check_schema(schema: dict[str, Any], reader: str) -> None:
-    """Refuse what another reader, or another version of this one, learned."""
-    if schema.get("version") not in range(1, SCHEMA_VERSION + 1):
-        raise InputError(
-            f"The saved columns are in format {schema.get('version')}, and this version reads "
-            f"formats up to {SCHEMA_VERSION}. Train again, or use the version that saved them."
-        )
-    if schema["reader"] != reader:
-        raise InputError(f"The model was trained on {schema['reader']} and cannot take {reader}.")
+def begin_schema(reader: str, stored: Schema | None) -> Schema:
+    """A trained model's schema, unless another reader made it; or else a new one."""
+    if stored and stored["reader"] != reader:
+        raise InputError(f"The model was trained on {stored['reader']} and cannot take {reader}.")
+    return dict(stored or {**RULES, "reader": reader})
 
 
-def benchmark_schema(task: str, outputs: int, columns: Sequence[str]) -> dict[str, Any]:
+def benchmark_schema(task: str, outputs: int, columns: Sequence[str]) -> Schema:
     """What reads a table of SMILES for a model that was trained on a built-in set of molecules.
 
     Args:
@@ -45,50 +62,21 @@ def benchmark_schema(task: str, outputs: int, columns: Sequence[str]) -> dict[st
         raise InputError(f"dgtat.table.label names {len(columns)} columns; the model has {count}.")
     usual = ["label"] if count == 1 else [f"label_{at}" for at in range(count)]
     columns = [fold(name) for name in columns] or usual
-    labels: dict[str, Any] = {"task": task, "columns": columns, "names": columns}
+    labels: Schema = {"task": task, "columns": columns, "names": columns}
     if of_classes:
         names = [str(at) for at in range(max(2, outputs))]
         labels |= {"names": names, "exact": False, "numeric": True, "unlabelled": []}
-    return {"version": SCHEMA_VERSION, "reader": MOLECULES, "graphs": [], "labels": labels}
+    return RULES | {"reader": MOLECULES, "chirality": "tag", "graphs": [], "labels": labels}
 
 
-def target_offset(schema: dict[str, Any]) -> Tensor:
+def target_offset(schema: Schema) -> Tensor:
     """What was taken off the targets before they were cut to 32 bits; mostly 0."""
     return torch.tensor(schema.get("labels", {}).get("offset", 0), dtype=torch.float64)
 
 
-def in_users_units(values: Tensor, schema: dict[str, Any]) -> Tensor:
+def in_users_units(values: Tensor, schema: Schema) -> Tensor:
     """Targets or outputs with their offset put back, in 64 bits if they have one."""
     return values + offset if (offset := target_offset(schema)).any() else values
-
-
-def make_graph(x: np.ndarray, edges: np.ndarray, edge_x: np.ndarray, directed: bool) -> Data:
-    """Join node features ``[N, F]``, edges ``[2, E]`` and their features ``[E, G]``.
-
-    Repeated edges become one, with the mean of their features. Unless ``directed``, each edge
-    runs both ways and self-loops go. Edges come sorted by target. With F = 0, ``x`` is ones.
-    """
-    index, features = torch.from_numpy(edges), torch.from_numpy(edge_x)
-    loops = 0
-    if not directed:
-        proper = index[0] != index[1]
-        loops = len(proper) - int(proper.sum())
-        index, features = index[:, proper], features[proper]
-        index, features = torch.cat([index, index.flip(0)], 1), features.repeat(2, 1)
-    index, edge_attr = coalesce(
-        index, features if features.size(1) else None, len(x), reduce="mean", sort_by_row=False
-    )
-    kept = index.size(1) // (1 if directed else 2)
-    log.info(
-        "%s edges read, %s %s edges kept (%s repeats merged, %s self-loops dropped)",
-        f"{edges.shape[1]:,}",
-        f"{kept:,}",
-        "directed" if directed else "undirected",
-        f"{edges.shape[1] - loops - kept:,}",
-        f"{loops:,}",
-    )
-    nodes = torch.from_numpy(x) if x.shape[1] else torch.ones(len(x), 1)
-    return Data(x=nodes, edge_index=index, edge_attr=edge_attr, num_nodes=len(x))
 
 
 def given_split(masks: Sequence[np.ndarray], origin: str = "given") -> Split:
@@ -97,43 +85,69 @@ def given_split(masks: Sequence[np.ndarray], origin: str = "given") -> Split:
     return Split(train, val, test, origin)
 
 
+def fit_features(
+    features: Features,
+    order: np.ndarray,
+    train: np.ndarray,
+    options: TableOptions,
+    labels: Labels | None = None,
+) -> list[dict[str, Any]]:
+    """The steps of a table whose rows ``order[train]`` train.
+
+    Args:
+        labels: if they are in this table, whose other columns may then give them away.
+    """
+    steps = features.fit(order[train], options.standardize)
+    if labels is None or options.features:
+        return steps
+    found = giveaways(features, order, labels.as_numbers(), train, labels.recipe["columns"])
+    return [
+        {"name": step["name"], "left_out": "gives the label away"}
+        if step["name"] in found
+        else step
+        for step in steps
+    ]
+
+
+def digest_of(arrays: Iterable[np.ndarray]) -> str:
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()
+
+
 def make_dataset(
     name: str,
     graphs: Sequence[Data],
     level: Level,
-    splits: Sequence[Split],
-    schema: dict[str, Any],
-    ids: Sequence[str] | None = None,
+    labels: Labels,
+    schema: Schema,
+    columns: Columns,
+    **fields: Any,
 ) -> Dataset:
-    """The data set whose task is in ``schema["labels"]``."""
-    task, names = schema["labels"]["task"], schema["labels"]["names"]
+    """A data set that needs a fit, unless ``schema`` is a trained model's.
+
+    Args:
+        graphs: with their edges and labels.
+        fields: further ones of ``Dataset``.
+    """
+    task, names = labels.recipe["task"], labels.recipe["names"]
     dataset = Dataset(
-        name=name,
-        graphs=graphs,
-        level=level,
-        task=task,
+        name,
+        graphs,
+        level,
+        task,
         outputs=1 if task == "binary" else len(names),
-        splits=splits,
-        ids=ids,
         label_names=names,
-        schema={"version": SCHEMA_VERSION, "level": level, **schema},
+        unseen_classes=labels.unseen,
+        schema={"level": level, "labels": labels.recipe, **schema},
+        columns=columns,
+        needs_fit=True,
+        **fields,
     )
-    if task == "regression" and "target_scale" not in schema:
-        dataset.schema["target_scale"] = _target_scale(dataset)
     rows = f"{graphs[0].num_nodes:,} nodes" if dataset.transductive else f"{len(graphs):,} graphs"
     known = f"{len(labelled_rows(dataset)):,}"
     log.info(
         "%s: %s, %s with labels; %s-level %s: %s", name, rows, known, level, task, listing(names)
     )
-    return dataset
-
-
-def _target_scale(dataset: Dataset) -> dict[str, list[float]]:
-    """The targets' means and deviations; over the training rows, if the data brings a split."""
-    y = labels(dataset)
-    if dataset.splits and len(train := dataset.splits[0].train):
-        graphs = (dataset.graphs[at].y for at in train.tolist())
-        y = y[train] if dataset.transductive else torch.cat(list(graphs))
-    mean = y.double().nanmean(dim=0).nan_to_num()
-    deviation = (y - mean).square().nanmean(dim=0).sqrt()
-    return {"mean": mean.tolist(), "deviation": deviation.where(deviation > 0, 1).tolist()}
+    return dataset.transformed(dataset.schema) if "labels" in schema else dataset

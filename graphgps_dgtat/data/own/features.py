@@ -1,25 +1,31 @@
-"""From columns to a float32 matrix, by a recipe that is learned once and kept with the run.
+"""From a table's columns to a float32 matrix, by steps that are fitted on the training rows.
 
-A recipe is plain JSON: a list with one of these for each column::
+The steps are plain JSON and are stored with the model. There is one for each column::
 
-    {"name": "age", "fill": 41.5, "center": 41.5, "scale": 9.2, "flag_missing": true,
-     "decimal": ".", "unit": ""}
+    {"name": "age", "decimal": ".", "unit": "", "bounds": [-20.0, 130.0],
+     "fill": 41.5, "flag_missing": true, "center": 41.5, "scale": 9.2}
     {"name": "city", "categories": ["Lima", "Oslo"], "exact": false}
-    {"name": "remark"}
-
-The last is free text, which is left out.
+    {"name": "remark", "left_out": "free text"}
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from graphgps_dgtat.data.own.categories import drop_zero_decimals, learn_names, look_up
+from graphgps_dgtat.data.own.bounds import bounds_of
+from graphgps_dgtat.data.own.categories import (
+    case_matters,
+    drop_zero_decimals,
+    learn_names,
+    look_up,
+)
 from graphgps_dgtat.data.own.numbers import UNKNOWN, is_numeric, read_column
 from graphgps_dgtat.data.own.options import TableOptions
-from graphgps_dgtat.data.own.table import Table, check_size, fold, listing
+from graphgps_dgtat.data.own.table import Table, check_size, each, fold, listing
 from graphgps_dgtat.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -27,116 +33,183 @@ log = logging.getLogger(__name__)
 MAX_CATEGORIES = 1_000
 #: A column of more than ten texts is free text if this share of its filled cells differ.
 _FREE_TEXT = 0.75
-_CURE = (
-    "Mend the cell, list it in dgtat.table.missing, or list the column in dgtat.table.categorical "
-    "or dgtat.table.ignore."
+_HINT = (
+    "Correct the cell, list it in dgtat.table.missing, or list the column in "
+    "dgtat.table.categorical or dgtat.table.ignore."
 )
 
-Recipe = list[dict[str, Any]]
+Step = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Column:
+    """One parsed column: float64 numbers with NaN for gaps, or each row's position in ``texts``."""
+
+    #: What parsing showed: the name, and the notation of numbers or whether texts are ``exact``.
+    step: Step
+    values: np.ndarray
+    texts: Sequence[str] | None = None
+
+
+@dataclass(frozen=True)
+class Features:
+    """The feature columns of one table, with nothing learned from their values."""
+
+    table: Table
+    columns: dict[str, Column] = field(default_factory=dict)
+    #: False for columns that are computed from others, whose cells the user cannot look up.
+    names_cells: bool = True
+
+    def fit(self, rows: np.ndarray, standardize: bool) -> list[Step]:
+        """The steps that these ``rows`` of the table teach."""
+        return [_fit(column, rows, standardize) for column in self.columns.values()]
+
+    def transform(self, steps: Sequence[Step]) -> np.ndarray:
+        """``[rows, width]``, in the table's order."""
+        used = [step for step in steps if "left_out" not in step]
+        widths = [1 + s["flag_missing"] if "fill" in s else len(s["categories"]) for s in used]
+        check_size(f"The features of {self.table.source}", self.table.rows, sum(widths))
+        matrix = np.zeros((self.table.rows, sum(widths)), dtype=np.float32)
+        remarks: list[str] = []
+        for step, end, width in zip(used, np.cumsum(widths), widths, strict=True):
+            column = self.columns.get(step["name"])
+            if (
+                column is None
+                or "left_out" in column.step
+                or ("fill" in step) == bool(column.texts)
+            ):
+                raise InputError(
+                    f"{self.table.source}: column {step['name']!r} is absent, or does not hold "
+                    f"{'numbers' if 'fill' in step else 'categories'} as it did in training."
+                )
+            write = self._numbers if "fill" in step else self._categories
+            remarks += write(column, step, matrix[:, end - width : end])
+        if remarks and self.names_cells:
+            more = f"\n  and so in {len(remarks) - 5:,} more columns" if len(remarks) > 5 else ""
+            log.warning("%s: %s%s", self.table.source, "\n  ".join(remarks[:5]), more)
+        return matrix
+
+    def _numbers(self, column: Column, step: Step, out: np.ndarray) -> Iterator[str]:
+        gaps = np.isnan(column.values)
+        filled = np.where(gaps, step["fill"], column.values)
+        bounded = filled.clip(*step["bounds"]) if step["bounds"] else filled
+        out[:, 0] = (bounded - step["center"]) / step["scale"]
+        if step["flag_missing"]:
+            out[:, 1] = gaps
+        if count := np.count_nonzero(excess := np.abs(filled - bounded)):
+            row = int(excess.argmax())
+            others = f", as are {count - 1:,} other cell(s) of it" if count > 1 else ""
+            yield (
+                f"{self.table.describe(row)}: {filled[row]:.12g} in column {step['name']!r} is far "
+                f"outside the training rows' values{others}; it counts as {bounded[row]:.4g}"
+            )
+
+    def _categories(self, column: Column, step: Step, out: np.ndarray) -> Iterator[str]:
+        texts = column.texts or ()
+        found = look_up(step["categories"], texts, step["exact"])
+        rows = np.flatnonzero(found[column.values] >= 0)
+        out[rows, found[column.values[rows]]] = 1
+        if unseen := sorted(text for text, at in zip(texts, found, strict=True) if text and at < 0):
+            yield (
+                f"column {step['name']!r} has {listing(unseen)}, unseen in training and read as "
+                "missing"
+            )
 
 
 def read_features(
-    table: Table, reserved: Sequence[str], options: TableOptions, recipe: Recipe | None
-) -> tuple[np.ndarray, Recipe]:
-    """Features ``[rows, width]`` from the columns not ``reserved``, and the recipe for them.
+    table: Table, reserved: Sequence[str], options: TableOptions, steps: Sequence[Step] | None
+) -> Features:
+    """Parse the columns that are not ``reserved``. Every column that cannot be is named at once.
 
-    Given a ``recipe``, it alone decides which columns are read, and how.
+    Given a trained model's ``steps``, they alone decide which columns are read, and how.
     """
     skipped = {fold(name) for name in (*reserved, *options.ignore)}
     offered = [name for name in table.columns if name not in skipped]
     if options.features:
         offered = [name for name in offered if name in map(fold, options.features)]
-    gaps, numbers = (*UNKNOWN, *options.missing), {}
-    if recipe is None:
-        recipe, categorical = [], {fold(name) for name in options.categorical}
-        for name in offered:
-            if name in categorical or not is_numeric(table, name, gaps):
-                recipe.append(_learn_categories(table, name, exact=name in categorical))
-                continue
-            values, notation = read_column(table, name, options.decimal, _CURE, gaps)
+    if steps is None:
+        columns = each(partial(_parse, table, name, options) for name in offered)
+    else:
+        used = [step for step in steps if "left_out" not in step]
+        columns = each(partial(_parse_as, table, step, options) for step in used)
+        if extra := sorted(set(offered) - {step["name"] for step in steps}):
+            log.info("%s: the model does not use %s", table.source, listing(extra))
+    return Features(table, {column.step["name"]: column for column in columns if column})
+
+
+def _parse(table: Table, name: str, options: TableOptions) -> Column | None:
+    gaps, listed = (*UNKNOWN, *options.missing), name in map(fold, options.categorical)
+    if not listed and is_numeric(table, name, gaps):
+        try:
+            values, notation = read_column(
+                table, name, options.decimal, _HINT, gaps, options.censored
+            )
+        except InputError:
+            if name not in table.texts:
+                raise
+        else:
             if np.isnan(values).all():
                 log.info("%s: left out the empty column %r", table.source, name)
-            else:
-                numbers[name] = values
-                recipe.append({**_learn_numbers(name, values, options.standardize), **notation})
-    else:
-        cure = "It was one in training."
-        for step in recipe:
-            if "fill" in step:
-                name = step["name"]
-                numbers[name] = read_column(table, name, options.decimal, cure, gaps, step)[0]
-        if extra := sorted(set(offered) - {step["name"] for step in recipe}):
-            log.info("%s: the model does not use %s", table.source, listing(extra))
-    used = [step for step in recipe if "fill" in step or "categories" in step]
-    return _fill_matrix(table, used, numbers), recipe
-
-
-def _learn_numbers(name: str, values: np.ndarray, standardize: bool) -> dict[str, Any]:
-    known = values[~np.isnan(values)]
-    mean = float(known.mean())
-    # Indicators, shares and embeddings are already of the right size, and zeros keep them sparse.
-    scaled = standardize and np.abs(known).max() > 1
-    return {
-        "name": name,
-        "fill": mean,
-        "center": mean if scaled else 0.0,
-        "scale": float(known.std()) if scaled and np.ptp(known) > 0 else 1.0,
-        "flag_missing": len(known) < len(values),
-    }
-
-
-def _learn_categories(table: Table, name: str, exact: bool) -> dict[str, Any]:
-    texts, codes = table.distinct(name)
+                return None
+            return Column({"name": name, **notation}, values)
+    column = _texts(table, {"name": name})
+    texts = column.texts or []
     count = len(texts) - ("" in texts)
-    filled = table.rows - (np.count_nonzero(codes == texts.index("")) if "" in texts else 0)
-    if not exact and count > max(10, _FREE_TEXT * filled):
+    filled = np.count_nonzero(np.array(list(map(bool, texts)), dtype=bool)[column.values])
+    if not listed and count > max(10, _FREE_TEXT * filled):
         log.warning(
             "%s: column %r is left out, since nearly all its texts differ. To keep it, list it in "
             "dgtat.table.categorical.",
             table.source,
             name,
         )
-        return {"name": name}
-    if count > MAX_CATEGORIES:
+        column.step["left_out"] = "free text"
+    elif count > MAX_CATEGORIES:
         raise InputError(
             f"{table.source}: column {name!r} has {count:,} different texts, over the limit of "
             f"{MAX_CATEGORIES:,} categories. Group them, or list it in dgtat.table.ignore."
         )
-    names = learn_names(name, [drop_zero_decimals(text) for text in texts], codes, exact)
-    return {"name": name, "categories": names, "exact": exact}
+    else:
+        column.step["exact"] = listed or bool(case_matters(texts))
+    return column
 
 
-def _fill_matrix(table: Table, recipe: Recipe, numbers: dict[str, np.ndarray]) -> np.ndarray:
-    widths = [
-        1 + step["flag_missing"] if "fill" in step else len(step["categories"]) for step in recipe
-    ]
-    check_size(f"The features of {table.source}", table.rows, sum(widths))
-    matrix = np.zeros((table.rows, sum(widths)), dtype=np.float32)
-    start = 0
-    for step, width in zip(recipe, widths, strict=True):
-        if "fill" in step:
-            values = numbers.pop(step["name"])
-            gaps = np.isnan(values)
-            filled = np.where(gaps, step["fill"], values)
-            matrix[:, start] = (filled - step["center"]) / step["scale"]
-            if step["flag_missing"]:
-                matrix[:, start + 1] = gaps
-        else:
-            positions = _category_positions(table, step)
-            rows = np.flatnonzero(positions >= 0)
-            matrix[rows, start + positions[rows]] = 1
-        start += width
-    return matrix
+def _parse_as(table: Table, step: Step, options: TableOptions) -> Column:
+    if "categories" in step:
+        return _texts(table, step)
+    gaps, hint = (*UNKNOWN, *options.missing), "It was one in training."
+    values, _ = read_column(
+        table, step["name"], options.decimal, hint, gaps, options.censored, step
+    )
+    return Column(step, values)
 
 
-def _category_positions(table: Table, step: dict[str, Any]) -> np.ndarray:
+def _texts(table: Table, step: Step) -> Column:
+    """With the texts sorted, so that their positions do not depend on the order of the rows."""
     texts, codes = table.distinct(step["name"])
-    found = look_up(step["categories"], [drop_zero_decimals(t) for t in texts], step["exact"])
-    if unseen := [text for text, at in zip(texts, found, strict=True) if text and at < 0]:
-        log.warning(
-            "%s: column %r has %s, unseen in training and read as missing",
-            table.source,
-            step["name"],
-            listing(unseen),
-        )
-    return found[codes]
+    plain = [drop_zero_decimals(text) for text in texts]
+    ordered = sorted(set(plain)) or [""]
+    return Column(step, look_up(ordered, plain, exact=True)[codes], ordered)
+
+
+def _fit(column: Column, rows: np.ndarray, standardize: bool) -> Step:
+    step, values = column.step, column.values[rows]
+    if "left_out" in step:
+        return step
+    if column.texts:
+        return step | {"categories": learn_names(step["name"], column.texts, values, step["exact"])}
+    known = np.sort(values[~np.isnan(values)])
+    if not len(known):
+        return {"name": step["name"], "left_out": "empty in the training rows"}
+    low, high = bounds_of(known, tail=0.01, margin=1)
+    usual = known[(low <= known) & (known <= high)]
+    # Indicators, shares and embeddings are already of the right size, and zeros keep them sparse.
+    small = np.abs(usual).max() <= 1
+    mean, scaled = float(usual.mean()), standardize and not small
+    return step | {
+        "bounds": [min(low, -1.0), max(high, 1.0)] if small else [low, high],
+        "fill": mean,
+        "flag_missing": len(known) < len(values),
+        "center": mean if scaled else 0.0,
+        "scale": (float(usual.std()) if np.ptp(usual) else abs(mean)) if scaled else 1.0,
+    }

@@ -2,23 +2,25 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch_geometric.data import Data
 
 from graphgps_dgtat.data.dataset import Dataset, Level, Split
 from graphgps_dgtat.data.own import assembly, links
-from graphgps_dgtat.data.own.features import Recipe, read_features
-from graphgps_dgtat.data.own.labels import label_columns, learn_labels, read_labels
+from graphgps_dgtat.data.own.edges import direction_of, read_edges
+from graphgps_dgtat.data.own.features import read_features
+from graphgps_dgtat.data.own.graph import ParsedGraphs
+from graphgps_dgtat.data.own.labels import label_columns, read_labels
 from graphgps_dgtat.data.own.numbers import MISSING
 from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.data.own.parsing import read_table
-from graphgps_dgtat.data.own.table import Table, check_size, fold, listing
-from graphgps_dgtat.data.packed import PackedGraphs
+from graphgps_dgtat.data.own.table import Table, each, fold, listing
 from graphgps_dgtat.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -44,9 +46,8 @@ def read_folder(
             labels may be absent.
         prefer: the suffix to take where a table is there in several formats.
     """
-    if schema:
-        assembly.check_schema(schema, _READER)
-    nodes, edges, graphs = read_tables(folder, options, prefer, schema)
+    assembly.begin_schema(_READER, schema)
+    nodes, edges, graphs = _read_tables(folder, options, prefer)
     dataset = from_tables(folder.resolve().name, nodes, edges, graphs, options, schema)
     name_unread_files(folder, [nodes, edges, *([graphs] if graphs else [])], dataset)
     return dataset
@@ -61,49 +62,66 @@ def from_tables(
     schema: dict[str, Any] | None,
 ) -> Dataset:
     """The path that every format with named columns takes."""
-    if schema:
-        assembly.check_schema(schema, _READER)
-        level, labels = schema["level"], schema["labels"]
+    stored, schema = schema or {}, assembly.begin_schema(_READER, schema)
+    if stored:
+        level, label_names = stored["level"], stored["labels"]["columns"]
     else:
         check_named_columns([nodes, edges, *([graphs] if graphs else [])], options)
-        level, labels = learn_task(nodes, graphs, options)
-
-    member, count = membership(nodes, graphs, options)
+        level, label_names = find_labels(nodes, graphs, options)
+    needed = [step["name"] for step in stored.get("graphs", ()) if "left_out" not in step]
+    if needed and graphs is None:
+        raise InputError(f"{name} has no graphs.csv, from which the model reads {listing(needed)}.")
+    collection = graphs is not None or options.graph in nodes
+    graphs = graphs or _implied_graphs(nodes, options)
+    nodes = replace(nodes, naming=[options.id])
+    edges = replace(edges, naming=[options.source, options.target])
+    graphs = replace(graphs, naming=[options.graph if options.graph in graphs else options.id])
+    member = _membership(nodes, graphs, options) if collection else np.zeros(nodes.rows, np.int64)
     ends = _edge_ends(nodes, edges, member, options)
-    saved = schema or {}
-    roles = [options.id, options.graph, options.split, *labels["columns"]]
-    x, node_recipe = read_features(nodes, roles, options, saved.get("nodes"))
+
+    # Everything below is in this order: graphs by id, and each graph's nodes by id.
+    canonical = schema["order"] == "canonical"
+    ids, graph_ids = nodes.text(options.id), graphs.text(graphs.naming[0])
+    graph_rows = links.by_id(graph_ids) if canonical else np.arange(graphs.rows)
+    node_rows = links.by_id(ids) if canonical else np.arange(nodes.rows)
+    homes = np.argsort(graph_rows)[member]
+    node_rows = node_rows[np.argsort(homes[node_rows], kind="stable")]
+    of_graphs = graphs.rows > 1 or level == "graph"
+    parts = _read_split(nodes, graphs, member, of_graphs, options)
+    tested = (parts[member] if of_graphs and level == "node" else parts) == 2
+
+    roles = [options.id, options.graph, options.split, *label_names]
     edge_roles = [options.id, options.graph, options.source, options.target]
-    edge_x, edge_recipe = read_features(edges, edge_roles, options, saved.get("edges"))
-    graph_recipe: Recipe = []
-    if graphs is not None:
-        shared, graph_recipe = read_features(graphs, roles, options, saved.get("graphs"))
-        check_size(f"The features of {name}", nodes.rows, x.shape[1] + shared.shape[1])
-        x = np.hstack([x, shared[member]])
-    elif needed := listing(step["name"] for step in saved.get("graphs", ()) if len(step) > 1):
-        raise InputError(f"{name} has no graphs.csv, from which the model reads {needed}.")
-
-    if level == "graph":
-        graphs = graphs or implied_graphs(nodes, options)
-    y = torch.from_numpy(
-        read_labels(graphs if graphs and level == "graph" else nodes, labels, options)
+    labelled, label_rows = (graphs, graph_rows) if level == "graph" else (nodes, node_rows)
+    jobs: list[Any] = [
+        partial(read_labels, labelled, label_names, options, stored.get("labels"), tested),
+        partial(read_features, nodes, roles, options, stored.get("nodes")),
+        partial(read_features, edges, edge_roles, options, stored.get("edges")),
+        partial(read_features, graphs, roles, options, stored.get("graphs")),
+    ]
+    labels, node_features, edge_features, graph_features = each(jobs)
+    direction = stored.get("direction") or direction_of(options)
+    parsed = ParsedGraphs(
+        *(node_features, edge_features, graph_features, node_rows, graph_rows, homes[node_rows]),
+        read_edges(np.argsort(node_rows)[ends], edge_features, nodes.rows, direction, canonical),
+        *(labels.reordered(label_rows), level, options),
     )
-    splits = _read_splits(nodes, graphs, member, count > 1 or level == "graph", options)
-
-    # Each graph's nodes go next to each other, and otherwise keep the order of the file.
-    order = np.argsort(member, kind="stable")
-    whole = assembly.make_graph(x[order], np.argsort(order)[ends], edge_x, options.directed)
-    parts = _cut(whole, y[order] if level == "node" else y, np.bincount(member), level)
-    if graphs is not None and level == "graph":
-        ids = graphs.text(graph_key(graphs, options)).to_pylist()
-    else:
-        ids = nodes.text(options.id).take(order).to_pylist()
-        if count > 1:
-            homes = nodes.text(options.graph).take(order).to_pylist()
-            ids = [f"{home}/{node}" for home, node in zip(homes, ids, strict=True)]
-    recipes = {"nodes": node_recipe, "edges": edge_recipe, "graphs": graph_recipe, "labels": labels}
-    return assembly.make_dataset(
-        name, parts, level, splits, {**saved, "reader": _READER, **recipes}, ids
+    names, node_ids, graph_names = ids.take(node_rows).to_pylist(), None, None
+    if of_graphs:
+        node_ids = [names[a:b] for a, b in pairwise([0, *np.bincount(homes).cumsum()])]
+        names = graph_names = graph_ids.take(graph_rows).to_pylist()
+        if level == "node":
+            names = [
+                f"{name}/{id}" for name, own in zip(names, node_ids, strict=True) for id in own
+            ]
+    return parsed.dataset(
+        name,
+        schema,
+        splits=split_of(parts[graph_rows if of_graphs else node_rows]),
+        ids=names,
+        graph_ids=graph_names,
+        node_ids=node_ids,
+        file_rows=torch.from_numpy(label_rows) if canonical else None,
     )
 
 
@@ -120,7 +138,9 @@ def name_unread_files(folder: Path, read: Sequence[Table], dataset: Dataset) -> 
     """Log the folder's other files; as a warning if they could hold the features that it lacks."""
     sources = {Path(table.source).name for table in read}
     if unread := [path.name for path in files_in(folder).values() if path.name not in sources]:
-        if dataset.schema["nodes"]:
+        if len(read[0].columns) > 1 + len(dataset.schema["labels"]["columns"]) + bool(
+            dataset.splits
+        ):
             log.info("%s: did not read %s", folder, listing(unread))
         else:
             log.warning(
@@ -128,14 +148,13 @@ def name_unread_files(folder: Path, read: Sequence[Table], dataset: Dataset) -> 
             )
 
 
-def read_tables(
-    folder: Path, options: TableOptions, prefer: str, schema: dict[str, Any] | None = None
+def _read_tables(
+    folder: Path, options: TableOptions, prefer: str
 ) -> tuple[Table, Table, Table | None]:
     files = files_in(folder)
 
     def read(path: Path, *header: Sequence[str]) -> Table:
-        table = read_table(path, header)
-        return table if schema and schema["version"] == 1 else table.without_repeated_header()
+        return read_table(path, header, encoding=options.encoding).without_repeated_header()
 
     def find(stem: str) -> Path | None:
         return next(
@@ -173,9 +192,10 @@ def check_named_columns(tables: list[Table], options: TableOptions) -> None:
                 raise InputError(f"dgtat.table.{key} names {name!r}; the columns are {present}.")
 
 
-def learn_task(
+def find_labels(
     nodes: Table, graphs: Table | None, options: TableOptions
-) -> tuple[Level, dict[str, Any]]:
+) -> tuple[Level, list[str]]:
+    """Whose labels are predicted, and the columns that hold them."""
     on_nodes = label_columns(nodes, options)
     if graphs is not None and (on_graphs := label_columns(graphs, options)):
         if on_nodes:
@@ -183,14 +203,14 @@ def learn_task(
                 f"Both {nodes.source} and {graphs.source} have labels. Rename the column that is "
                 "not to be predicted, or name the other in dgtat.table.label."
             )
-        return "graph", learn_labels(graphs, _as_asked(on_graphs, options), options)
+        return "graph", _as_asked(on_graphs, options)
     if not on_nodes:
         table = graphs or nodes
         raise InputError(
             f"{table.source} has no column {listing(options.label or ['label'])}. Name the one to "
             f"predict in dgtat.table.label; there are {listing(table.columns)}."
         )
-    return "node", learn_labels(nodes, _as_asked(on_nodes, options), options)
+    return "node", _as_asked(on_nodes, options)
 
 
 def _as_asked(found: list[str], options: TableOptions) -> list[str]:
@@ -198,35 +218,28 @@ def _as_asked(found: list[str], options: TableOptions) -> list[str]:
     return list(dict.fromkeys([*found, *(fold(name) for name in options.label if "*" not in name)]))
 
 
-def graph_key(graphs: Table, options: TableOptions) -> str:
-    return options.graph if options.graph in graphs else options.id
+def _implied_graphs(nodes: Table, options: TableOptions) -> Table:
+    """The table of graphs where there is no graphs.csv."""
+    names = nodes.text(options.graph).unique().to_pylist() if options.graph in nodes else [""]
+    return Table.of_records(nodes.source, [{options.graph: name} for name in names])
 
 
-def implied_graphs(nodes: Table, options: TableOptions) -> Table:
-    """What stands in for graphs.csv when new graphs come without one."""
-    names = nodes.text(options.graph).unique()
-    return Table(nodes.source, {fold(options.graph): names}, len(names))
-
-
-def membership(nodes: Table, graphs: Table | None, options: TableOptions) -> tuple[np.ndarray, int]:
-    """The position of each node's graph, and the number of graphs."""
-    if graphs is None and options.graph not in nodes:
-        return np.zeros(nodes.rows, dtype=np.int64), 1
-    graphs = graphs or implied_graphs(nodes, options)
-    names = links.unique_keys(graphs, [graph_key(graphs, options)])
+def _membership(nodes: Table, graphs: Table, options: TableOptions) -> np.ndarray:
+    """The row of each node's graph."""
+    names = links.unique_keys(graphs, graphs.naming)
     member = links.follow(nodes, [options.graph], names, graphs)
     if (empty := np.bincount(member, minlength=graphs.rows) == 0).any():
         row = int(empty.argmax())
         raise graphs.error(row, f"graph {names[row].as_py()!r} has no node in {nodes.source}.")
-    return member, graphs.rows
+    return member
 
 
 def _edge_ends(nodes: Table, edges: Table, member: np.ndarray, options: TableOptions) -> np.ndarray:
     """The rows ``[2, E]`` of each edge's source and target."""
     collection = options.graph in nodes
     scope = [options.graph] if collection and options.graph in edges else []
-    cure = f", or add a column {options.graph!r} to the edges" if collection and not scope else ""
-    ids = links.unique_keys(nodes, [*scope, options.id], cure)
+    hint = f", or add a column {options.graph!r} to the edges" if collection and not scope else ""
+    ids = links.unique_keys(nodes, [*scope, options.id], hint)
     ends = np.stack(
         [links.follow(edges, [*scope, end], ids, nodes) for end in (options.source, options.target)]
     )
@@ -238,36 +251,29 @@ def _edge_ends(nodes: Table, edges: Table, member: np.ndarray, options: TableOpt
     return ends
 
 
-def _read_splits(
-    nodes: Table,
-    graphs: Table | None,
-    member: np.ndarray,
-    of_graphs: bool,
-    options: TableOptions,
-) -> list[Split]:
-    """The split of a single graph's nodes, or else of whole graphs, if a column gives one."""
-    if of_graphs and graphs is not None and options.split in graphs:
-        parts = read_parts(graphs, options.split)
-    elif options.split in nodes:
-        parts = read_parts(nodes, options.split)
-        if of_graphs:
-            firsts = parts[np.unique(member, return_index=True)[1]]
-            if (odd := parts != firsts[member]).any():
-                raise nodes.error(
-                    int(odd.argmax()),
-                    "the split differs from that of this graph's first node. A collection is "
-                    "split by whole graphs.",
-                )
-            parts = firsts
-    else:
-        return []
-    if (parts < 0).all():
-        return []
-    return [assembly.given_split([parts == part for part in range(3)])]
+def _read_split(
+    nodes: Table, graphs: Table, member: np.ndarray, of_graphs: bool, options: TableOptions
+) -> np.ndarray:
+    """As ``read_parts``: of a single graph's nodes, or else of whole graphs."""
+    if of_graphs and options.split in graphs:
+        return read_parts(graphs, options.split)
+    parts = read_parts(nodes, options.split)
+    if not of_graphs:
+        return parts
+    firsts = parts[np.unique(member, return_index=True)[1]]
+    if (odd := parts != firsts[member]).any():
+        raise nodes.error(
+            int(odd.argmax()),
+            "the split differs from that of this graph's first node. A collection is split by "
+            "whole graphs.",
+        )
+    return firsts
 
 
 def read_parts(table: Table, column: str) -> np.ndarray:
     """0, 1 and 2 for training, validation and test rows, and -1 for the others."""
+    if column not in table:
+        return np.full(table.rows, -1)
     texts, codes = table.distinct(column)
     for code, text in enumerate(texts):
         if fold(text) not in _PARTS:
@@ -276,19 +282,8 @@ def read_parts(table: Table, column: str) -> np.ndarray:
     return np.array([_PARTS[fold(text)] for text in texts], dtype=np.int64)[codes]
 
 
-def _cut(whole: Data, y: Tensor, sizes: np.ndarray, level: Level) -> Sequence[Data]:
-    """Take apart graphs whose nodes, and so whose edges, lie one after another."""
-    if len(sizes) == 1:
-        whole.y = y
-        return [whole]
-    node_ptr = np.concatenate([[0], sizes.cumsum()])
-    edge_ptr = np.searchsorted(whole.edge_index[1].numpy(), node_ptr)
-    return PackedGraphs(
-        x=whole.x,
-        edge_index=whole.edge_index - torch.from_numpy(node_ptr[:-1].repeat(np.diff(edge_ptr))),
-        edge_attr=whole.edge_attr,
-        y=y,
-        node_ptr=torch.from_numpy(node_ptr),
-        edge_ptr=torch.from_numpy(edge_ptr),
-        node_labels=level == "node",
+def split_of(parts: np.ndarray) -> list[Split]:
+    """The one split that ``read_parts`` found; or none."""
+    return (
+        [assembly.given_split([parts == part for part in range(3)])] if (parts >= 0).any() else []
     )

@@ -2,24 +2,40 @@
 
 The recipe is plain JSON: ``task``, ``columns`` and ``names`` (of classes or targets); for classes,
 ``exact``, ``numeric``, ``unlabelled`` and ``as_written``; for targets, ``notations`` and perhaps an
-``offset``. That is taken off each target while it has 64 bits, and added to each prediction.
+``offset``. That is fitted on the training rows, taken off each target while it has 64 bits, and
+added to each prediction.
 """
 
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import torch
+from torch import Tensor
 
-from graphgps_dgtat.data.own.categories import drop_zero_decimals, learn_names, look_up
-from graphgps_dgtat.data.own.numbers import MISSING, Notation, is_numeric, read_column, read_numbers
+from graphgps_dgtat.data.own.categories import (
+    case_matters,
+    drop_zero_decimals,
+    learn_names,
+    look_up,
+)
+from graphgps_dgtat.data.own.numbers import (
+    MISSING,
+    Notation,
+    is_censored,
+    is_numeric,
+    read_column,
+    read_numbers,
+)
 from graphgps_dgtat.data.own.options import TableOptions
-from graphgps_dgtat.data.own.table import Table, fold, listing
+from graphgps_dgtat.data.own.table import Table, each, first, fold, listing
 from graphgps_dgtat.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -30,9 +46,76 @@ _FEW = 10
 #: Targets get an offset if they lie this many deviations from 0, where 32 bits would blur them.
 _FAR = 1_000
 _FLAGS = {"false": "0", "true": "1", "no": "0", "yes": "1"}
-_CURE = "Mend the cell, or list it in dgtat.table.unlabelled."
+_HINT = "Correct the cell, or list it in dgtat.table.unlabelled."
 
 Recipe = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The labels of the predicted rows."""
+
+    recipe: Recipe
+    #: Int64 classes [rows] with -1 for none, or float64 targets [rows, columns] with NaN.
+    values: np.ndarray
+    #: The names of the classes that follow those of the recipe.
+    unseen: Sequence[str] = ()
+
+    @property
+    def y(self) -> Tensor:
+        return torch.from_numpy(self.values)
+
+    def reordered(self, rows: np.ndarray) -> "Labels":
+        return replace(self, values=self.values[rows])
+
+    def as_numbers(self) -> np.ndarray:
+        """Float [rows, columns], with NaN for no label."""
+        values = self.values
+        return values if values.ndim == 2 else np.where(values < 0, np.nan, values)[:, None]
+
+    def fit(self, train: np.ndarray) -> dict[str, Any]:
+        """For a regression, the schema's offset and scale of the targets."""
+        if self.recipe["task"] != "regression":
+            return {}
+        columns = [known[~np.isnan(known)] for known in self.values[train].T]
+        lowest, mean, deviation = (
+            np.array([statistic(known) if len(known) else 0.0 for known in columns])
+            for statistic in (np.min, np.mean, np.std)
+        )
+        offset = np.where((np.abs(lowest) > _FAR * deviation) & (deviation > 0), lowest, 0)
+        return {
+            "labels": self.recipe | ({"offset": offset.tolist()} if offset.any() else {}),
+            "target_scale": {
+                "mean": (mean - offset).tolist(),
+                "deviation": np.where(deviation > 0, deviation, 1).tolist(),
+            },
+        }
+
+    def transform(self, schema: dict[str, Any]) -> Tensor:
+        """``y`` as a ``Dataset`` holds it."""
+        if self.values.ndim == 1:
+            return self.y
+        return torch.from_numpy(self.values - schema["labels"].get("offset", 0)).float()
+
+
+def read_labels(
+    table: Table,
+    columns: Sequence[str],
+    options: TableOptions,
+    recipe: Recipe | None = None,
+    tested: np.ndarray | None = None,
+) -> Labels:
+    """The labels in ``columns``, by a trained model's ``recipe`` if there is one.
+
+    Args:
+        tested: true for the rows that the data marks as test, which decide neither the task nor
+            the classes.
+    """
+    if recipe is None:
+        hidden = tested is not None and options.keeps_split
+        seen = table.without_labels(columns, tested) if hidden else table
+        recipe = _learn_labels(seen, columns, options)
+    return _read_labels(table, recipe, options)
 
 
 def label_columns(table: Table, options: TableOptions) -> list[str]:
@@ -47,7 +130,7 @@ def label_columns(table: Table, options: TableOptions) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def learn_labels(table: Table, columns: Sequence[str], options: TableOptions) -> Recipe:
+def _learn_labels(table: Table, columns: Sequence[str], options: TableOptions) -> Recipe:
     """Decide the task, unless ``options`` has, and learn the classes."""
     columns = [fold(name) for name in columns]
     if len(columns) == 1 and options.task in (None, "classification"):
@@ -58,22 +141,19 @@ def learn_labels(table: Table, columns: Sequence[str], options: TableOptions) ->
     if (blank := np.isnan(values).all(axis=0)).any():
         raise InputError(f"{table.source}: column {columns[blank.argmax()]!r} holds no label.")
     flags = np.isin(values[~np.isnan(values)], (0, 1)).all()
-    if options.task is None and not flags and _whole(values):
+    measured = any(first(is_censored(table.text(name))) is not None for name in columns)
+    if options.task is None and not (flags or measured) and _whole(values):
         raise InputError(
             f"{table.source}: the labels in {listing(columns)} are whole numbers, but not all 0 or "
             "1. Set dataset.task_type regression, or name one column in dgtat.table.label."
         )
     several = options.task != "regression" and (flags or options.task)
     task = "multilabel" if several else "regression"
-    recipe = {"task": task, "columns": columns, "names": columns, "notations": notations}
-    lowest, deviation = np.nanmin(values, axis=0), np.nanstd(values, axis=0)
-    if not several and (far := (np.abs(lowest) > _FAR * deviation) & (deviation > 0)).any():
-        recipe["offset"] = np.where(far, lowest, 0).tolist()
-    return recipe
+    return {"task": task, "columns": columns, "names": columns, "notations": notations}
 
 
-def read_labels(table: Table, recipe: Recipe, options: TableOptions) -> np.ndarray:
-    """``y`` as a ``Dataset`` holds it. Rows are unlabelled where a label column is absent."""
+def _read_labels(table: Table, recipe: Recipe, options: TableOptions) -> Labels:
+    """Rows are unlabelled where a label column is absent."""
     columns = recipe["columns"]
     blank = {name: pa.nulls(table.rows, pa.float64()) for name in columns}
     table = replace(table, columns=blank | table.columns)
@@ -87,7 +167,7 @@ def read_labels(table: Table, recipe: Recipe, options: TableOptions) -> np.ndarr
                 f"{values[row, at]:g} in column {columns[at]!r} is neither 0 nor 1, as each of "
                 "several class labels must be. For quantities, set dataset.task_type regression.",
             )
-        return (values - recipe.get("offset", 0)).astype(np.float32)
+        return Labels(recipe, values)
     texts, codes = _class_texts(table, columns[0], recipe["numeric"], recipe["unlabelled"])
     found = look_up(recipe["names"], texts, recipe["exact"])
     if recipe["numeric"]:  # a new file may spell a class in another way: 1e+00 for 1
@@ -97,11 +177,14 @@ def read_labels(table: Table, recipe: Recipe, options: TableOptions) -> np.ndarr
         if not as_written or len(set(names)) == len(names):
             by_value = look_up(names, plain, recipe["exact"])
             found = np.where((found >= 0) & as_written, found, by_value)
-        marks = {fold(text) for text in recipe["unlabelled"]}
-        texts = ["" if fold(same) in marks else t for t, same in zip(texts, plain, strict=True)]
-    if unseen := [text for text, at in zip(texts, found, strict=True) if text and at < 0]:
-        log.warning("%s: the model has no class %s; not scored", table.source, listing(unseen))
-    return found[codes]
+    unseen = sorted({text for text, at in zip(texts, found, strict=True) if text and at < 0})
+    if unseen:
+        log.warning(
+            "%s: the model has no class %s; it counts as a miss", table.source, listing(unseen)
+        )
+        other = look_up(unseen, texts, exact=True)
+        found = np.where(other < 0, found, len(recipe["names"]) + other)
+    return Labels(recipe, found[codes], unseen)
 
 
 def _learn_classes(table: Table, column: str, options: TableOptions) -> Recipe | None:
@@ -112,13 +195,14 @@ def _learn_classes(table: Table, column: str, options: TableOptions) -> Recipe |
     table = replace(table, columns=table.columns | {column: _without(table, column, unlabelled)})
     numeric = not exact and is_numeric(table, column)
     if numeric and not told:
-        cure = f"{_CURE} If it is a class, set dataset.task_type classification."
-        if not _whole(read_numbers(table, column, options.decimal, cure)):
+        if first(is_censored(table.text(column))) is not None:
+            return None
+        hint = f"{_HINT} If it is a class, set dataset.task_type classification."
+        if not _whole(read_numbers(table, column, options.decimal, hint)):
             return None
 
     texts, codes = _class_texts(table, column, numeric, unlabelled)
-    symbols = {text for text in texts if len(text) <= 2 and text.isalpha() and not exact}
-    if twins := sorted(a for a in symbols for b in symbols if a != b and fold(a) == fold(b)):
+    if not exact and (twins := case_matters(texts)):
         raise InputError(
             f"{table.source}: {listing(twins)} in column {column!r} could be the same class or "
             "different ones. Spell them alike, or list the column in dgtat.table.categorical."
@@ -128,21 +212,17 @@ def _learn_classes(table: Table, column: str, options: TableOptions) -> Recipe |
     whole = all(value.removeprefix("-").isdecimal() for value in values.values())
     if whole:
         names.sort(key=lambda name: float(values[name]))
-    for mark, following in (("-100", ("-1", "0", "1")), ("-1", ("0",))):
-        if (
-            numeric
-            and len(names) > 2
-            and values[names[0]] == mark
-            and values[names[1]] in following
-        ):
-            log.warning(
-                "%s: label %s is read as no label; if it is a class, list %r in "
-                "dgtat.table.categorical",
-                table.source,
-                mark,
-                column,
-            )
-            unlabelled.append(values[names.pop(0)])
+    numbers = [values[name] for name in names] if numeric and len(names) > 2 else []
+    if {"-100", "0", "1"} <= {*numbers} and "100" not in numbers:  # PyTorch's mark for no label
+        unlabelled.append(numbers.pop(at := numbers.index("-100")))
+        del names[at]
+    below = [number for number in numbers if number.startswith("-")]
+    if "0" in numbers and len(numbers) > 2 and below == ["-1"]:
+        raise InputError(
+            f"{table.source}: -1 in column {column!r} could be a class, or mean that a "
+            "row has no label. Set dgtat.table.unlabelled -1 for no label, or "
+            f"dgtat.table.categorical {column} for a class."
+        )
     if len({values[name] for name in names}) < len(names):
         alike = [name for name in names if list(values.values()).count(values[name]) > 1]
         log.warning("%s: %s are kept apart, as classes of their own", table.source, listing(alike))
@@ -194,7 +274,9 @@ def _class_texts(
     texts, codes = table.distinct(column)
     blank = {fold(text) for text in (*unlabelled, *(MISSING if numeric else ()))}
     texts = [drop_zero_decimals(re.sub(r"^(-?\d+),0$", r"\1", t) if numeric else t) for t in texts]
-    return ["" if fold(text) in blank else text for text in texts], codes
+    plain = map(_plain_number, texts) if numeric else texts
+    gaps = [blank & {fold(text), fold(same)} for text, same in zip(texts, plain, strict=True)]
+    return ["" if gap else text for text, gap in zip(texts, gaps, strict=True)], codes
 
 
 def _plain_number(text: str) -> str:
@@ -216,10 +298,10 @@ def _targets(
         found = pc.index_in(pc.ascii_lower(cells), pa.array(_FLAGS))
         cleaned[name] = pc.coalesce(pa.array(_FLAGS.values(), cells.type).take(found), cells)
     table = replace(table, columns=table.columns | cleaned)
-    read = [
-        read_column(table, name, options.decimal, _CURE, known=notation)
+    read = each(
+        partial(read_column, table, name, options.decimal, _HINT, (), options.censored, notation)
         for name, notation in zip(columns, known or [{}] * len(columns), strict=True)
-    ]
+    )
     return np.stack([values for values, _ in read], axis=1), [notation for _, notation in read]
 
 

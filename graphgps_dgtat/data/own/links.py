@@ -23,7 +23,7 @@ def keys(table: Table, columns: Sequence[str]) -> pa.Array:
     return pc.binary_join_element_wise(*parts, pa.scalar(_JOINT, pa.large_string()))
 
 
-def unique_keys(table: Table, columns: Sequence[str], cure: str = "") -> pa.Array:
+def unique_keys(table: Table, columns: Sequence[str], hint: str = "") -> pa.Array:
     """As ``keys``, where no two rows may agree."""
     found = keys(table, columns)
     earliest = pc.index_in(found, found).to_numpy()
@@ -32,7 +32,7 @@ def unique_keys(table: Table, columns: Sequence[str], cure: str = "") -> pa.Arra
         raise table.error(
             row,
             f"the id {_quote(found[row].as_py())} is already on {table.place(earliest[row])}. "
-            f"Give each row its own id{cure}.",
+            f"Give each row its own id{hint}.",
         )
     return found
 
@@ -44,13 +44,20 @@ def follow(table: Table, columns: Sequence[str], known: pa.Array, home: Table) -
     if (row := first(rows.is_null())) is not None:
         key = wanted[row].as_py()
         like = next((other for other in known.to_pylist() if _loose(other) == _loose(key)), None)
-        cure = f"Ids must match exactly; is it {_quote(like)}?" if like else "Add or mend it."
+        hint = f"Ids must match exactly; is it {_quote(like)}?" if like else "Add or correct it."
         raise table.error(
             row,
             f"{columns[-1]} {_quote(key)} is not among the {home.rows:,} ids of {home.source}. "
-            + (matching_column(home, wanted) or cure),
+            + (matching_column(home, wanted) or hint),
         )
     return rows.to_numpy().astype(np.int64)
+
+
+def by_id(ids: pa.Array) -> np.ndarray:
+    """The rows in the order of their ids; shorter ones first, so that 9 comes before 10."""
+    keys = pa.table({"length": pc.utf8_length(ids), "id": ids})
+    order = pc.sort_indices(keys, [("length", "ascending"), ("id", "ascending")])
+    return order.to_numpy().astype(np.int64)
 
 
 def matching_column(home: Table, wanted: pa.Array) -> str:

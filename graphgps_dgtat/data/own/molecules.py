@@ -1,9 +1,10 @@
 """A table of molecules, each a SMILES string, with OGB's atom and bond features."""
 
+import hashlib
 import logging
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +12,19 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch_geometric.data import Data
 from tqdm import tqdm
 
 from graphgps_dgtat.data.benchmarks.smiles import Featurizer, featurizer, pack_graphs
-from graphgps_dgtat.data.dataset import Dataset, Split
+from graphgps_dgtat.data.dataset import Columns, Dataset, Split
 from graphgps_dgtat.data.own import assembly
+from graphgps_dgtat.data.own.atoms import canonical_smiles, molecule_graph
 from graphgps_dgtat.data.own.features import read_features
-from graphgps_dgtat.data.own.folder import check_named_columns, learn_task, read_parts
+from graphgps_dgtat.data.own.folder import check_named_columns, find_labels, read_parts, split_of
 from graphgps_dgtat.data.own.labels import read_labels
+from graphgps_dgtat.data.own.molecule_files import read_molecule_table
 from graphgps_dgtat.data.own.options import TableOptions
-from graphgps_dgtat.data.own.parsing import read_table
-from graphgps_dgtat.data.own.table import Table, check_size
+from graphgps_dgtat.data.own.table import Table, check_size, each
 from graphgps_dgtat.data.own.unpacking import stem
 from graphgps_dgtat.errors import InputError
 
@@ -41,74 +44,88 @@ def read_molecules(
     Ids are those of an id column, else the rows' numbers from 1.
     """
     featurize = featurizer()
-    if schema:
-        assembly.check_schema(schema, assembly.MOLECULES)
-    saved = schema or {}
-    table = read_table(path, [[options.smiles]], "dgtat.table.smiles").without_repeated_header()
+    stored, schema = schema or {}, assembly.begin_schema(assembly.MOLECULES, schema)
+    table = read_molecule_table(path, options)
+    table = replace(table, naming=[options.smiles])
     if table.rows > MAX_MOLECULES:
         raise InputError(f"{path} is over the limit of {MAX_MOLECULES:,} molecules.")
-    if not schema:
+    if not stored:
         check_named_columns([table], options)
-    labels = saved.get("labels") or learn_task(table, None, options)[1]
-    y = torch.from_numpy(read_labels(table, labels, options))
+    names = stored["labels"]["columns"] if stored else find_labels(table, None, options)[1]
+    parts = read_parts(table, options.split)
     # Other columns are read only on request: a measured value often gives the label away.
-    roles = [options.smiles, *labels["columns"]] if options.features else list(table.columns)
-    extra, recipe = read_features(table, roles, options, saved.get("graphs"))
-
+    roles = [options.smiles, *names] if options.features else list(table.columns)
+    jobs: list[Any] = [
+        partial(read_labels, table, names, options, stored.get("labels"), parts == 2),
+        partial(read_features, table, roles, options, stored.get("graphs")),
+    ]
+    labels, features = each(jobs)
     strings = table.text(options.smiles).to_pylist()
     ids = [str(row) for row in range(1, table.rows + 1)]
-    if options.id in table or (options.id != TableOptions.id and not schema):
+    if options.id in table or (options.id != TableOptions.id and not stored):
         ids = table.text(options.id).to_pylist()
-    kept: list[int] = []
-    graphs = pack_graphs(_parse(table, strings, featurize, kept), y)
-    graphs = replace(graphs, y=y[kept])
-    if recipe:
-        shared = torch.from_numpy(extra[kept]).repeat_interleave(graphs.node_ptr.diff(), dim=0)
-        graphs = replace(graphs, x=_with_columns(str(path), graphs.x, shared))
 
-    splits: list[Split] = []
-    if options.split in table and ((parts := read_parts(table, options.split)[kept]) >= 0).any():
-        splits = [assembly.given_split([parts == part for part in range(3)])]
-    recipes = {**saved, "reader": assembly.MOLECULES, "graphs": recipe, "labels": labels}
-    dataset = assembly.make_dataset(
-        stem(path), graphs, "graph", splits, recipes, [ids[row] for row in kept]
-    )
+    molecules = _parse(table, strings, featurize, schema)
+    rows = kept = np.array(list(molecules))
+    if schema["order"] == "canonical":
+        # By a hash, as sorted SMILES would put like molecules into one part of a split.
+        hashes = [hashlib.sha256(smiles.encode()).digest() for smiles, _ in molecules.values()]
+        ties = [*labels.as_numbers().T, *(c.values for c in features.columns.values()), parts]
+        rows = kept[np.lexsort([*(values[kept] for values in ties), np.array(hashes)])]
+    labels = labels.reordered(rows)
+    graphs = pack_graphs((molecules[row][1] for row in rows), labels.y)
+
+    def fit(split: Split) -> assembly.Schema:
+        train = np.sort(split.train.numpy())
+        return {"graphs": features.fit(rows[train], options.standardize), **labels.fit(train)}
+
+    def transform(fitted: assembly.Schema) -> Sequence[Data]:
+        x = graphs.x
+        if fitted["graphs"]:
+            shared = torch.from_numpy(features.transform(fitted["graphs"])[rows])
+            x = _with_columns(str(path), x, shared.repeat_interleave(graphs.node_ptr.diff(), 0))
+        return replace(graphs, x=x, y=labels.transform(fitted))
+
+    digest = assembly.digest_of(column.values[rows] for column in features.columns.values())
     skipped = np.setdiff1d(np.arange(table.rows), kept).tolist()
-    return replace(
-        dataset,
-        smiles=[strings[row] for row in kept],
+    return assembly.make_dataset(
+        *(stem(path), graphs, "graph", labels, schema, Columns(fit, transform, digest)),
+        splits=split_of(parts[rows]),
+        ids=(ordered := [ids[row] for row in rows]),
+        graph_ids=ordered if len(set(ordered)) == len(ordered) else [str(row + 1) for row in rows],
+        file_rows=torch.from_numpy(rows),
+        smiles=[strings[row] for row in rows],
+        canonical_smiles=[molecules[row][0] for row in rows],
         skipped=[(row, ids[row], strings[row]) for row in skipped],
     )
 
 
 def _parse(
-    table: Table, strings: list[str], featurize: Featurizer, kept: list[int]
-) -> Iterator[dict[str, Any]]:
-    """The graph of each string that is a molecule; its row is appended to ``kept``."""
+    table: Table, strings: list[str], featurize: Featurizer, schema: assembly.Schema
+) -> dict[int, tuple[str, dict[str, Any]]]:
+    """By row, the canonical SMILES and the graph of each string that is a molecule."""
     from rdkit.rdBase import BlockLogs
 
+    molecules = {}
     with BlockLogs():
         for row, string in enumerate(tqdm(strings, desc="Molecules", leave=False, disable=None)):
-            graph, fault = None, "is not a molecule that RDKit can parse"
+            fault = "is not a molecule that RDKit can parse"
             if len(string) > MAX_SMILES_LENGTH:
                 fault = f"is over the limit of {MAX_SMILES_LENGTH:,} characters"
-            # RDKit would take what follows a space for a name, but for CXSMILES' |...|.
-            elif string.isascii() and len(string.partition(" |")[0].split()) == 1:
-                with suppress(AttributeError, ValueError):  # no molecule; a bond that OGB lacks
-                    graph = featurize(string)
-            if graph and graph["num_nodes"]:
-                kept.append(row)
-                yield graph
-            elif row - len(kept) < _NAMED_LINES:
+            elif smiles := canonical_smiles(string):
+                spelt = smiles if schema["order"] == "canonical" else string
+                if graph := molecule_graph(spelt, featurize, schema["chirality"] == "cip"):
+                    molecules[row] = smiles, graph
+                    continue
+            if row - len(molecules) < _NAMED_LINES:
                 log.warning(
                     "%s, %s: %r %s; skipped", table.source, table.place(row), string[:60], fault
                 )
-    if not kept:
+    if not molecules:
         raise InputError(f"{table.source} holds no molecule. Check dgtat.table.smiles.")
-    if len(kept) < len(strings):
-        log.warning(
-            "%s: skipped %d of %d rows", table.source, len(strings) - len(kept), len(strings)
-        )
+    if skipped := len(strings) - len(molecules):
+        log.warning("%s: skipped %d of %d rows", table.source, skipped, len(strings))
+    return molecules
 
 
 def _with_columns(source: str, atoms: Tensor, shared: Tensor) -> Tensor:

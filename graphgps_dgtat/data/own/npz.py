@@ -8,16 +8,17 @@ from tokenize import TokenError
 from typing import Any
 
 import numpy as np
-import torch
 
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.data.own import assembly
-from graphgps_dgtat.data.own.arrays import array_table, check_edges, mask_splits
-from graphgps_dgtat.data.own.features import read_features
-from graphgps_dgtat.data.own.labels import learn_labels, read_labels
+from graphgps_dgtat.data.own.arrays import always_tested, array_table, check_edges, mask_splits
+from graphgps_dgtat.data.own.edges import direction_of, read_edges
+from graphgps_dgtat.data.own.features import Features, read_features
+from graphgps_dgtat.data.own.graph import ParsedGraphs
+from graphgps_dgtat.data.own.labels import read_labels
 from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.data.own.parsing import MAX_FILE_BYTES
-from graphgps_dgtat.data.own.table import listing
+from graphgps_dgtat.data.own.table import Table, listing
 from graphgps_dgtat.errors import InputError
 
 _READER = "an NPZ file"
@@ -32,9 +33,7 @@ _DAMAGE = (
 
 def read_npz(path: Path, options: TableOptions, schema: dict[str, Any] | None = None) -> Dataset:
     """Read a graph; ``schema`` is as for ``read_folder``."""
-    if schema:
-        assembly.check_schema(schema, _READER)
-    saved = schema or {}
+    saved, begun = schema or {}, assembly.begin_schema(_READER, schema)
     arrays = _load(path, ("edges",) if schema else ("edges", "node_labels"))
     sizing = arrays.get("node_features", arrays.get("node_labels"))
     if sizing is None or sizing.ndim == 0 or len(sizing) == 0:
@@ -54,24 +53,26 @@ def read_npz(path: Path, options: TableOptions, schema: dict[str, Any] | None = 
     for name, width in saved.get("widths", {}).items():
         if widths[name] != width:
             raise InputError(f"{path}: {name} has {widths[name]} columns; the model takes {width}.")
-    x, node_recipe = read_features(tables["node_features"], [], options, saved.get("nodes"))
-    # Columns are known by position, and the positions in the options are the nodes'.
-    plain = replace(options, ignore=(), categorical=())
-    edge_x, edge_recipe = read_features(tables["edge_features"], [], plain, saved.get("edges"))
-    targets = tables["node_labels"]
-    if "node_labels" in options.categorical:
-        plain = replace(plain, categorical=list(targets.columns))
-    labels = saved.get("labels") or learn_labels(targets, list(targets.columns), plain)
-
-    graph = assembly.make_graph(x, edges, edge_x, options.directed)
-    graph.y = torch.from_numpy(read_labels(targets, labels, plain))
     masks = {name: arrays.get(name) for name in _MASKS}
     splits = mask_splits(str(path), masks, nodes, node_axis=1)
-    recipes = {"nodes": node_recipe, "edges": edge_recipe, "labels": labels, "widths": widths}
-    dataset = assembly.make_dataset(
-        path.stem, [graph], "node", splits, {**saved, "reader": _READER, **recipes}
+    # Columns are known by position, and the positions in the options are the nodes'.
+    plain, targets = replace(options, ignore=(), categorical=()), tables["node_labels"]
+    node_features = read_features(tables["node_features"], [], options, saved.get("nodes"))
+    edge_features = read_features(tables["edge_features"], [], plain, saved.get("edges"))
+    if "node_labels" in options.categorical:
+        plain = replace(plain, categorical=list(targets.columns))
+    tested = always_tested(splits, nodes)
+    labels = read_labels(targets, list(targets.columns), plain, saved.get("labels"), tested)
+
+    direction = saved.get("direction") or direction_of(options)
+    parsed = ParsedGraphs(
+        *(node_features, edge_features, Features(Table(str(path), {}, 1))),
+        *(np.arange(nodes), np.arange(1), np.zeros(nodes, dtype=np.int64)),
+        read_edges(edges, edge_features, nodes, direction, begun["order"] == "canonical"),
+        *(labels, "node", options),
     )
-    return replace(dataset, metric="auc" if dataset.task == "binary" else None)
+    metric = "auc" if labels.recipe["task"] == "binary" else None
+    return parsed.dataset(path.stem, begun | {"widths": widths}, splits=splits, metric=metric)
 
 
 def _load(path: Path, required: tuple[str, ...]) -> dict[str, np.ndarray]:

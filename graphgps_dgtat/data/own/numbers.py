@@ -28,10 +28,12 @@ _WITH_UNIT = (
     r"(?P<number>[-+]?[.,]?\d(?:[\d.,' ]*\d)?(?:[eE][-+]?\d+)?)"
     r" ?(?P<after>(?:[%°\p{Sc}\pL][\pL/°.]*[23]?)?)$"
 )
+#: The start of a censored measurement: ">10", "<= 0.5".
+_LIMIT = r"^([<>]{1,2}=?|=[<>]|[≤≥]) *"
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 #: What was meant as a quantity, readable or not: "$5", "(3.20)", "12 kg", and dates.
 _QUANTITY = (
-    r"^[-+(<>~\p{Sc} ]*[.,]?\d[-+\d.,' :/e)]*(%|\p{Sc}| \pL{1,3})?$"
+    r"^[-+(<>=≤≥~\p{Sc} ]*[.,]?\d[-+\d.,' :/e)]*(%|\p{Sc}| \pL{1,3})?$"
     rf"|^\d{{4}}-\d\d-\d\dt\d|^(\w+, )?(\d\d?[-. ]+)?{_MONTH}[-., ]+\d[-+\d,: ]*([ap]m|gmt|utc)?$"
 )
 #: This many different numbers are no list of categories, whatever stands between them.
@@ -62,32 +64,35 @@ def is_numeric(table: Table, name: str, gaps: Sequence[str] = ()) -> bool:
     )
 
 
-def read_numbers(table: Table, name: str, decimal: str, cure: str) -> np.ndarray:
+def read_numbers(table: Table, name: str, decimal: str, hint: str) -> np.ndarray:
     """The values that ``read_column`` gives."""
-    return read_column(table, name, decimal, cure)[0]
+    return read_column(table, name, decimal, hint)[0]
 
 
 def read_column(
     table: Table,
     name: str,
     decimal: str,
-    cure: str,
+    hint: str,
     gaps: Sequence[str] = (),
+    censored: str = "ask",
     known: Notation | None = None,
 ) -> tuple[np.ndarray, Notation]:
     """A column as float64, with NaN where a value is missing, and its notation.
 
     Args:
         decimal: "point", "comma", or "auto" for the known one, else whichever the file shows.
-        cure: the end of the message about a cell that is no number.
+        hint: the end of the message about a cell that is no number.
         gaps: further texts that stand for a missing value.
+        censored: whether to "use" the number in a cell such as ">10", to "drop" it, or to "ask".
         known: the column's notation in training.
     """
     column, mark, unit = table[name], None, ""
     known = known or {}
     if not _is_typed(column):
-        column, unit = _split_unit(table, name, _tidy(table.text(name), gaps), cure)
-        column, mark = _parse(table, name, column, decimal, cure, known.get("decimal"))
+        column = _uncensored(table, name, _tidy(table.text(name), gaps), censored)
+        column, unit = _split_unit(table, name, column, hint)
+        column, mark = _parse(table, name, column, decimal, hint, known.get("decimal"))
     values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     if (huge := np.abs(values) > np.finfo(np.float32).max).any():
         row = int(huge.argmax())
@@ -126,7 +131,26 @@ def _plain(cells: pa.Array) -> pa.Array | None:
         return None
 
 
-def _split_unit(table: Table, name: str, cells: pa.Array, cure: str) -> tuple[pa.Array, str]:
+def is_censored(cells: pa.Array) -> pa.Array:
+    return pc.match_substring_regex(cells, rf"{_LIMIT}[-+\p{{Sc}}.,]*\d")
+
+
+def _uncensored(table: Table, name: str, cells: pa.Array, censored: str) -> pa.Array:
+    limits = is_censored(cells)
+    if (row := first(limits)) is None:
+        return cells
+    if censored == "ask":
+        raise table.error(
+            row,
+            f"{cells[row].as_py()[:60]!r} in column {name!r} is a limit and not a number, like "
+            f"{limits.true_count:,} cell(s) of it in all. Set dgtat.table.censored to use such "
+            "limits as values, or to drop them: use or drop.",
+        )
+    numbers = pc.replace_substring_regex(cells, _LIMIT, "")
+    return numbers if censored == "use" else pc.if_else(limits, None, cells)
+
+
+def _split_unit(table: Table, name: str, cells: pa.Array, hint: str) -> tuple[pa.Array, str]:
     """The cells without their unit, and that unit, which all must share."""
     if first(pc.match_substring_regex(cells, r"[^-+\d.,' eE]")) is None:
         return cells, ""
@@ -139,13 +163,13 @@ def _split_unit(table: Table, name: str, cells: pa.Array, cure: str) -> tuple[pa
         raise table.error(
             row,
             f"{cells[row].as_py()[:60]!r} in column {name!r} is not a number "
-            f"{f'in {unit}' if unit else 'without a unit'}, as those above it are. {cure}",
+            f"{f'in {unit}' if unit else 'without a unit'}, as those above it are. {hint}",
         )
     return pc.coalesce(pc.binary_join_element_wise(sign, number, nothing), cells), unit
 
 
 def _parse(
-    table: Table, name: str, cells: pa.Array, decimal: str, cure: str, known: str | None
+    table: Table, name: str, cells: pa.Array, decimal: str, hint: str, known: str | None
 ) -> tuple[pa.Array, str | None]:
     """A column of text as numbers, or as text that Arrow casts to them, and its decimal mark."""
     marks = {"point": ".", "comma": ",", "auto": ".,"}[decimal]
@@ -161,7 +185,7 @@ def _parse(
     if not fitting:
         row = pc.index(min(misfits.values(), key=lambda flags: flags.true_count), True).as_py()
         written = table.text(name)[row].as_py()[:60]
-        raise table.error(row, f"{written!r} in column {name!r} is not a number. {cure}")
+        raise table.error(row, f"{written!r} in column {name!r} is not a number. {hint}")
     mark = fitting[0] if len(fitting) == 1 else _settle_mark(table, name, cells, known)
     if known and known != mark and len(marks) == 2:
         # A file may be saved with the other mark, as long as no cell could be read both ways.
@@ -171,7 +195,7 @@ def _parse(
             raise table.error(
                 row,
                 f"{cells[row].as_py()[:60]!r} in column {name!r} is not a number with the decimal "
-                f"mark {known!r}, which training used. Mend the cell, or set dgtat.table.decimal.",
+                f"mark {known!r}, which training used. Correct it, or set dgtat.table.decimal.",
             )
     grouping = "[, ']" if mark == "." else "[. ']"
     cells = pc.replace_substring(pc.replace_substring_regex(cells, grouping, ""), ",", ".")

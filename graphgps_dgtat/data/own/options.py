@@ -31,9 +31,13 @@ class TableOptions:
     encoding: str = ""
     #: None: as the file declares.
     directed: bool | None = None
+    #: None: ask, if a line of an edge list that starts with "#" could be an edge.
+    comments: bool | None = None
     one_way: bool = False
     standardize: bool = True
     task: Goal | None = None
+    #: Whether a split that the data brings will be used, and not replaced by a drawn one.
+    keeps_split: bool = True
 
     def __post_init__(self) -> None:
         if self.source.strip().casefold() == self.target.strip().casefold():

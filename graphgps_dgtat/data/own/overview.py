@@ -21,7 +21,7 @@ _PARTS = {"train": "training", "val": "validation", "test": "test"}
 def overview(dataset: Dataset, split: Split) -> str:
     """A plain table: each column's kind, then each class's count in each part of the split."""
     kinds = defaultdict(list)
-    for table in ("nodes", "edges", "graphs"):
+    for table in ("nodes", "edges", "repeats", "graphs"):
         for step in dataset.schema.get(table, ()):
             kinds[table, _kind(step)].append(step["name"])
     kinds["label", dataset.task] = dataset.schema["labels"]["columns"]
@@ -72,8 +72,8 @@ def check_labels(dataset: Dataset, split: Split) -> None:
 def _kind(step: dict[str, Any]) -> str:
     if "categories" in step:
         return f"{len(step['categories']):,} categories"
-    if "fill" not in step:
-        return "free text, left out"
+    if "left_out" in step:
+        return f"left out: {step['left_out']}"
     notes = {
         f"in {step.get('unit')}": step.get("unit"),
         "decimal comma": step.get("decimal") == ",",
@@ -93,4 +93,5 @@ def _labels_by_part(dataset: Dataset, split: Split) -> dict[str, Tensor]:
 
 
 def _counts(dataset: Dataset, y: Tensor) -> list[int]:
-    return y[y >= 0].bincount(minlength=len(dataset.label_names or ())).tolist()
+    classes = len(dataset.label_names or ())
+    return y[y >= 0].bincount(minlength=classes)[:classes].tolist()

@@ -1,6 +1,7 @@
 """PyG objects that the user already has."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 
@@ -9,10 +10,10 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
-from graphgps_dgtat.data.dataset import Dataset, Level, Split
+from graphgps_dgtat.data.dataset import Columns, Dataset, Level, Split
 from graphgps_dgtat.data.own import assembly
-from graphgps_dgtat.data.own.arrays import array_table, check_edges, mask_splits
-from graphgps_dgtat.data.own.labels import learn_labels, read_labels
+from graphgps_dgtat.data.own.arrays import always_tested, array_table, check_edges, mask_splits
+from graphgps_dgtat.data.own.labels import read_labels
 from graphgps_dgtat.data.own.options import Goal, TableOptions
 from graphgps_dgtat.errors import InputError
 
@@ -59,17 +60,39 @@ def from_pyg(
 
     values = np.concatenate(rows)
     table = array_table(f"{name}: y", values, len(values))
-    options = TableOptions(task=task)
-    labels = learn_labels(table, list(table.columns), options)
-    y = torch.from_numpy(read_labels(table, labels, options))
-    for graph, own in zip(graphs, y.split([len(part) for part in rows]), strict=True):
-        graph.y = own.clone()
     if not splits and len(graphs) == 1:
         only = originals[0]
         masks = {key: only[key].numpy(force=True) if key in only else None for key in _MASKS}
-        splits = mask_splits(name, masks, len(y), node_axis=0)
-    schema = {"reader": "PyG objects", "labels": labels}
-    dataset = assembly.make_dataset(name, graphs, level, splits, schema)
+        splits = mask_splits(name, masks, len(values), node_axis=0)
+    sizes = [len(part) for part in rows]
+    # What a split names for each row of y: its graph, or else the node itself.
+    owner = np.arange(len(graphs)).repeat(sizes) if len(graphs) > 1 else np.arange(len(values))
+    # PyG's marks for no label. Beside 1 alone, -1 is a class.
+    numbered = task != "regression" and values.shape[1] == 1 and (values == 0).any()
+    numbered = (
+        numbered and np.isin(values[values < 0], (-1, -100)).all() and not (values % 1 > 0).any()
+    )
+    options = TableOptions(task=task, unlabelled=("-1", "-100") if numbered else ())
+    tested = always_tested(splits, owner[-1] + 1)[owner]
+    labels = read_labels(table, list(table.columns), options, tested=tested)
+
+    def labelled(y: Tensor) -> list[Data]:
+        return [
+            copy(g).update({"y": own.clone()})
+            for g, own in zip(graphs, y.split(sizes), strict=True)
+        ]
+
+    columns = Columns(
+        lambda split: labels.fit(np.flatnonzero(np.isin(owner, split.train))),
+        lambda schema: labelled(labels.transform(schema)),
+        digest="",
+    )
+    schema = assembly.begin_schema("PyG objects", None)
+    dataset = assembly.make_dataset(
+        name, labelled(labels.y), level, labels, schema, columns, splits=splits
+    )
+    if dataset.task != "regression":  # nothing else is fitted
+        dataset = dataset.transformed(dataset.schema)
     if either and level == "node":
         other = partial(from_pyg, originals, name=name, task=task, splits=splits, level="graph")
         return replace(dataset, at_graph_level=other)

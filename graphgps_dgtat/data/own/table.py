@@ -2,10 +2,10 @@
 
 import logging
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,8 @@ import pyarrow.compute as pc
 from graphgps_dgtat.errors import InputError
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 MAX_COLUMNS = 50_000
 #: Cells of one table, and values of one feature matrix (8 GB as float32).
@@ -37,6 +39,20 @@ def first(flags: pa.Array) -> int | None:
     """The position of the first true value, if there is one."""
     row = pc.index(flags, True).as_py()
     return row if row >= 0 else None
+
+
+def each(jobs: Iterable[Callable[[], T]]) -> list[T]:
+    """The results of all ``jobs``; or one error that lists what was wrong in any of them."""
+    results, problems = [], []
+    for job in jobs:
+        try:
+            results.append(job())
+        except InputError as error:
+            problems += str(error).splitlines()
+    if problems:
+        more = [f"And {len(problems) - 20:,} more."] if len(problems) > 21 else problems[20:]
+        raise InputError("\n".join([*problems[:20], *more]))
+    return results
 
 
 def check_size(source: str, rows: int, columns: int) -> None:
@@ -64,6 +80,10 @@ class Table:
     repeated: frozenset[str] = frozenset()
     #: The header's name of each column that was renamed.
     written: Mapping[str, str] = field(default_factory=dict)
+    #: Columns that the file declares as text. They are numbers only if every cell is one.
+    texts: frozenset[str] = frozenset()
+    #: The columns that name a row: its id, or the two ends of an edge.
+    naming: Sequence[str] = ()
 
     @classmethod
     def of_records(
@@ -128,6 +148,16 @@ class Table:
         if self.lines is None or row >= len(self.lines):
             return f"row {row + 1}"
         return f"line {self.lines[row]}"
+
+    def describe(self, row: int) -> str:
+        """The same with the row's id: "line 3 ('a')"."""
+        names = [self.text(name)[row].as_py() for name in self.naming if name in self]
+        return f"{self.place(row)} ({listing(names)})" if names else self.place(row)
+
+    def without_labels(self, columns: Sequence[str], rows: np.ndarray) -> "Table":
+        """With the cells of these ``columns`` emptied where ``rows`` is true."""
+        blanked = {fold(name): pc.if_else(pa.array(rows), None, self[name]) for name in columns}
+        return replace(self, columns=self.columns | blanked)
 
     def error(self, row: int, problem: str) -> InputError:
         """An error that names the file and the line."""

@@ -2,10 +2,12 @@
 
 import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from torch_geometric.data import Data
 from yacs.config import CfgNode
 
 from graphgps_dgtat.config.key import Key
@@ -22,7 +24,7 @@ from graphgps_dgtat.graphgym.loaders.own_data import FORMATS, load_own
 from graphgps_dgtat.graphgym.loaders.splitting import benchmark_of, check_mode, choose_split
 from graphgps_dgtat.graphgym.loaders.user_loaders import read_registered, user_loaders
 
-__all__ = ["KEYS", "at_hand", "check", "choose_split", "load_dataset", "prepare", "stand_in"]
+__all__ = ["KEYS", "at_hand", "check", "choose_split", "load_dataset", "prepare", "synthetic"]
 
 log = logging.getLogger(__name__)
 
@@ -51,8 +53,8 @@ KEYS: dict[str, Key] = {
     ),
     "dataset.split_mode": Key(
         "standard",
-        "`standard`, `random`, `scaffold`, `cv-kfold-K`, `cv-stratifiedkfold-K`, "
-        "`fixed` or `sliced`.",
+        "`standard` (the data's own split; else by scaffold for molecules, else drawn), `random`, "
+        "`scaffold`, `cv-kfold-K`, `cv-stratifiedkfold-K`, `fixed` or `sliced`.",
     ),
     "dataset.split": Key(
         [0.8, 0.1, 0.1], "Shares, counts or ranges of the training, validation and test parts."
@@ -60,7 +62,9 @@ KEYS: dict[str, Key] = {
     "dataset.split_index": Key(0, "Which of several splits or folds is used.", minimum=0),
     "dataset.split_dir": Key("./splits", "No effect: folds are always the same, and not stored."),
     "dataset.slic_compactness": Key(10, "Which superpixels of VOC and COCO are read.", (10, 30)),
-    "dgtat.rotate_splits": Key(False, "Each repeat also takes the next split."),
+    "dgtat.rotate_splits": Key(
+        False, "Each repeat also takes the next split. On for folds, if no split index is set."
+    ),
     "dgtat.undirected": Key(False, "Symmetrise the edges; drop self-loops and repeated edges."),
     "dgtat.normalize_features": Key(False, "Scale each node's features to an absolute sum of 1."),
     "dgtat.subset": Key(
@@ -91,31 +95,37 @@ def load_dataset(cfg: CfgNode, schema: dict[str, Any] | None = None) -> Dataset:
     return prepare(cfg, _read(cfg, schema))
 
 
-def stand_in(cfg: CfgNode) -> Dataset | None:
-    """A few made-up graphs in the form of the public data set that is named, if one is."""
+def synthetic(cfg: CfgNode) -> Dataset | None:
+    """A few random graphs in the form of the public data set that is named, if one is."""
     benchmark = benchmark_of(cfg)
-    return _changed(cfg, benchmark.stand_in()) if benchmark else None
+    return _changed(cfg, benchmark.synthetic()) if benchmark else None
 
 
 def prepare(cfg: CfgNode, dataset: Dataset) -> Dataset:
     """Check a data set from any source, and make the changes that the config asks for."""
     if dataset.at_graph_level and cfg.dataset.task == "graph" and "node" not in cfg.gnn.head:
         dataset = dataset.at_graph_level()
-    check_dataset(dataset)
+    if not dataset.needs_fit:
+        check_dataset(dataset)
     if cfg.dgtat.subset:
         dataset = subset(dataset, cfg.dgtat.subset)
+    if columns := dataset.columns:
+        bare = dataset
+
+        def transform(schema: dict[str, Any]) -> Sequence[Data]:
+            made = replace(bare, graphs=columns.transform(schema))
+            check_dataset(made)
+            return _changed(cfg, made).graphs
+
+        dataset = replace(dataset, columns=replace(columns, transform=transform))
+        return dataset if dataset.needs_fit else _changed(cfg, dataset)
     dataset = _changed(cfg, dataset)
     graphs = dataset.graphs
     size = f"{graphs[0].num_nodes:,} nodes" if len(graphs) == 1 else f"{len(graphs):,} graphs"
     log.info(
         "%s: %s, %s directed edges, %d feature(s); %s-level %s task with %d output(s)",
-        dataset.name,
-        size,
-        f"{preprocess.count_edges(graphs):,}",
-        graphs[0].x.size(1),
-        dataset.level,
-        dataset.task,
-        dataset.outputs,
+        *(dataset.name, size, f"{preprocess.count_edges(graphs):,}", graphs[0].x.size(1)),
+        *(dataset.level, dataset.task, dataset.outputs),
     )
     return dataset
 

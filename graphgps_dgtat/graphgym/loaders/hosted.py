@@ -4,13 +4,12 @@ from copy import copy
 from dataclasses import dataclass
 
 from torch_geometric.data import Data, InMemoryDataset
-from torch_geometric.graphgym.config import cfg as global_cfg
 from torch_geometric.utils import index_to_mask
 
 from graphgps_dgtat.data.cache import encode
 from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.graphgym import keys, registry
-from graphgps_dgtat.graphgym.global_config import adopt, share
+from graphgps_dgtat.graphgym.global_config import current_config, set_dataset, snapshot
 from graphgps_dgtat.graphgym.loaders import datasets, own_data
 from graphgps_dgtat.graphgym.parts import encodings_of, is_part, named_parts
 from graphgps_dgtat.graphgym.spec import ModelSpec
@@ -29,25 +28,27 @@ class Loaded:
 
 def load(format: str, name: str, directory: str) -> InMemoryDataset | None:
     """The encoded data with one split, if the model, a part or the format is ours; else None."""
-    global_cfg.share.pop("dgtat_data", None)
-    network = registry.table("network").get(global_cfg.model.type)
+    set_dataset(None)
+    theirs = snapshot()
+    network = registry.table("network").get(theirs.model.type)
     spec = network if isinstance(network, ModelSpec) else None
-    parts = [registry.table(kind).get(part) for kind, part, _ in named_parts(global_cfg)]
+    parts = [registry.table(kind).get(part) for kind, part, _ in named_parts(theirs)]
     if not (spec or any(map(is_part, parts)) or format in ("Generated", *own_data.FORMATS)):
         return None
     given = {"dataset.format": format, "dataset.name": name, "dataset.dir": directory}
     if spec and spec.name:
         given["model.type"] = spec.name
-    cfg = adopt(given, _CHECKED)
+    cfg = current_config(given, _CHECKED)
     datasets.check(cfg)
     if spec:
         spec.check(cfg)
-    # Ours is read first: the host's loader may expect another layout of the same files.
+    # Ours is read first: the other project's loader may expect another layout of the same files.
     ours = datasets.read_builtin(cfg)
     dataset = datasets.prepare(cfg, ours) if ours else datasets.load_dataset(cfg)
     split = datasets.choose_split(cfg, dataset, cfg.seed, cfg.dataset.split_index)
+    dataset = dataset.fitted(split)
     encoded = encode(dataset, spec.all_encodings(cfg) if spec else encodings_of(cfg, parts))
-    share(dataset)
+    set_dataset(dataset)
     result = _in_memory(encoded, split)
     result.dgtat = Loaded(dataset, encoded, split)
     return result

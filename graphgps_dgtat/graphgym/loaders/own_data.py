@@ -12,6 +12,7 @@ from graphgps_dgtat.config.shipped import SHIPPED
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.data.folder import data_root
 from graphgps_dgtat.data.own.options import Goal, TableOptions
+from graphgps_dgtat.data.preprocess import count_edges
 from graphgps_dgtat.errors import InputError
 
 FORMATS = ("CSV", "Parquet", "NPZ", "SMILES", "EdgeList", "GraphML", "GML", "GEXF", "TU")
@@ -55,6 +56,11 @@ KEYS = {
         "Own data: edges have a direction, which marks their messages. Not set: as the file says.",
         kind=bool,
     ),
+    "dgtat.table.comments": Key(
+        None,
+        "Own data: a line of an edge list such as `#python java` is a comment. Not set: ask.",
+        kind=bool,
+    ),
     "dgtat.table.one_way": Key(False, "Own data: messages go only from source to target."),
     "dgtat.table.standardize": Key(
         True, "Own data: give numeric columns that leave [-1, 1] mean 0 and deviation 1."
@@ -78,9 +84,10 @@ def load_own(cfg: CfgNode, schema: dict[str, Any] | None = None) -> Dataset:
     """
     from graphgps_dgtat.data.own import formats
 
-    options, path = (
-        TableOptions(task=GOALS.get(cfg.dataset.task_type), **cfg.dgtat.table),
-        locate(cfg),
+    section, path = cfg.dataset, locate(cfg)
+    keeps_split = section.split_mode == "standard" and not cfg.dgtat.subset
+    options = TableOptions(
+        task=GOALS.get(section.task_type), keeps_split=keeps_split, **cfg.dgtat.table
     )
     if options.nodes:
         beside = path if path.is_dir() else path.parent
@@ -88,22 +95,21 @@ def load_own(cfg: CfgNode, schema: dict[str, Any] | None = None) -> Dataset:
         if nodes is None:
             raise InputError(f"dgtat.table.nodes names {options.nodes}, which does not exist.")
         options = replace(options, nodes=str(nodes))
-    dataset = formats.read(path, cfg.dataset.format, options, schema)
-    if schema and not all(len(split.train) and len(split.val) for split in dataset.splits):
-        return replace(dataset, splits=())  # new data need not be fit to train on
+    dataset = formats.read(path, section.format, options, schema)
+    if not (schema or count_edges(dataset.graphs)):
+        raise InputError(f"{path} has no edges between different nodes, so there is no graph.")
     return dataset
 
 
 def choose_encoders(cfg: CfgNode) -> None:
     """Molecules get OGB's encoders, unless the config has chosen one for the nodes."""
-    if cfg.dataset.format == "SMILES" and not cfg.dataset.node_encoder:
+    if cfg.dataset.format not in FORMATS or cfg.dataset.node_encoder:
+        return
+    from graphgps_dgtat.data.own.formats import format_of
+
+    if format_of(Path(cfg.dataset.name), cfg.dataset.format) == "SMILES":
         nodes = "LinearNode" if cfg.dgtat.table.features else "Atom"
         cfg.dataset.update(node_encoder=True, node_encoder_name=nodes, edge_encoder=True)
-
-
-def preferred_suffix(cfg: CfgNode) -> str:
-    """Which file is read where a table is there in several formats."""
-    return ".parquet" if cfg.dataset.format == "Parquet" else ".csv"
 
 
 def scale_outputs(model: nn.Module, dataset: Dataset) -> None:

@@ -4,7 +4,9 @@ import logging
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
+import torch
 from torch import Tensor
 from yacs.config import CfgNode
 
@@ -13,6 +15,7 @@ from graphgps_dgtat.data.benchmarks.benchmark import Benchmark
 from graphgps_dgtat.data.benchmarks.catalog import find
 from graphgps_dgtat.data.checks import check_split
 from graphgps_dgtat.data.dataset import Dataset, Split
+from graphgps_dgtat.data.own.bounds import without_wild_targets
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.loaders.own_data import FORMATS
 
@@ -61,6 +64,8 @@ def choose_split(cfg: CfgNode, dataset: Dataset, seed: int, index: int) -> Split
     rows = splits.labelled_rows(dataset)
     if len(rows) == 0:
         raise InputError(f"{dataset.name} has no labels, so there is nothing to train on.")
+    if dataset.splits and cfg.dataset.format in FORMATS and cfg.dataset.split_mode != "standard":
+        log.warning("dataset.split_mode %s replaces the data's own split.", cfg.dataset.split_mode)
     choices = _choices(cfg, dataset, rows, seed)
     if cfg.dgtat.rotate_splits:
         index %= len(choices)
@@ -71,8 +76,25 @@ def choose_split(cfg: CfgNode, dataset: Dataset, seed: int, index: int) -> Split
             f"run_multiple_splits below {len(choices)}."
         )
     split = splits.restrict(choices[index], rows)
+    if cfg.dataset.split_mode == "standard" and dataset.splits:
+        split = _completed(cfg, dataset, split, rows, seed)
+    if dataset.task == "regression" and dataset.schema.get("drop_wild_targets"):
+        split = without_wild_targets(dataset, split)
     check_split(split, dataset.split_rows)
     return split
+
+
+def _completed(cfg: CfgNode, dataset: Dataset, given: Split, rows: Tensor, seed: int) -> Split:
+    """A split that marks only its test rows trains on the rest, and some of those validate."""
+    marked = torch.cat([given.val, given.test])
+    train = given.train if len(given.train) else rows[~torch.isin(rows, marked)]
+    if len(given.val) or len(train) < 2:
+        return replace(given, train=train)
+    sizes = cfg.dataset.split
+    count = min(max(1, round(len(train) * sizes[1] / (sum(sizes[:2]) or 1))), len(train) - 1)
+    drawn = _drawn(cfg, dataset, train, [len(train) - count, count, 0], seed)
+    origin = f"{given.origin}, with validation rows drawn by seed {seed}"
+    return Split(drawn.train, drawn.val, given.test, origin)
 
 
 def _choices(cfg: CfgNode, dataset: Dataset, rows: Tensor, seed: int) -> Sequence[Split]:
@@ -87,35 +109,52 @@ def _choices(cfg: CfgNode, dataset: Dataset, rows: Tensor, seed: int) -> Sequenc
                 f"dataset.split {list(sizes)} needs {needed} rows, but {dataset.name} has {total}."
             )
         if mode == "fixed":
-            return [splits.consecutive_split(sizes, "fixed")]
-        return [splits.sliced_split([range(*ends) for ends in sizes])]
-    if mode == "scaffold":
-        return _by_scaffold(dataset, rows, sizes)
+            split = splits.consecutive_split(sizes, "fixed")
+        else:
+            split = splits.sliced_split([range(*ends) for ends in sizes])
+        return [_counted_in_the_file(dataset, split)]
     if mode == "standard":
         if dataset.splits:
             return dataset.splits
         benchmark = benchmark_of(cfg)
         if benchmark and benchmark.draw_split:
             return [benchmark.draw_split(dataset.graphs[0].y, seed)]
-    # GraphGPS's plain draw is kept for all that GraphGPS reads, and for runs with a first schema.
-    own = dataset.schema.get("version", 0) > 1 and (
-        mode == "standard" or cfg.dataset.format in FORMATS
+    usual = mode == "standard" and dataset.smiles and dataset.schema["scaffold_by_default"]
+    if mode == "scaffold" or usual:
+        return _by_scaffold(dataset, rows, sizes)
+    return [_drawn(cfg, dataset, rows, sizes, seed)]
+
+
+def _drawn(
+    cfg: CfgNode, dataset: Dataset, rows: Tensor, sizes: Sequence[float], seed: int
+) -> Split:
+    """GraphGPS's plain draw is kept for all that GraphGPS reads."""
+    own = cfg.dataset.split_mode == "standard" or cfg.dataset.format in FORMATS
+    draw = dataset.schema.get("draw", "plain")
+    if draw == "plain" or not (own and _has_classes(dataset)):
+        return splits.random_split(rows, sizes, seed)
+    return splits.stratified_split(
+        rows, sizes, seed, _classes(dataset)[rows], blind=draw == "blind"
     )
-    classes = _classes(dataset)[rows] if own and _has_classes(dataset) else None
-    return [splits.random_split(rows, sizes, seed, classes)]
+
+
+def _counted_in_the_file(dataset: Dataset, split: Split) -> Split:
+    if dataset.file_rows is None or len(dataset.file_rows) != dataset.split_rows:
+        return split
+    train, val, test = (dataset.file_rows.argsort()[ids] for ids in split.parts.values())
+    return Split(train, val, test, split.origin)
 
 
 def _by_scaffold(dataset: Dataset, rows: Tensor, sizes: Sequence[float]) -> Sequence[Split]:
     if dataset.name.startswith("ogbg-mol") and dataset.smiles is None:
         return dataset.splits  # which is by scaffold
-    if dataset.smiles is None:
+    if dataset.canonical_smiles is None:
         raise InputError(
             f"dataset.split_mode scaffold needs SMILES strings, and {dataset.name} has none. "
             "Set it to standard."
         )
-    if dataset.splits:
-        log.warning("The table's split column is not used: that takes dataset.split_mode standard.")
-    return [splits.scaffold_split(rows, dataset.smiles, sizes)]
+    stereo = dataset.schema["scaffold_stereo"]
+    return [splits.scaffold_split(rows, dataset.canonical_smiles, sizes, stereo=stereo)]
 
 
 def _has_classes(dataset: Dataset) -> bool:

@@ -12,6 +12,7 @@ from yacs.config import CfgNode
 
 from graphgps_dgtat.data.benchmarks.catalog import find
 from graphgps_dgtat.data.dataset import Dataset, Split
+from graphgps_dgtat.graphgym.global_config import publish
 from graphgps_dgtat.graphgym.loaders.own_data import FORMATS, GOALS
 from graphgps_dgtat.graphgym.registry import is_ours
 
@@ -31,6 +32,7 @@ def user_loaders(cfg: CfgNode) -> list[Callable[[str, str, str], Any]]:
 def read_registered(cfg: CfgNode, root: Path) -> Dataset | None:
     """The first answer of a user's loader: PyG graphs, or a finished ``Dataset``."""
     for load in user_loaders(cfg):
+        publish(cfg)  # a user's loader reads GraphGym's global config
         found = load(cfg.dataset.format, cfg.dataset.name, str(root))
         if isinstance(found, Dataset):
             return found

@@ -12,11 +12,7 @@ from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.data.own.assembly import in_users_units
-from graphgps_dgtat.data.own.formats import format_of
-from graphgps_dgtat.data.own.ids import read_ids
-from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym.loaders import own_data
 from graphgps_dgtat.graphgym.networks.registered import model_spec
 from graphgps_dgtat.models.minibatch.dgtat import MiniBatchDGTAT
 from graphgps_dgtat.nn.dgtat.attention import TripleAttention
@@ -28,7 +24,7 @@ from graphgps_dgtat.runner.explain.layers import describe_layers
 from graphgps_dgtat.runner.explain.subject import Subject, choose_subject
 from graphgps_dgtat.runner.machine import choose_device
 from graphgps_dgtat.runner.memory import available_memory
-from graphgps_dgtat.runner.predict import Predictions, check_same_task
+from graphgps_dgtat.runner.predict import Predictions, as_the_model_reads
 from graphgps_dgtat.runner.saved import WEIGHTS, SavedRun
 from graphgps_dgtat.runner.training import loop_settings, make_sources
 from graphgps_dgtat.training.checkpoints import read_checkpoint
@@ -50,12 +46,9 @@ def explain(
         graph: the same for a graph of a collection.
         dataset: data in memory, in place of the data in the run's config.
     """
-    from_files = dataset is None and run.cfg.dataset.format in own_data.FORMATS
-    dataset = replace(dataset or run.dataset(), schema=run.data["schema"])
-    check_same_task(run, dataset)
+    dataset = as_the_model_reads(run, dataset or run.dataset())
     model = _whole_graph_model(run, dataset)
-    members = _collection_ids(run.cfg, dataset) if from_files and not dataset.transductive else {}
-    subject = choose_subject(run, dataset, members, node, graph)
+    subject = choose_subject(run, dataset, node, graph)
     cfg = run.cfg.clone()
     cfg.train.update(sampler="full_batch", batch_size=1)
     cfg.num_workers = 0
@@ -93,15 +86,6 @@ def _whole_graph_model(run: SavedRun, dataset: Dataset) -> nn.Module:
         if isinstance(module, MiniBatchDGTAT):  # which would pass the graph through in parts
             module.forward = module.model.forward  # type: ignore[method-assign]
     return model
-
-
-def _collection_ids(cfg: CfgNode, dataset: Dataset) -> dict[str, list[str]]:
-    """Only a folder of tables gives ids to the nodes of a collection."""
-    path = own_data.locate(cfg)
-    if format_of(path, cfg.dataset.format) not in ("CSV", "Parquet"):
-        ids: dict[str, list[str]] = {name: [] for name in dataset.ids or ()}
-        return ids if len(ids) == len(dataset.graphs) else {}
-    return read_ids(path, TableOptions(**cfg.dgtat.table), own_data.preferred_suffix(cfg))
 
 
 def _check_size(cfg: CfgNode, dataset: Dataset) -> None:

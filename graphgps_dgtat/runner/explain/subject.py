@@ -1,6 +1,6 @@
 """Which graph and which node to explain, by the user's own ids."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -34,21 +34,17 @@ class Subject:
         if data.level != "node" or data.task not in ("multiclass", "binary"):
             return [None] * len(self.ids)
         names = data.label_names or [str(at) for at in range(max(2, data.outputs))]
+        names = [*names, *data.unseen_classes]
         return [names[at] if at >= 0 else None for at in data.graphs[0].y.tolist()]
 
 
 def choose_subject(
     run: SavedRun,
     dataset: Dataset,
-    members: Mapping[str, Sequence[str]],
     node: str | None,
     graph: str | None,
 ) -> Subject:
-    """By default the first test graph, and a node of median degree, from the test part if any.
-
-    Args:
-        members: the ids of a collection's graphs and of their nodes, if it has ids.
-    """
+    """By default the first test graph, and a node of median degree, from the test part if any."""
     tested = np.empty(0, dtype=np.int64)
     if (node if dataset.transductive else graph) is None:
         with suppress(InputError):  # new data has no test part
@@ -59,7 +55,7 @@ def choose_subject(
             raise InputError(f"{dataset.name} is one graph, not a collection: leave --graph out.")
         at, ids, home = 0, dataset.ids, dataset.name
     else:
-        graphs = list(members) or _positions(len(dataset.graphs))
+        graphs = dataset.graph_ids or _positions(len(dataset.graphs))
         if graph is None and node is not None and len(graphs) > 1:
             raise InputError(
                 f"{dataset.name} is a collection: name the node's graph too, as in "
@@ -68,7 +64,7 @@ def choose_subject(
         first = int(tested[0]) if len(tested) else 0
         at = first if graph is None else _find(graph, graphs, "graph", dataset.name)
         graph, tested = graphs[at], tested[:0]
-        ids, home = members.get(graph), f"Graph {graph!r} of {dataset.name}"
+        ids, home = dataset.node_ids and dataset.node_ids[at], f"Graph {graph!r} of {dataset.name}"
 
     data = dataset.graphs[at]
     ids = ids or _positions(data.num_nodes)
@@ -78,7 +74,9 @@ def choose_subject(
         pool = tested if len(tested) else np.arange(data.num_nodes)
         row = int(pool[np.argsort(adjacency.degree[pool], kind="stable")[len(pool) // 2]])
         rule = f"a {'test ' * bool(len(tested))}node of median degree"
-    alone = replace(dataset, graphs=[data], splits=(), ids=None, smiles=None, skipped=())
+    alone = replace(
+        dataset, graphs=[data], splits=(), ids=None, smiles=None, skipped=(), file_rows=None
+    )
     return Subject(alone, adjacency, graph, ids, row, rule)
 
 

@@ -147,7 +147,7 @@ def test_every_checksum_is_of_an_address_in_the_catalog():
 def test_every_data_set_has_sound_synthetic_data():
     for rows in CATALOG.values():
         for benchmark in rows.values():
-            check_dataset(sample := benchmark.stand_in())
+            check_dataset(sample := benchmark.synthetic())
             assert sample.transductive != benchmark.collection
 
 

@@ -23,7 +23,7 @@ def load(real_data):
         if not (benchmark := find(format, name)).at_hand(real_data):
             pytest.skip(f"{benchmark.name} is not in DGTAT_DATA")
         check_dataset(dataset := benchmark.load(real_data))
-        synthetic = benchmark.stand_in()
+        synthetic = benchmark.synthetic()
         assert synthetic.outputs == dataset.outputs and form(synthetic) == form(dataset)
         return dataset
 

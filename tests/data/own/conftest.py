@@ -7,7 +7,7 @@ from graphgps_dgtat.data.own.options import TableOptions
 
 
 @pytest.fixture
-def read(tmp_path):
+def read(tmp_path, fitted):
     """Write tables, given as text or bytes, into a new folder, and read it."""
     numbers = itertools.count()
 
@@ -18,6 +18,6 @@ def read(tmp_path):
             if content is not None:
                 data = content.encode() if isinstance(content, str) else content
                 (folder / f"{name}.csv").write_bytes(data)
-        return read_folder(folder, TableOptions(**options), schema)
+        return fitted(read_folder(folder, TableOptions(**{"standardize": False} | options), schema))
 
     return write_and_read

@@ -21,11 +21,12 @@ MASKS = [name for name in ARRAYS if "mask" in name]
 
 
 @pytest.fixture
-def npz(tmp_path):
+def npz(tmp_path, fitted):
     def write_and_read(schema=None, **changes):
         arrays = {name: array for name, array in (ARRAYS | changes).items() if array is not None}
         np.savez(tmp_path / "graph.npz", **arrays)
-        return read_npz(tmp_path / "graph.npz", TableOptions(), schema)
+        options = TableOptions(standardize=False, unlabelled=["-1"])
+        return fitted(read_npz(tmp_path / "graph.npz", options, schema))
 
     return write_and_read
 
@@ -106,7 +107,14 @@ def test_a_data_object_keeps_its_masks_and_is_not_changed():
     assert data.y.tolist() == [7, 3, 7] and data.x.dtype == torch.float64
 
 
-def test_a_data_set_that_reads_on_demand():
+@pytest.mark.parametrize(
+    ("y", "read"), [([0, -1, 1], [0, -1, 1]), ([1, -100, 0], [1, -1, 0]), ([-1, 1, 1], [0, 1, 1])]
+)
+def test_pygs_marks_for_no_label(y, read):
+    assert from_pyg(path_graph(num_nodes=3, y=torch.tensor(y))).graphs[0].y.tolist() == read
+
+
+def test_a_data_set_that_reads_on_demand(fitted):
     class OnDemand(PyGDataset):
         def len(self):
             return 4
@@ -114,7 +122,7 @@ def test_a_data_set_that_reads_on_demand():
         def get(self, index):
             return path_graph(num_nodes=3, y=torch.tensor(index / 2))
 
-    dataset = from_pyg(OnDemand())
+    dataset = fitted(from_pyg(OnDemand()))
     check_dataset(dataset)
     assert (dataset.level, dataset.task) == ("graph", "regression")
     assert [graph.y.tolist() for graph in dataset.graphs] == [[[0]], [[0.5]], [[1]], [[1.5]]]

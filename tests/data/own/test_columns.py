@@ -2,12 +2,14 @@
 
 import json
 import logging
+import re
 
 import numpy as np
 import pytest
 import torch
 from torch_geometric.data import Data
 
+from graphgps_dgtat import migrations
 from graphgps_dgtat.data.checks import check_dataset
 from graphgps_dgtat.data.dataset import Split
 from graphgps_dgtat.data.own.folder import read_folder
@@ -32,13 +34,13 @@ def stored(dataset):
 
 
 def test_the_decimal_mark_of_training_is_used_again(read):
-    point = stored(read(column("1,234.5", "2.5")))
+    point = stored(read(column("2,234.5", "2.5")))
     assert sizes(read(column("2,500", "3"), schema=point)) == [2500, 3]
     with pytest.raises(InputError, match=r"line 3: '0,5' in column 'size' .* mark '\.'"):
         read(column("2,500", "0,5"), schema=point)
     assert sizes(read(column("2,500", "0,5"), schema=point, decimal="comma")) == [2.5, 0.5]
     assert sizes(read(column("2,25", "0,5", separator=";"), schema=point)) == [2.25, 0.5]
-    comma = stored(read(column("1.234,5", "2,5", separator=";")))
+    comma = stored(read(column("2.234,5", "2,5", separator=";")))
     assert sizes(read(column("2.500", "3"), schema=comma)) == [2500, 3]
 
 
@@ -113,12 +115,72 @@ def test_free_text_is_left_out(read, caplog):
     [
         (["1", '"1,000"'], "dgtat.table.decimal"),
         (["Co", "CO", "Fe"], "'CO', 'Co' .* dgtat.table.categorical"),
+        (["AABB", "AaBb", "aabb"], "'AABB', 'AaBb', 'aabb' .* dgtat.table.categorical"),
+        (["AABB", "aabb", "x"], "'AABB', 'aabb' .* dgtat.table.categorical"),
+        ([-1, 0, 1], "dgtat.table.unlabelled -1 .* dgtat.table.categorical label"),
+        ([-1, 0, 1, 2, -100], "dgtat.table.unlabelled -1 .* dgtat.table.categorical label"),
+        ([1.5, ">10", "<= 0.1"], "line 3: '>10' .* like 2 cell.* dgtat.table.censored"),
         ([f"Person {at}" for at in range(30)], "its own text .* dgtat.table.label"),
     ],
 )
 def test_labels_that_may_not_be_what_they_seem_are_asked_about(read, labels, message):
     with pytest.raises(InputError, match=message):
         read("id,label\n" + "".join(f"{at},{label}\n" for at, label in enumerate(labels)))
+
+
+def test_codes_that_differ_in_letter_case_stay_apart_as_features(read):
+    assert read(column("C", "c", "N", "C")).graphs[0].x.tolist() == [
+        *([1, 0, 0], [0, 0, 1], [0, 1, 0], [1, 0, 0])
+    ]
+    assert read(column("Red", "RED", "red.", "blue")).graphs[0].x.size(1) == 2
+
+
+@pytest.mark.parametrize(("how", "y"), [("use", [2, 10, 0.5, 3]), ("drop", [2, None, None, 3])])
+def test_one_setting_uses_or_drops_censored_measurements(read, how, y):
+    nodes = "id,label,dose\na,2,1 mg\nb,>10,≥ 5 mg\nc,<= 0.5,3 mg\nd,3,2 mg\n"
+    graph = read(nodes, censored=how).graphs[0]
+    np.testing.assert_array_equal(graph.y[:, 0], np.array(y, dtype=float))
+    assert graph.x[1, 0] == {"use": 5, "drop": 2}[how]
+
+
+def test_all_bad_columns_are_named_at_once(read):
+    nodes = "id,label,a,b\nx,0.5,1,2\ny,1.5,2,3\nz,high,two,3 or 4\n"
+    with pytest.raises(InputError) as error:
+        read(nodes, "source,target,w\nx,y,1\ny,z,2\nx,z,heavy\n")
+    lines = str(error.value).splitlines()
+    assert [re.search("column '(.*?)'", line)[1] for line in lines] == ["label", "a", "b", "w"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "kept"),
+    [
+        ("label_name", lambda y: "abc"[y] if y >= 0 else "", False),
+        ("label_confidence", lambda y: 0.5, False),
+        ("true class", lambda y: 7 * y % 5, False),
+        ("species", lambda y: "abc"[y] if y >= 0 else "", False),  # blank where the label is
+        ("colour", lambda y: "abc"[y], True),  # also known where the label is not
+        ("class size", lambda y: y % 2, True),
+    ],
+)
+def test_a_column_that_repeats_the_label_is_no_feature(read, name, cell, kept):
+    classes = [0, 1, 2] * 10 + [-1]
+    rows = (f"{at},{y if y >= 0 else ''},{cell(y)}\n" for at, y in enumerate(classes))
+    (step,) = read(f"id,label,{name}\n" + "".join(rows)).schema["nodes"]
+    assert ("left_out" not in step) == kept
+
+
+def test_a_function_of_the_target_is_no_feature(read):
+    rows = (f"{at},{at + 0.5},{np.log(at + 0.5)},{at % 7}\n" for at in range(30))
+    steps = read("id,price,log_price,price_last_year\n" + "".join(rows), label=["price"]).schema
+    assert ["left_out" in step for step in steps["nodes"]] == [True, False]
+
+
+@pytest.mark.parametrize("usual", [range(40), [0] * 40, [0, 1] * 20, [0] * 36 + [2, 3, 4, 5]])
+def test_a_wild_training_cell_is_bounded_and_named_and_moves_no_other(read, caplog, usual):
+    with_it = read(column(*usual, 999999), standardize=True).graphs[0].x[:, 0]
+    assert "line 42 ('40'): 999999 in column 'size'" in caplog.text
+    without = read(column(*usual), standardize=True).graphs[0].x[:, 0]
+    assert torch.equal(with_it[:-1], without) and 0 < with_it[-1] < 10
 
 
 JOINED = "id,label\na,x\nb,y\n\ufeffid,Label\nc,x\n"
@@ -137,10 +199,9 @@ def test_a_schema_of_version_1_reads_as_it_did(read):
         "labels": labels | {"numeric": True, "unlabelled": []},
         "nodes": [{"name": "size", "fill": 0, "center": 0, "scale": 1, "flag_missing": False}],
     }
+    schema = migrations.schema(schema)
     dataset = read('id,label,size\na,"1,000","2,500"\nb,1E2,"0,5"\n', schema=schema)
     assert (dataset.graphs[0].y.tolist(), sizes(dataset)) == ([0, 1], [2.5, 0.5])
-    assert dataset.schema["version"] == 1
-    assert read("id,label\na,1\nid,label\n", schema=schema | {"nodes": []}).ids == ["a", "id"]
 
 
 def test_minus_100_is_no_label(tmp_path):

@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 import torch
 
+from graphgps_dgtat import migrations
 from graphgps_dgtat.data.checks import check_dataset
+from graphgps_dgtat.data.dataset import Split
 from graphgps_dgtat.errors import InputError
 
 NODES = """id,label,split,age,city
@@ -14,6 +16,7 @@ NODES = """id,label,split,age,city
 x,NA,test,50,
 y,,,40,Oslo
 """
+NO_LABEL = {"unlabelled": ["-1"]}
 EDGES = "source,target,weight\n007,7,1\n7,x,2\n"
 
 
@@ -29,15 +32,27 @@ def test_one_graph(read):
     dataset = read(NODES, EDGES)
     check_dataset(dataset)
     (graph,), (split,) = dataset.graphs, dataset.splits
-    assert (dataset.level, dataset.task, dataset.outputs) == ("node", "multiclass", 3)
-    assert dataset.ids == ["007", "7", "x", "y"]
-    assert dataset.label_names == ["blue", "NA", "red"]
-    assert graph.y.tolist() == [2, 0, 1, -1]
+    assert (dataset.level, dataset.task, dataset.outputs) == ("node", "binary", 1)
+    assert (dataset.ids, dataset.file_rows.tolist()) == (["7", "x", "y", "007"], [1, 2, 3, 0])
+    assert (dataset.label_names, dataset.unseen_classes) == (["blue", "red"], ["NA"])
+    assert graph.y.tolist() == [0, 2, -1, 1]
     # age, age is missing, Lima, Oslo
-    assert graph.x.tolist() == [[30, 0, 0, 1], [40, 1, 1, 0], [50, 0, 0, 0], [40, 0, 0, 1]]
-    assert graph.edge_index.tolist() == [[1, 0, 2, 1], [0, 1, 1, 2]]
-    assert graph.edge_attr.tolist() == [[1], [1], [2], [2]]
-    assert [split.train.tolist(), split.val.tolist(), split.test.tolist()] == [[0], [1], [2]]
+    assert graph.x.tolist() == [[40, 1, 1, 0], [50, 0, 0, 0], [40, 0, 0, 1], [30, 0, 0, 1]]
+    assert graph.edge_index.tolist() == [[1, 3, 0, 0], [0, 0, 1, 3]]
+    assert graph.edge_attr.tolist() == [[2], [1], [2], [1]]
+    assert [split.train.tolist(), split.val.tolist(), split.test.tolist()] == [[3], [0], [1]]
+
+
+def test_only_training_rows_are_learned_from(read):
+    nodes = "id,label,age,city\na,0.5,10,Oslo\nb,4.5,30,Lima\nc,90,,Rome\nd,7,25,Oslo\n"
+    whole = read(nodes, "source,target,w\na,b,2\nb,c,4\nc,d,900\n", standardize=True)
+    schema = whole.columns.fit(Split(*torch.arange(4).split([2, 1, 1])))
+    assert schema["target_scale"] == {"mean": [2.5], "deviation": [2]}
+    assert schema["edges"][0]["center"] == 3
+    assert whole.transformed(schema).graphs[0].x.tolist() == [
+        *([-1, 0, 1], [1, 1, 0], [0, 0, 0], [0.5, 0, 1])
+    ]
+    assert read(nodes, "source,target,w\n", schema=whole.schema).schema == whole.schema
 
 
 def test_no_features_and_no_edges(read):
@@ -72,10 +87,32 @@ def test_repeats_and_loops_are_cleaned_and_logged(read, caplog):
     edges = "source,target,w\nn0,n1,1\nn1,n0,1\nn0,n1,4\nn2,n2,1\nn2,n2,1\n"
     graph = read(labelled(0, 1, 0), edges).graphs[0]
     assert pairs(graph) == [(0, 1), (1, 0)]
-    assert graph.edge_attr.tolist() == [[2], [2]]
+    assert graph.edge_attr[:, 0].tolist() == [2, 2]
     assert "5 edges read, 1 undirected edges kept (2 repeats merged, 2 self-loops" in caplog.text
-    directed = read(labelled(0, 1, 0), edges, directed=True).graphs[0]
-    assert pairs(directed) == [(0, 1), (1, 0), (2, 2)]
+    one_way = read(labelled(0, 1, 0), edges, one_way=True).graphs[0]
+    assert pairs(one_way) == [(0, 1), (1, 0), (2, 2)]
+
+
+def test_repeated_edges_keep_their_count_and_their_sum(read):
+    edges = "source,target,w\n" + "n0,n1,0.125\n" * 4 + "n1,n2,0.125\nn2,n3,0.5\nn3,n2,0.5\n"
+    dataset = read(labelled(0, 1, 0, 1), edges)
+    (graph,), (count, _) = dataset.graphs, dataset.schema["repeats"]
+    mean, log_count, total = graph.edge_attr[graph.edge_index[0] < graph.edge_index[1]].T
+    assert mean.tolist() == [0.125, 0.125, 0.5] and total.tolist() == [0.5, 0.125, 0.5]
+    assert (log_count * count["scale"] + count["center"]).exp().tolist() == pytest.approx([4, 1, 1])
+
+
+def test_a_directed_edge_carries_messages_both_ways_and_marks_them(read):
+    edges = "source,target,w\nn0,n1,1\nn1,n0,-1\nn1,n2,0.5\n"
+    graph = read(labelled(0, 1, 0), edges, directed=True).graphs[0]
+    assert dict(
+        zip(map(tuple, graph.edge_index.T.tolist()), graph.edge_attr.tolist(), strict=True)
+    ) == {
+        (0, 1): [1, 1, -1, 1],
+        (1, 0): [-1, 1, 1, 1],
+        (1, 2): [0.5, 1, 0, 0],
+        (2, 1): [0, 0, 0.5, 1],
+    }
 
 
 def test_column_names_can_be_set(read):
@@ -83,7 +120,7 @@ def test_column_names_can_be_set(read):
     nodes = NODES.replace("id,label,split", "key,kind,set")
     dataset = read(nodes, EDGES.replace("source,target", "from,to"), ignore=["city"], **names)
     assert dataset.graphs[0].x.shape == (4, 2)
-    assert dataset.splits[0].val.tolist() == [1]
+    assert dataset.splits[0].val.tolist() == [dataset.ids.index("7")]
 
 
 @pytest.mark.parametrize("option", [{"ignore": ["cty"]}, {"split": "cty"}, {"label": ["cty"]}])
@@ -100,9 +137,9 @@ def test_a_misspelt_column_is_refused(read, option):
         (["1E2", 100, 5], {}, ["5", "100", "1E2"], [2, 1, 0]),
         ([1, '"1,000"'], {"task": "classification"}, ["1", "1,000"], [0, 1]),
         (["1.1", "1.10"], {"task": "classification"}, ["1.1", "1.10"], [0, 1]),
-        (["-1.0e+00", "0.0e+00", "1.0e+00"], {}, ["0.0e+00", "1.0e+00"], [-1, 0, 1]),
-        ([0, 1, -1, -100], {}, ["0", "1"], [0, 1, -1, -1]),
-        ([0, 1, -1], {}, ["0", "1"], [0, 1, -1]),
+        (["-1.0e+00", "0.0e+00", "1.0e+00"], NO_LABEL, ["0.0e+00", "1.0e+00"], [-1, 0, 1]),
+        ([0, 1, -1, -100], NO_LABEL, ["0", "1"], [0, 1, -1, -1]),
+        ([0, 1, -1], NO_LABEL, ["0", "1"], [0, 1, -1]),
         ([0, 1, -1], {"categorical": ["label"]}, ["-1", "0", "1"], [1, 2, 0]),
         ([-1, 1], {}, ["-1", "1"], [0, 1]),
         ([0, 1, "NaN", "NA", ""], {}, ["0", "1"], [0, 1, -1, -1, -1]),
@@ -127,12 +164,6 @@ def test_regression_and_several_labels(read):
     np.testing.assert_array_equal(flags.graphs[0].y, [[1, 0], [np.nan, 1]])
     assert read(labelled(*range(0, 200, 10)), task="regression").task == "regression"
     assert read(labelled(*range(40), *range(40))).outputs == 40
-
-
-def test_the_scale_of_targets_comes_from_the_training_rows_and_is_kept(read):
-    schema = read("id,label,split\na,0.5,train\nb,4.5,train\nc,90,val\n").schema
-    assert schema["target_scale"] == {"mean": [2.5], "deviation": [2]}
-    assert read(labelled(7.5, 8), schema=schema).schema == schema
 
 
 @pytest.mark.parametrize(
@@ -171,15 +202,15 @@ def test_a_new_graph_is_read_by_the_saved_schema(read, caplog):
     schema = json.loads(json.dumps(trained.schema))
     nodes = "City,note,Age,id\nOSLO,?,30,p\nLima,?,,q\nRome,?,50,r\n"
     new = read(nodes, "weight,target,source\n2,q,p\n", schema=schema)
-    assert torch.equal(new.graphs[0].x, trained.graphs[0].x[:3])
-    assert torch.equal(new.graphs[0].edge_attr, trained.graphs[0].edge_attr[2:])
+    assert torch.equal(new.graphs[0].x, trained.graphs[0].x[[3, 0, 1]])
+    assert torch.equal(new.graphs[0].edge_attr, trained.graphs[0].edge_attr[[0, 2]])
     assert new.graphs[0].y.tolist() == [-1] * 3
     assert new.label_names == trained.label_names
     assert "'Rome', unseen in training" in caplog.text
     with pytest.raises(InputError, match="has no column 'age'"):
         read("id,city\na,Oslo\n", "source,target,weight\n", schema=schema)
-    with pytest.raises(InputError, match="format 3"):
-        read(NODES, EDGES, schema=schema | {"version": 3})
+    with pytest.raises(InputError, match="format 4"):
+        migrations.schema(schema | {"version": 4})
 
 
 MEMBERS = "graph,id,size\nh,1,10\ng,1,20\nh,2,30\ng,2,40\ng,3,50\nlone,1,60\n"
@@ -190,22 +221,22 @@ GRAPHS = "graph,label,split,heat\ng,0.5,train,1\nlone,1.5,val,2\nh,2.5,test,3\n"
 def test_a_collection(read):
     dataset = read(MEMBERS, BONDS, GRAPHS)
     check_dataset(dataset)
-    assert (dataset.level, dataset.task, dataset.ids) == ("graph", "regression", ["g", "lone", "h"])
+    assert (dataset.level, dataset.task, dataset.ids) == ("graph", "regression", ["g", "h", "lone"])
     assert [g.x.tolist() for g in dataset.graphs] == [
         [[20, 1], [40, 1], [50, 1]],
-        [[60, 2]],
         [[10, 3], [30, 3]],
+        [[60, 2]],
     ]
-    assert [pairs(g) for g in dataset.graphs] == [[(0, 2), (2, 0)], [], [(0, 1), (1, 0)]]
-    assert [g.y.item() for g in dataset.graphs] == [0.5, 1.5, 2.5]
-    assert dataset.splits[0].test.tolist() == [2]
+    assert [pairs(g) for g in dataset.graphs] == [[(0, 2), (2, 0)], [(0, 1), (1, 0)], []]
+    assert [g.y.item() for g in dataset.graphs] == [0.5, 2.5, 1.5]
+    assert dataset.splits[0].test.tolist() == [1]
 
 
 def test_new_graphs_need_a_table_only_for_its_features(read):
     with pytest.raises(InputError, match=r"no graphs.csv.*'heat'"):
         read(MEMBERS, BONDS, schema=read(MEMBERS, BONDS, GRAPHS).schema)
     new = read(MEMBERS, BONDS, schema=read(MEMBERS, BONDS, GRAPHS, ignore=["heat"]).schema)
-    assert (new.level, new.ids) == ("graph", ["h", "g", "lone"])
+    assert (new.level, new.ids) == ("graph", ["g", "h", "lone"])
     assert all(graph.y.isnan().all() for graph in new.graphs)
 
 

@@ -22,10 +22,11 @@ methane,,0,16,C,,
 
 
 @pytest.fixture
-def molecules(tmp_path):
+def molecules(tmp_path, fitted):
     def write_and_read(text=TABLE, schema=None, **options):
         (tmp_path / "m.csv").write_text(text)
-        dataset = read_molecules(tmp_path / "m.csv", TableOptions(**options), schema)
+        options = TableOptions(standardize=False, **options)
+        dataset = fitted(read_molecules(tmp_path / "m.csv", options, schema))
         check_dataset(dataset)
         return dataset
 
@@ -34,10 +35,11 @@ def molecules(tmp_path):
 
 def test_a_table_with_gaps_and_rows_that_are_no_molecules(molecules, caplog):
     dataset = molecules(label=["nr-*"])
-    assert (dataset.task, dataset.ids) == ("multilabel", ["1", "3", "6"])
-    assert dataset.graphs.y.nan_to_num(9).tolist() == [[1, 9], [0, 1], [9, 0]]
-    assert [graph.x[:, 0].add(1).tolist() for graph in dataset.graphs] == [[6, 6, 8], [11, 17], [6]]
-    assert [graph.edge_attr.shape for graph in dataset.graphs] == [(4, 3), (0, 3), (0, 3)]
+    graphs = [dataset.graphs[dataset.ids.index(id)] for id in ("1", "3", "6")]
+    assert (dataset.task, len(dataset.ids)) == ("multilabel", 3)
+    assert [graph.y[0].nan_to_num(9).tolist() for graph in graphs] == [[1, 9], [0, 1], [9, 0]]
+    assert [sorted(graph.x[:, 0].add(1).tolist()) for graph in graphs] == [[6, 6, 8], [11, 17], [6]]
+    assert [graph.edge_attr.shape for graph in graphs] == [(4, 3), (0, 3), (0, 3)]
     assert dataset.skipped == [(1, "2", "C1CC"), (3, "4", "CC O"), (4, "5", "")]
     assert "m.csv, line 3: 'C1CC' is not a molecule" in caplog.text
 
@@ -45,11 +47,13 @@ def test_a_table_with_gaps_and_rows_that_are_no_molecules(molecules, caplog):
 def test_other_columns_are_features_only_on_request(molecules):
     assert molecules(label=["nr-a"]).graphs.x.shape == (6, 9)
     dataset = molecules(label=["nr-a"], features=["mass"], id="name")
-    assert dataset.ids == ["ethanol", "salt", "methane"]
-    assert dataset.graphs.x[:, -1].tolist() == [46, 46, 46, 58, 58, 16]
+    masses = {
+        id: graph.x[:, -1].tolist() for id, graph in zip(dataset.ids, dataset.graphs, strict=True)
+    }
+    assert masses == {"ethanol": [46] * 3, "salt": [58] * 2, "methane": [16]}
     assert dataset.graphs.x[:, :-1].sum(dim=1).tolist() == [9] * 6
     new = molecules("smiles mass\nC 16\n", dataset.schema, id="name")
-    assert torch.equal(new.graphs.x, dataset.graphs[2].x)
+    assert torch.equal(new.graphs.x, dataset.graphs[dataset.ids.index("methane")].x)
 
 
 @pytest.mark.parametrize(
@@ -72,12 +76,43 @@ def test_no_scaffold_is_in_two_parts():
     assert [part.tolist() for part in split.parts.values()] == [[0, 1, 2, 3], [4, 5], [6, 7]]
 
 
-def test_graphs_and_split_are_those_of_ogb(real_data, molecules):
+def test_stereoisomers_are_on_one_side_of_a_scaffold_split():
+    decalins = ["C1CC[C@H]2CCCC[C@@H]2C1", "C1CC[C@H]2CCCC[C@H]2C1", "C1CCC2CCCCC2C1"]
+    smiles = [*decalins, *(f"C1{'C' * size}1" for size in range(2, 5))]
+    assert scaffold_split(torch.arange(6), smiles, [0.5, 0.25, 0.25]).train.tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("spellings", "other"),
+    [
+        (["N[C@@H](C)C(=O)O", "C[C@H](N)C(=O)O", "[H][C@@](C)(N)C(O)=O"], "N[C@H](C)C(=O)O"),
+        (["C/C=C/F", "F/C=C/C", "C(\\F)=C/C"], "C/C=C\\F"),
+        (["C[C@H]1CC[C@@H](O)CC1", "O[C@H]1CC[C@@H](C)CC1"], "C[C@H]1CC[C@H](O)CC1"),
+        (["c1ccccc1O", "OC1=CC=CC=C1", "[OH:1][c:2]1ccccc1"], "c1ccccc1N"),
+    ],
+)
+def test_a_molecule_has_one_graph_and_its_isomer_another(molecules, spellings, other):
+    dataset = molecules("smiles,label\n" + "".join(f"{s},0.5\n" for s in [*spellings, other]))
+    *same, apart = (
+        [tensor.tolist() for tensor in (graph.x, graph.edge_index, graph.edge_attr)]
+        for graph in (dataset.graphs[at] for at in dataset.file_rows.argsort())
+    )
+    assert all(graph == same[0] for graph in same) and apart != same[0]
+
+
+def test_features_and_split_are_those_of_ogb(real_data, molecules):
     table = pd.read_csv(real_data / "ogbg_molbace/mapping/mol.csv.gz")
     theirs = find("OGB", "ogbg-molbace").load(real_data)
     ours = molecules(table[:40].assign(label=[0, 1] * 20).to_csv(index=False))
-    for key in ("x", "edge_index", "edge_attr"):
-        assert all(torch.equal(ours.graphs[at][key], theirs.graphs[at][key]) for at in range(40))
-    split = scaffold_split(torch.arange(len(table)), list(table.smiles), [0.8, 0.1, 0.1])
+
+    def bonds(graph):
+        """Each as the features of its atoms, but for chirality, and its own."""
+        atoms = graph.x[:, [0, *range(2, 9)]]
+        return sorted(torch.cat([*atoms[graph.edge_index], graph.edge_attr], dim=1).tolist())
+
+    for graph, row in zip(ours.graphs, ours.file_rows.tolist(), strict=True):
+        assert bonds(graph) == bonds(theirs.graphs[row])
+    rows = torch.arange(len(table))
+    split = scaffold_split(rows, list(table.smiles), [0.8, 0.1, 0.1], stereo=True)
     for part, rows in theirs.splits[0].parts.items():
         assert split.parts[part].tolist() == sorted(rows.tolist())

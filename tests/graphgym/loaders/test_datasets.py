@@ -5,7 +5,6 @@ from torch_geometric.graphgym.loader import set_dataset_attr
 from torch_geometric.graphgym.register import loader_dict
 from yacs.config import CfgNode
 
-from graphgps_dgtat.data.benchmarks import download
 from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.loaders import datasets
@@ -13,7 +12,7 @@ from graphgps_dgtat.graphgym.loaders import datasets
 
 @pytest.fixture(autouse=True)
 def offline(monkeypatch):
-    monkeypatch.setattr(download, "urlopen", lambda url, timeout: pytest.fail(f"asked for {url}"))
+    monkeypatch.setattr("pooch.retrieve", lambda url, *_, **__: pytest.fail(f"asked for {url}"))
 
 
 def config(**values):
@@ -151,7 +150,7 @@ def test_splits_that_do_not_fit_the_data(y, values, message):
 @pytest.mark.filterwarnings("ignore:It is not recommended")
 @pytest.mark.parametrize("habit", ["GraphGym", "GraphGPS"])
 def test_a_registered_loader_brings_its_graphs_and_split(monkeypatch, habit):
-    given, graphs = [[3, 0], [1], [2]], InMemoryDataset()
+    given, graphs = [[2, 0], [1], [3]], InMemoryDataset()
     fields = torch.ones(2, 1), torch.tensor([[0], [1]])
     members = [Data(*fields, y=torch.tensor([i % 3])) for i in range(4)]
     graphs._data, graphs.slices = graphs.collate(members)

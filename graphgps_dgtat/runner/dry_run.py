@@ -11,7 +11,8 @@ from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.loaders import datasets
 from graphgps_dgtat.graphgym.loaders.user_loaders import user_loaders
 from graphgps_dgtat.runner import pretrained, training
-from graphgps_dgtat.runner.building import checked_model, model_inputs
+from graphgps_dgtat.runner.building import build_model, checked_model, model_inputs
+from graphgps_dgtat.runner.memory import check_memory
 from graphgps_dgtat.training.norms import single_rows_allowed
 from graphgps_dgtat.training.schedules import make_schedule
 from graphgps_dgtat.training.seeding import generators_restored
@@ -20,12 +21,12 @@ from graphgps_dgtat.training.steps import Stepper
 _CPU = torch.device("cpu")
 
 
-def stand_in(cfg: CfgNode) -> Dataset | None:
-    """Made-up data of the public data set's form, unless a user's loader may give another."""
-    return None if user_loaders(cfg) else datasets.stand_in(cfg)
+def synthetic_data(cfg: CfgNode) -> Dataset | None:
+    """Random data of the public data set's form, unless a user's loader may give another."""
+    return None if user_loaders(cfg) else datasets.synthetic(cfg)
 
 
-def rehearse(
+def dry_run(
     cfg: CfgNode, dataset: Dataset, sample: Dataset | None = None, *, warn: bool = False
 ) -> int:
     """Build the model for ``dataset``, step on the first split of ``sample``, and count parameters.
@@ -36,8 +37,9 @@ def rehearse(
     cfg.num_workers = 0
     training.check_task(cfg, dataset)
     settings = training.loop_settings(cfg, dataset)
+    check_memory(cfg, dataset)
     with generators_restored(_CPU):
-        model = checked_model(cfg, dataset, warn=warn)
+        model = checked_model(cfg, dataset) if warn else build_model(cfg, dataset)
         if not pretrained.is_absent(cfg):
             pretrained.start_from(cfg, model, str(cfg.seed))
         inputs = model_inputs(cfg, sample, cached=False)
