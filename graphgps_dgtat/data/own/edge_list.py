@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 #: Other names for an edge's ends, which are known wherever they stand.
 _ENDS = (("from", "to"), ("src", "dst"))
-_BANNER = re.compile(r"^\s*%%?MatrixMarket", re.IGNORECASE | re.MULTILINE)
+_BANNER = re.compile(r"%MatrixMarket(?=\s)(.*)", re.IGNORECASE)
 #: How the comments of KONECT and SNAP say that edges have a direction.
 _DIRECTED = re.compile(r"^\W*(%\s*asym\b|#\s*directed\b)", re.IGNORECASE | re.MULTILINE)
 
@@ -107,7 +107,7 @@ def _read_edges(
             f"{path} is bipartite: the same number stands for different nodes in its two "
             "columns. Give one column's ids a prefix, and delete the first line."
         )
-    if not text or not _BANNER.search(top):
+    if not text or not (_BANNER.search(top) or suffix(path) == ".mtx"):
         edges, headed = read_positional(path, [options.source, options.target], options, text=text)
         return edges, headed, None, with_direction(options, schema, bool(_DIRECTED.search(top)))
 
@@ -120,12 +120,14 @@ def _read_edges(
 
 def _read_matrix_market(path: Path, text: str) -> tuple[scipy.sparse.coo_array, bool]:
     """A square matrix, and whether its entries have values."""
-    banner, _, body = _BANNER.split(text, maxsplit=1)[1].lower().partition("\n")
-    body = re.sub(r"(?m)^ *%.*", "", body).rstrip()
+    if (found := _BANNER.search(text)) is None:
+        raise InputError(f"{path} lacks the first line of its format, %%MatrixMarket matrix ...")
+    banner = " ".join(found[1].lower().split())
+    body = re.sub(r"(?m)^ *%.*", "", text[found.end() :]).rstrip()
     if "complex" in banner or "," in body:  # SciPy would read 1,5 as 1
         raise InputError(f"{path}: the entries must be real numbers, with a decimal point.")
     try:
-        stream = io.BytesIO(f"%%MatrixMarket{banner}\n{body}\n".encode())
+        stream = io.BytesIO(f"%%MatrixMarket {banner}{body}\n".encode())
         matrix = scipy.sparse.coo_array(scipy.io.mmread(stream))
     except (ValueError, OverflowError, MemoryError) as error:
         raise InputError(f"{path} cannot be read as Matrix Market: {error}") from None

@@ -6,6 +6,7 @@ types, Gephi's namespace and mixed graphs, and reads GML's ``1e-05`` as 1.
 
 import html
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -30,7 +31,7 @@ class Graph:
     edges: list[tuple[str, str, bool, Attributes]] = field(default_factory=list)
     #: For "node" and "edge", the attributes that are declared as numbers,
     numeric: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-    #: and those that a program keeps for its drawing or for its own books.
+    #: and those that a program keeps for its drawing or as serial numbers.
     internal: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
 
 
@@ -156,7 +157,7 @@ def _only(graphs: list[Any]) -> Any:
 
 
 def _value(text: str, kind: str) -> str | list[str]:
-    text = text.strip()
+    text = unicodedata.normalize("NFC", text).strip()
     if kind.startswith("bool"):
         return _FLAGS.get(text.lower(), text)
     if text.startswith("[") or kind.startswith(("vector_", "list")):

@@ -2,9 +2,9 @@
 
 import logging
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import ParseError
 
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.data.own.edge_list import linked_ids, with_all_nodes, with_direction
@@ -45,7 +45,9 @@ def read_graph_file(
         unused = {"id", *map(fold, roles), *(("key", "networkx_key") if owner == "edge" else ())}
         if not schema:  # with one, the model says which columns it reads
             asked = (*options.features, *options.label, *options.categorical, *options.ignore)
-            unused |= set(map(fold, graph.internal[owner])) - set(map(fold, asked))
+            unused |= set(map(fold, graph.internal[owner])) - {
+                fold(name).partition("[")[0] for name in asked
+            }
         return _table(f"{path} ({owner}s)", roles, rows, unused, graph.numeric[owner])
 
     nodes = table("node", {options.id: names}, [own for _, own in graph.nodes])
@@ -66,19 +68,9 @@ def _parse(path: Path, encoding: str) -> Graph:
         return (parse_gexf if name == "GEXF" else parse_graphml)(read_bytes(path, MAX_GRAPH_BYTES))
     except InputError:
         raise
-    except KeyError as error:
-        raise InputError(
-            f"{path} cannot be read as {name}: an element lacks its {error}."
-        ) from None
-    except (
-        ParseError,
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        RecursionError,
-    ) as error:
-        raise InputError(f"{path} cannot be read as {name}: {error}.") from None
+    except Exception as error:  # a damaged file can fail in any way
+        problem = f"an element lacks its {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"{path} cannot be read as {name}: {problem}.") from None
 
 
 def _node_names(
@@ -96,20 +88,21 @@ def _node_names(
     def all_differ(name: str) -> bool:
         return len(set(texts(name)) - {""}) == len(rows)
 
-    if fold(options.id) != TableOptions.id and fold(options.id) not in keys and not schema:
-        raise InputError(f"dgtat.table.id names {options.id!r}; the nodes have {listing(keys)}.")
+    chosen, text_label = fold(options.id) != TableOptions.id, "label" not in graph.numeric["node"]
     names = ids
-    if all_differ(options.id) or (fold(options.id) in keys and fold(options.id) != TableOptions.id):
+    if all_differ(options.id) or (chosen and fold(options.id) in keys):
         names = texts(options.id)
-    elif suffix(path) == ".gml" and all_differ("label") and "label" not in graph.numeric["node"]:
+    elif chosen and not schema:
+        raise InputError(f"dgtat.table.id names {options.id!r}; the nodes have {listing(keys)}.")
+    elif suffix(path) == ".gml" and text_label and all_differ("label"):
         names = texts("label")
     labels = texts("label")
     counts = Counter(labels)
     for node, name, label, own in zip(ids, names, labels, rows, strict=True):
-        if label in (node, name) and counts[label] == 1:
+        if text_label and label and label in (node, name) and counts[label] == 1:
             del own[keys["label"]]  # writers fill an absent label with the id
-    for name in {"name"} | ({"label"} - graph.numeric["node"] if options.label else set()):
-        graph.internal["node"] |= {name} if all_differ(name) else set()
+    naming = ["name", "label"] if text_label and options.label else ["name"]
+    graph.internal["node"].update(filter(all_differ, naming))
     return names
 
 
@@ -136,4 +129,4 @@ def _table(
             columns[key] = values
     records = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     table = Table.of_records(source, records, list(roles))
-    return table
+    return replace(table, texts=frozenset(table.columns.keys() - map(fold, numeric)))

@@ -65,8 +65,8 @@ def _read_smi(path: Path, options: TableOptions) -> Table:
 
     asked = {fold(name) for name in (*options.label, *options.features)}
     values = [name for name in list(table.columns)[1:] if any(table.distinct(name)[0])]
-    if "1" in values and "1" not in asked and _are_names(table.text("1").to_pylist()):
-        table = _with_ids(table, values.pop(0), options)
+    if "1" in values and _are_names(table.text("1").to_pylist(), "1" in asked):
+        table = _with_ids(table, values.pop(0), options).renamed({"1": "name"})
     values = [name for name in values if name not in asked]
     return table.renamed({values[0]: "label"}) if len(values) == 1 and not options.label else table
 
@@ -100,12 +100,13 @@ def _mend_spaces(rows: list[list[str]], width: int, named: bool) -> None:
             cells[1:end] = [" ".join(cells[1:end])]
 
 
-def _are_names(texts: list[str]) -> bool:
-    """Names mostly differ; if they are numbers, they are whole ones and all differ."""
+def _are_names(texts: list[str], asked: bool) -> bool:
+    """Unlike classes, names mostly differ. Numbers are names only if whole and all different."""
     texts = [text for text in texts if text]
+    count = len(set(texts))
     if 2 * sum(bool(NUMBER.fullmatch(text)) for text in texts) > len(texts):
-        return len(set(texts)) == len(texts) and not any(re.search("[-.,]", t) for t in texts)
-    return 2 * len(set(texts)) > len(texts)
+        return not asked and count == len(texts) and all(map(str.isdecimal, texts))
+    return count == 1 or 2 * count > len(texts)
 
 
 def _with_ids(table: Table, column: str, options: TableOptions) -> Table:
@@ -132,6 +133,8 @@ def _read_sdf(path: Path, options: TableOptions) -> Table:
             smiles = Chem.MolToSmiles(molecule) if molecule else ""
             records.append({options.smiles: smiles, "_name": title} | fields)
             lines.append(line)
+    if not records:
+        raise InputError(f"{path} holds no molecule.")
     table = Table.of_records(str(path), records, [options.smiles, "_name"])
     return _with_ids(replace(table, lines=np.array(lines)), "_name", options)
 

@@ -57,8 +57,9 @@ def read_positional(
     def is_comment(number: int, line: str) -> bool:
         if not _MARKED.match(line) or _COMMENT.match(line):
             return bool(_COMMENT.match(line))
-        doubtful[number] = line
-        return True
+        if options.comments is None:
+            doubtful[number] = line
+        return options.comments is not False
 
     if suffix(path) == ".xlsx":
         separator = ","
@@ -114,7 +115,7 @@ def read_positional(
 
 def read_headless(path: Path, encoding: str) -> Table:
     """A table that is known to have no header, with the columns "0", "1", ..."""
-    lines = ("" if _MARKED.match(line) else line for line in open_text(path, encoding))
+    lines = ("" if _COMMENT.match(line) else line for line in open_text(path, encoding))
     rows, separator = _split(path, lines, 1, [])
     if (top := next(rows, None)) is None:
         raise InputError(f"{path} is empty.")

@@ -18,13 +18,13 @@ def columns(table):
 
 
 @pytest.fixture
-def read(tmp_path):
+def read(tmp_path, fitted):
     def write_and_read(name, text, table=None, schema=None, table_name="nodes.txt", **options):
         (tmp_path / name).write_text(text, encoding="utf-8")
         if table:
             (tmp_path / table_name).write_text(table, encoding="utf-8")
             options["nodes"] = str(tmp_path / table_name)
-        return formats.read(tmp_path / name, "EdgeList", TableOptions(**options), schema)
+        return fitted(formats.read(tmp_path / name, "EdgeList", TableOptions(**options), schema))
 
     return write_and_read
 
@@ -141,6 +141,8 @@ def test_graph_tool(tables):
         {"label": 0, "mass": "0x1.8p+0", "_pos": "0x1p+1, 0x1p+2", "on": 1},
         {"label": 1, "mass": "-0x1p-2", "_pos": "0x1p+0, 0x0p+0", "on": 0},
     ]
+    placed = tables("g.graphml", graph_ml(keys, nodes), features=["_pos[1]"])[0]
+    assert placed["_pos[1]"] == ["4.0", "0.0"]
     assert tables("g.graphml", graph_ml(keys, nodes))[0] == {
         "id": ["a", "b"],
         "label": ["0", "1"],
@@ -174,6 +176,14 @@ def test_yed_with_a_group(tables):
     )
     nodes = tables("g.graphml", text)[0]
     assert nodes == {"id": ["n0", "n1", "n1::n0"], "label": ["up", "", "down"]}
+
+
+@pytest.mark.parametrize("cell", ["2031-07-04 08:15:00 UTC", "5 Jan 2024", "12:30", "1.2.3"])
+def test_declared_text_is_not_refused_for_looking_like_a_number(read, cell):
+    nodes = [{"label": "x", "seen": cell}, {"label": "y"}]
+    assert len(read("g.graphml", graph_ml({"seen": "string"}, nodes)).ids) == 2
+    with pytest.raises(InputError, match="is not a number"):
+        read("g.graphml", graph_ml({"seen": "double"}, nodes))
 
 
 def test_gml_of_igraph_and_gephi(tables):
@@ -215,13 +225,14 @@ def test_gml_of_networkx_with_vectors(tables):
         ("g.graphml", graph_ml({}, LABELS, '<edge source="a"/>'), "lacks its 'target'"),
         ("g.graphml", graph_ml({}, LABELS, "<hyperedge/>"), "hyperedges"),
         ("g.gml", "graph [ node [ id 0 kind two words ] ]", "key and its value"),
+        ("g.mtx", "2 2 1\n1 2 5\n", "lacks the first line"),
         ("g.edges", "source,target\n", "no edges"),
         ("g.mtx", "%%MatrixMarket matrix coordinate real general\n4 2 1\n1 2 1\n", "4 by 2"),
         ("g.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 1\n1 2 1,5\n", "point"),
         ("g.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 2 1\n", "Truncated"),
         ("g.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 1\n1 2 1\n", "no node 0"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_what_is_refused(read, name, text, message):
     with pytest.raises(InputError, match=message):
@@ -260,8 +271,23 @@ def test_matrix_market_konect_and_snap(tables, text, entries, directed):
     assert set(map("".join, zip(*edges.values(), strict=True))) == entries
 
 
+@pytest.mark.parametrize("separator", " ,\t")
+@pytest.mark.parametrize("edges", ["#rust go|go c|", "go c|#rust go|", "#rust go|%c go|"])
+def test_ids_that_start_like_comments(tables, edges, separator):
+    def saved(text):
+        return "# tags, by day\n" + text.replace(" ", separator).replace("|", "\n")
+
+    files = "g.txt", saved(edges), saved("#rust x|go y|c x|")
+    with pytest.raises(InputError, match=r"line \d: '#rust.*dgtat\.table\.comments"):
+        tables(*files)
+    nodes, kept, _ = tables(*files, comments=False)
+    assert (nodes["id"][0], "#rust" in kept["source"], len(kept["source"])) == ("#rust", True, 2)
+    if "go c" in edges:
+        assert tables(*files, comments=True)[1] == {"source": ["go"], "target": ["c"]}
+
+
 @pytest.mark.parametrize("classes", [("elk", "fox", "owl"), ("0", "1", "2"), ("0", "1", "1")])
-def test_the_class_in_the_last_column(tmp_path, read, tables, classes):
+def test_the_class_in_the_last_column(tmp_path, fitted, read, tables, classes):
     rows = "".join(f"{at} {at % 2} {at // 2 % 2} 1 {classes[at % 3]}\n" for at in range(12))
     files, expected = ("g.cites", "0 1\n1 2\n"), list(classes) * 4
     with pytest.raises(InputError, match=r"'1' or in the last, '4'.*dgtat\.table\.label"):
@@ -269,7 +295,7 @@ def test_the_class_in_the_last_column(tmp_path, read, tables, classes):
     assert tables(*files, rows, label=["4"])[0]["4"] == expected
     (tmp_path / "nodes.txt").rename(tmp_path / "g.content")
     assert tables(*files)[0]["label"] == expected
-    dataset = formats.read(tmp_path, "CSV", TableOptions())
+    dataset = fitted(formats.read(tmp_path, "CSV", TableOptions()))
     assert dataset.label_names == sorted(set(classes))
     assert tables(*files, schema=dataset.schema)[0]["label"] == expected
 

@@ -15,10 +15,15 @@ from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.errors import InputError
 
 
-def read(path, format="EdgeList", schema=None, **options):
-    dataset = formats.read(path, format, TableOptions(standardize=False, **options), schema)
-    check_dataset(dataset)
-    return dataset
+@pytest.fixture
+def read(fitted):
+    def read_and_check(path, format="EdgeList", schema=None, **options):
+        options = TableOptions(standardize=False, **options)
+        dataset = fitted(formats.read(path, format, options, schema))
+        check_dataset(dataset)
+        return dataset
+
+    return read_and_check
 
 
 def random_graph(rng):
@@ -76,7 +81,7 @@ def save(rng, stem, header, rows, positional):
 
 
 @pytest.mark.parametrize("format", ["CSV", "EdgeList"])
-def test_random_tables_in_random_forms_come_back(tmp_path, format):
+def test_random_tables_in_random_forms_come_back(read, tmp_path, format):
     for seed in range(40):
         rng, folder = random.Random(seed), tmp_path / str(seed)
         folder.mkdir()
@@ -91,7 +96,7 @@ def test_random_tables_in_random_forms_come_back(tmp_path, format):
 
 
 @pytest.mark.parametrize("ending", ["graphml", "gml", "gexf", "GraphML.gz", "gml.gz"])
-def test_random_graph_files_come_back(tmp_path, ending):
+def test_random_graph_files_come_back(read, tmp_path, ending):
     write = getattr(nx, f"write_{ending.partition('.')[0].lower()}")
     for seed in range(5):
         graph = random_graph(random.Random(seed))
@@ -100,7 +105,7 @@ def test_random_graph_files_come_back(tmp_path, ending):
 
 
 @pytest.fixture
-def edge_list(tmp_path):
+def edge_list(read, tmp_path):
     def write_and_read(edges, nodes="1 a\n2 b\n3 a\n", schema=None, **options):
         (tmp_path / "edges.txt").write_text(edges)
         (tmp_path / "nodes.txt").write_text(nodes or "")
@@ -169,7 +174,7 @@ def test_a_node_that_the_table_lacks_is_unlabelled(edge_list):
 
 
 def test_new_edge_lists_match_the_columns_of_training(edge_list):
-    schema = edge_list("1 2\n", "node kind age\n1 a 2\n2 b 4\n").schema
+    schema = edge_list("1 2\n", "node kind age\n1 a 2\n2 b 9\n").schema
     for nodes in ("1 b 7\n2 b 8\n", "node age\n1 7\n2 8\n"):
         assert edge_list("a b\n1 2\n", nodes, schema).graphs[0].x.tolist() == [[7], [8]]
     with pytest.raises(InputError, match="matched by position"):
@@ -196,7 +201,7 @@ def test_mistakes_in_edge_lists_are_named(edge_list, edges, nodes, message):
         edge_list(edges, nodes)
 
 
-def test_gephi_graphml(tmp_path):
+def test_gephi_graphml(read, tmp_path):
     keys = {"label": "string", "team": "string", **dict.fromkeys("rgbxy", "int"), "size": "float"}
     graph = nx.path_graph(12)
     for node, own in graph.nodes.items():
@@ -208,7 +213,7 @@ def test_gephi_graphml(tmp_path):
     assert (data.x.tolist(), data.num_edges) == ([[1]] * 12, 22)
 
 
-def test_defaults_and_absent_labels(tmp_path):
+def test_defaults_and_absent_labels(read, tmp_path):
     graph = nx.Graph([("a", "b"), ("b", "c")], node_default={"age": 5})
     graph.add_nodes_from([("a", {"label": "x", "age": 1}), ("b", {"label": "y"})])
     for write, name in [(nx.write_graphml, "g.graphml"), (nx.write_gexf, "g.gexf")]:
@@ -217,12 +222,12 @@ def test_defaults_and_absent_labels(tmp_path):
         assert (data.y.tolist(), data.x.tolist()) == ([0, 1, -1], [[1], [5], [5]])
 
 
-def test_gml_with_a_repeated_edge(tmp_path):
+def test_gml_with_a_repeated_edge(read, tmp_path):
     nodes = 'node [ id 0 label "Zoë" value 1 ] node [ id 1 label "Al" value 0 ]'
     edges = "edge [ source 0 target 1 ] edge [ source 1 target 0 ]"
     (tmp_path / "g.gml").write_text(f'Creator "me"\ngraph\n[ {nodes} {edges} ]', encoding="utf-8")
     dataset = read(tmp_path / "g.gml", label=["value"])
-    assert (dataset.ids, dataset.graphs[0].num_edges) == (["Zoë", "Al"], 2)
+    assert (dataset.ids, dataset.graphs[0].num_edges) == (["Al", "Zoë"], 2)
 
 
 @pytest.mark.parametrize(
@@ -238,7 +243,7 @@ def test_gml_with_a_repeated_edge(tmp_path):
     ],
     ids=range(7),
 )
-def test_files_that_cannot_be_read(tmp_path, monkeypatch, name, data, message):
+def test_files_that_cannot_be_read(read, tmp_path, monkeypatch, name, data, message):
     monkeypatch.setattr(graphml, "MAX_GRAPH_BYTES", 2000)
     monkeypatch.setattr(unpacking, "MAX_UNPACKED_BYTES", 2000)
     (tmp_path / name).write_bytes(data)
@@ -254,7 +259,7 @@ def write_tu(folder, end="\n", **parts):
     return folder
 
 
-def test_random_tu_folders_come_back(tmp_path):
+def test_random_tu_folders_come_back(read, tmp_path):
     for seed in range(8):
         rng = random.Random(seed)
         graphs = [nx.gnp_random_graph(rng.randint(1, 6), 0.6, seed=rng) for _ in range(6)]
@@ -278,7 +283,7 @@ def test_random_tu_folders_come_back(tmp_path):
             assert set(map(tuple, data.edge_index.T.tolist())) == set(graph.to_directed().edges)
 
 
-def test_tu_targets_and_mistakes(tmp_path):
+def test_tu_targets_and_mistakes(read, tmp_path):
     parts = {"A": [(1, 2)], "graph_indicator": [1, 1, 2]}
     dataset = read(write_tu(tmp_path / "a", graph_attributes=[(3, 0.5), (4, 1)], **parts), "TU")
     assert (dataset.task, dataset.graphs[0].y.tolist()) == ("regression", [[3, 0.5]])
@@ -298,7 +303,7 @@ def test_tu_targets_and_mistakes(tmp_path):
         ("TUDataset/ENZYMES/raw", 600, 19_580, 37_282, 21, 6),
     ],
 )
-def test_published_files(real_data, name, graphs, nodes, edges, width, classes):
+def test_published_files(read, real_data, name, graphs, nodes, edges, width, classes):
     dataset = read(real_data / name, "CSV")
     assert (len(dataset.graphs), len(dataset.label_names)) == (graphs, classes)
     assert sum(graph.num_nodes for graph in dataset.graphs) == nodes

@@ -27,7 +27,7 @@ def read(tmp_path):
         ("# solvents\nCCO ethanol\r\n\r\nC#N\r\n", ["ethanol", "2"], None),
         ("CCO 702\nC#N 768\n", ["702", "768"], None),
         ("CCO -0.3\nC#N 2\n", None, ["-0.3", "2"]),
-        ("CCO\tinert\nC#N\tinert\n", None, ["inert", "inert"]),
+        ("CCO\tligand\nC#N\tligand\n", ["ligand", "ligand"], None),
         ("CCO a 1\nC#N b\n", ["a", "b"], ["1", ""]),
         ("CCO,a,1\nC#N,b,0\n", ["a", "b"], ["1", "0"]),
         ("CCO 1,2-x\nC#N 2,3-y\n", ["1,2-x", "2,3-y"], None),
@@ -46,6 +46,8 @@ def test_smi_files(read, text, ids, labels):
 
 def test_smi_columns_go_by_position(read):
     assert read("CCO 7\nC 9\n", label=["1"]) == {"smiles": ["CCO", "C"], "1": ["7", "9"]}
+    assert "1" not in read("CCO a\nC b\n", label=["1"])
+    assert read("C up\nN down\nO up\nS up\n")["label"] == ["up", "down", "up", "up"]
     assert "label" not in read("CCO a 1 2\nC b 3 4\n")
     assert read("C[C@H](N)O |&1:1,r| a\nC b\n")["smiles"] == ["C[C@H](N)O |&1:1,r|", "C"]
     with pytest.raises(InputError, match="line 2: 3 fields where 4"):

@@ -2,7 +2,6 @@ import io
 import random
 import re
 import unicodedata
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -71,11 +70,10 @@ def test_files_as_people_save_them(read, save):
 
 @pytest.mark.parametrize("name", ["澜紧跺含", "Дими", "Zoë ✅"])
 def test_utf8_is_never_taken_for_something_else(read, name):
-    assert read(NODES.replace("Zoë", name)).ids[0] == name
+    assert name in read(NODES.replace("Zoë", name)).ids
 
 
 def test_a_mark_that_could_group_thousands(read):
-    read = partial(read, standardize=False)
     nodes = "id;label;size\na;x;1.250\nb;y;3\n"
     with pytest.raises(InputError, match=r"line 2: '1.250' .* dgtat.table.decimal"):
         read(nodes)
@@ -138,16 +136,16 @@ def write_parquet(folder):
         pd.read_csv(io.StringIO(text), dtype=kinds).to_parquet(folder / f"{name}.parquet")
 
 
-def test_parquet_reads_as_csv_does(read, tmp_path):
+def test_parquet_reads_as_csv_does(read, fitted, tmp_path):
     write_parquet(tmp_path)
-    assert_same(read_folder(tmp_path, TableOptions()), read(NODES, EDGES))
+    assert_same(fitted(read_folder(tmp_path, TableOptions(standardize=False))), read(NODES, EDGES))
 
 
-def test_parquet_with_typed_ids_and_vectors(tmp_path):
+def test_parquet_with_typed_ids_and_vectors(fitted, tmp_path):
     nodes = {"id": [5, 6], "label": [True, False], "vector": [[0.5, 1], [2, 3]]}
     pd.DataFrame(nodes).to_parquet(tmp_path / "nodes.parquet")
     pd.DataFrame({"source": [5.0], "target": [6]}).to_parquet(tmp_path / "edges.parquet")
-    dataset = read_folder(tmp_path, TableOptions(standardize=False))
+    dataset = fitted(read_folder(tmp_path, TableOptions(standardize=False)))
     assert (dataset.ids, dataset.label_names) == (["5", "6"], ["false", "true"])
     assert dataset.graphs[0].x.tolist() == [[0.5, 1], [2, 3]]
     pd.DataFrame({"source": [5, 5], "target": [6, 9]}).to_parquet(tmp_path / "edges.parquet")
@@ -168,7 +166,7 @@ def damage(data, rng):
 
 
 @pytest.mark.parametrize("kind", ["graph", "collection", "parquet", "npz"])
-def test_damaged_files_give_sound_data_or_a_message(tmp_path, kind, rounds=120):
+def test_damaged_files_give_sound_data_or_a_message(fitted, tmp_path, kind, rounds=120):
     if kind == "parquet":
         write_parquet(tmp_path)
     elif kind == "npz":
@@ -191,6 +189,7 @@ def test_damaged_files_give_sound_data_or_a_message(tmp_path, kind, rounds=120):
         path.write_bytes(damage(originals[path], rng))
         try:
             dataset = read_npz(path, options) if kind == "npz" else read_folder(tmp_path, options)
+            dataset = fitted(dataset)
         except InputError:
             refused += 1
         else:
