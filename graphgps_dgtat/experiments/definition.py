@@ -37,6 +37,8 @@ class Cell(Entry):
     series: str
     #: What the config file and the experiment state; ``config`` is the whole of it.
     settings: Settings
+    #: Those settings as checked values, with their paths in full.
+    stated: Settings
     file: Path | None = None
     #: If there is one, its winner is trained in place of ``settings``.
     search: Search | None = None
@@ -63,7 +65,8 @@ class Cell(Entry):
         terms = terms | {"paths": paths and digest(paths), "search": search and _terms_of(search)}
         extra = {f"cell.{name}": value for name, value in terms.items() if value}
         at, name = (row.label, column), name_of(cfg, extra)
-        return cls(experiment, at, name, config | extra, row.series, settings, file, search)
+        given = {key: values[key] for key in settings if key in values}
+        return cls(experiment, at, name, config | extra, row.series, settings, given, file, search)
 
     @property
     def release(self) -> str:

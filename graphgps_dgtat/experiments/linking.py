@@ -3,21 +3,26 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import chain
+from typing import Any
 
+from graphgps_dgtat import migrations
 from graphgps_dgtat.config.values import show
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.experiments.definition import Cell, Experiment
 from graphgps_dgtat.experiments.settings import digest, resolve
+from graphgps_dgtat.files import write_text
 from graphgps_dgtat.graphgym import schema
 from graphgps_dgtat.graphgym.loaders import datasets, own_data
 from graphgps_dgtat.results import provenance
 from graphgps_dgtat.results.layout import Layout
-from graphgps_dgtat.results.records import Record
+from graphgps_dgtat.results.records import Record, read_versioned
 from graphgps_dgtat.results.runs import Runs
 from graphgps_dgtat.results.store import Config, Store
 from graphgps_dgtat.runner.building import model_and_unread_keys
 from graphgps_dgtat.runner.config import recipes
+from graphgps_dgtat.runner.memory import check_memory
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +33,7 @@ def linked(experiment: Experiment, store: Store) -> Experiment:
     A cell keeps the runs in its own row and column as long as no key that it reads has changed. It
     takes those of any other row, column or experiment only if the whole config is equal.
     """
+    _migrate(experiment, store)
     listed, newest_first = store.cells(experiment.layout.name), [*store.configs().items()][::-1]
     defaults = schema.defaults()
 
@@ -84,6 +90,25 @@ def filled(experiment: Experiment, store: Store) -> Layout:
     return replace(layout, slots=slots)
 
 
+def _migrate(experiment: Experiment, store: Store) -> None:
+    """Copy into the table what the store holds for the experiment in any other form."""
+
+    @cache
+    def folder(name: str) -> dict[str, Any]:
+        return {
+            path.name: read_versioned(path) if path.suffix == ".json" else path.read_text("utf-8")
+            for path in (store.root / name).glob("[!.]*")
+        }
+
+    listed, defaults = store.cells(experiment.layout.name), schema.defaults()
+    for cell in experiment.cells:
+        for found in migrations.stored_cells(folder, vars(cell), cell.stated, defaults):
+            if found.name not in listed[cell.at]:
+                for suffix, text in found.search.items():
+                    write_text(store.winner(found.name).with_suffix(suffix), text)
+                store.add(replace(cell, name=found.name, config=found.config), found.runs)
+
+
 def _differing(then: Config, now: Config, defaults: Config) -> Iterator[str]:
     """A key that the record lacks had its default, and one that is no longer known is ignored."""
     gone = (key for key in then if key not in now and (key in defaults or key.startswith("cell.")))
@@ -117,8 +142,10 @@ def _unread(cell: Cell) -> set[str]:
     try:
         dataset = datasets.synthetic(cfg) or datasets.load_dataset(cfg)
         dataset = dataset.fitted(datasets.choose_split(cfg, dataset, cfg.seed, 0))
+        for recipe in recipes(cfg):
+            check_memory(recipe, dataset)
         return set.intersection(
             *(model_and_unread_keys(recipe, dataset)[1] for recipe in recipes(cfg))
         )
-    except InputError:  # without its data, every key counts
+    except InputError:  # if the model cannot be built, every key counts
         return set()
