@@ -26,6 +26,12 @@ from graphgps_dgtat.runner.memory import check_memory
 
 log = logging.getLogger(__name__)
 
+#: Keys that are always looked at, but that take effect only if another is on.
+_SWITCHES = {
+    "dgtat.stack.unlabelled_steps": "dgtat.stack.labels",
+    "dgtat.graphormer.paths": "dataset.edge_encoder",
+}
+
 
 def linked(experiment: Experiment, store: Store) -> Experiment:
     """With each cell named after the recorded one that asked for the same runs, if there is one.
@@ -127,6 +133,8 @@ def _changes(then: Config, cell: Cell) -> list[str]:
     keys = set(_differing(then, cell.config, defaults))
     if cell.config["dataset.format"] not in own_data.FORMATS:
         keys -= own_data.KEYS.keys()
+    configs = [cell.config, *cell.config["dgtat.train.alternatives"]]
+    keys -= {key for key, on in _SWITCHES.items() if not any(config.get(on) for config in configs)}
     if keys & {*schema.MODEL_KEYS}:
         keys -= _unread(cell)
     return [
