@@ -133,6 +133,8 @@ def stored_cells(
         stated: the values of the settings that its files state.
     """
     former = {key: value for key, value in _FORMER_DEFAULTS.items() if key in defaults}
+    if cell["config"]["model.type"] == "dgtat_graphormer":
+        former["dgtat.graphormer.paths"] = "one"
     then, config, search = {**defaults, **former}, cell["config"], cell["search"]
     asked = config | {key: value for key, value in former.items() if key not in stated}
     own = {key: value for key, value in {**asked, **stated}.items() if not key.startswith("cell.")}
@@ -184,6 +186,4 @@ def _whole_record(stored: Mapping[str, Any], defaults: Mapping[str, Any]) -> dic
     values["gnn.dim_inner"] = values["gnn.dim_inner"] or values["gt.dim_hidden"]
     values["dgtat.table.one_way"] = values["dgtat.table.directed"]
     values["dgtat.train.alternatives"] = recipes(values["dgtat.train.alternatives"])
-    if values["model.type"] == "dgtat_graphormer":
-        values["dgtat.graphormer.paths"] = "one"
     return {key: value for key, value in stored.items() if key != "code"} | {"config": values}

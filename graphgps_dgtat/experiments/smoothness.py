@@ -9,7 +9,7 @@ from torch import Tensor
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.nn.readout import LayerReadout
 from graphgps_dgtat.ops.graph.smoothness import smoothness
-from graphgps_dgtat.runner import pipeline, training
+from graphgps_dgtat.runner import machine, pipeline
 from graphgps_dgtat.runner.saved import open_run
 
 
@@ -28,5 +28,5 @@ def smoothness_of_run(folder: Path) -> float:
     readouts[0].register_forward_pre_hook(lambda _, inputs: states.extend(inputs[0]))
     graph = copy(pipeline.model_inputs(run.cfg, dataset).graphs[0])
     with torch.no_grad():
-        model(graph.to(training.choose_device(run.cfg)))
+        model(graph.to(machine.choose_device(run.cfg)))
     return smoothness(states[-1])

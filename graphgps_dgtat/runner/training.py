@@ -15,7 +15,6 @@ from graphgps_dgtat.graphgym import node_batches
 from graphgps_dgtat.graphgym.networks.stacked import label_columns
 from graphgps_dgtat.graphgym.training_settings import loop_settings
 from graphgps_dgtat.runner import node_sources, train_modes
-from graphgps_dgtat.runner.machine import choose_device, device_name  # noqa: F401
 from graphgps_dgtat.training.batches import Source, graph_batches, whole_graph
 from graphgps_dgtat.training.known_labels import labels_of, with_known_labels
 from graphgps_dgtat.training.processes import ALONE, Processes, launched

@@ -24,7 +24,7 @@ from graphgps_dgtat.results.records import read_records
 from graphgps_dgtat.results.report import Report
 from graphgps_dgtat.results.runs import Runs
 from graphgps_dgtat.results.store import Store
-from graphgps_dgtat.runner import pipeline, training
+from graphgps_dgtat.runner import pipeline, recording
 from graphgps_dgtat.training.interrupts import Interrupted
 
 CONFIG = """
@@ -242,7 +242,7 @@ def test_runs_on_a_gpu_are_named_and_do_not_time_the_cpu(monkeypatch):
     monkeypatch.setattr(estimate, "longest_run", lambda cfg, _: 7200)
     one_row("set: {accelerator: cpu}")
     with monkeypatch.context() as patch:
-        patch.setattr(training, "device_name", lambda device: "Card 9")
+        patch.setattr(recording, "device_name", lambda device: "Card 9")
         assert reproduce("--runs", "1") == 0
     assert main(["reproduce", "e.yaml", "--limit", "60"]) == 0
     [why] = STORE.problems(cell("MLP")).values()
@@ -408,3 +408,15 @@ def test_a_quick_check_uses_little_data_and_ends_in_time(monkeypatch, trained):
 def test_gains_that_cancel_do_not_read_as_a_loss():
     result = Runs([{"metric": "accuracy"}])
     assert [result.number(gain, "+") for gain in (-0.0001, -0.006)] == ["+0.00", "-0.01"]
+
+
+def test_runs_on_own_files_may_each_choose_a_recipe(trained):
+    recipes = "dgtat: {train: {alternatives: [{optim: {base_lr: 0.05}}]}}\n"
+    Path("mlp.yaml").write_text(
+        "dataset: {format: CSV, name: configs/example}\nmodel: {type: dgtat_gcn}\nnum_threads: 1\n"
+        f"gt: {{layers: 1, dim_hidden: 8}}\noptim: {{max_epoch: 20, base_lr: 0}}\n{recipes}"
+    )
+    one_row("", HEAD + "measure: smoothness\n")
+    assert reproduce() == reproduce() == 0
+    assert trained == [0, 1] and STORE.configs()[cell("MLP")]["optim.base_lr"] == 0
+    assert [r["config"]["optim.base_lr"] for r in STORE.records(cell("MLP")).values()] == [0.05] * 2

@@ -7,7 +7,7 @@ import torch
 from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset, Split
-from graphgps_dgtat.runner import pipeline, training
+from graphgps_dgtat.runner import machine, pipeline, training
 from graphgps_dgtat.runner.memory import check_memory
 from graphgps_dgtat.training.loop import Diverged
 from graphgps_dgtat.training.norms import single_rows_allowed
@@ -19,7 +19,7 @@ class Trainer:
     """A fresh model that learns from ``split.train`` at the constant rate ``optim.base_lr``."""
 
     def __init__(self, cfg: CfgNode, dataset: Dataset, split: Split) -> None:
-        self.device = training.choose_device(cfg)
+        self.device = machine.choose_device(cfg)
         seed_everything(self.device, cfg.seed)
         self.model = pipeline.build_model(cfg, dataset).to(self.device)
         self.parameters = sum(weight.numel() for weight in self.model.parameters())

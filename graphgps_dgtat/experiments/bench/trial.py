@@ -26,7 +26,7 @@ from graphgps_dgtat.graphgym.loaders import datasets
 from graphgps_dgtat.graphgym.networks.registered import model_spec
 from graphgps_dgtat.results import provenance
 from graphgps_dgtat.results.records import Record
-from graphgps_dgtat.runner import pipeline, training
+from graphgps_dgtat.runner import machine, pipeline
 from graphgps_dgtat.runner.memory import TooLarge, check_memory
 
 _CACHE = "DGTAT_CACHE"
@@ -53,7 +53,7 @@ class Trial:
         pipeline.activate(cfg)
         with suppress(TooLarge):  # let the real data give the reason
             self._dry_run()
-        self._device = training.choose_device(cfg)
+        self._device = machine.choose_device(cfg)
         self._bare = _restart_peak_memory(self._device)
 
         whole = datasets.load_dataset(cfg)
