@@ -38,7 +38,7 @@ def main(argv: Sequence[str]) -> int:
     caches = [
         ("encodings", cache_root() / "encodings", f"v*/{_ENTRY}.pt"),
         ("data sets", cache_root() / "datasets", f"{_ENTRY}.pt"),
-        *(("kernels", path, f"{_ENTRY}.kernel") for path in kernel_folders() if path.is_dir()),
+        *(("kernels", path, "*/*/*.nbc") for path in kernel_folders() if path.is_dir()),
     ]
     for kind, folder, pattern in caches:
         kept: list[int] = []

@@ -1,105 +1,86 @@
-"""Compiled kernels on disk, in place of numba's own cache.
+"""Where numba keeps compiled kernels, and a word to the user while it compiles them.
 
-numba looks only at the file that defines a kernel, so it goes on running the old code of a helper
-from another file. It also fails on a damaged entry, and where no folder can be written. Here an
-entry is named by all the source that can reach the kernel, and starts with its own checksum.
+numba looks only at the file that defines a kernel, so it would go on running the old code of a
+helper from another file. Hence the folder is named by all the source in ``ops/``.
 """
 
-import ast
 import hashlib
 import logging
+import os
 import pickle
-import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryFile
 
-import numba
-from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
-from numba.core.serialize import dumps
+from numba import config
+from numba.core import event
 
-from graphgps_dgtat.files import atomic_path, kernel_folders
+from graphgps_dgtat.files import kernel_folders
 
 log = logging.getLogger(__name__)
 
-_DIGEST_BYTES = 32
+_SOURCES = Path(__file__).parents[1]
 
 
-class KernelCache(NullCache):
-    """One file for each signature of a function, and for each processor."""
+@contextmanager
+def own_folder() -> Iterator[bool]:
+    """Kernels that are defined within are cached in our folder. Yields whether there is one."""
+    settings = vars(config)
+    usual, settings["CACHE_DIR"] = settings["CACHE_DIR"], _folder()
+    try:
+        yield bool(_folder())
+    finally:
+        settings["CACHE_DIR"] = usual
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self.name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
-        # Read on import, because a later edit is not the code that this process compiles.
-        sources = [_read(module)[0] for module in sorted(imported_by(function.__module__))]
-        closure = [cell.cell_contents for cell in function.__closure__ or ()]
-        self.origin = sources, function.__code__.co_firstlineno, dumps(closure)
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        target_context.refresh()
-        name = self._file_name(sig, target_context.codegen())
-        for folder in kernel_folders():
-            with suppress(OSError):
-                stored = (folder / name).read_bytes()
-                checksum, payload = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
-                if hashlib.sha256(payload).digest() == checksum:
-                    return CompileResult._rebuild(target_context, *pickle.loads(payload))
-                log.warning("The compiled kernel %s is damaged, and is rebuilt", folder / name)
-        return None
+@cache
+def _folder() -> str:
+    """The first that can be written, or nothing."""
+    sources = b"".join(path.read_bytes() for path in sorted(_SOURCES.rglob("*.py")))
+    for parent in kernel_folders():
+        with suppress(OSError):
+            folder = parent / hashlib.sha256(sources).hexdigest()[:24]
+            folder.mkdir(parents=True, exist_ok=True)
+            TemporaryFile(dir=folder).close()
+            for path in folder.glob("*/*.nb[ci]"):
+                if _cut_short(path):  # as by a power cut; numba would fail on it in every run
+                    path.unlink(missing_ok=True)
+            return str(folder)
+    return ""
 
-    def save_overload(self, sig: Any, cres: Any) -> None:
-        if cres.library.has_dynamic_globals:  # addresses, which hold only in this process
+
+def _cut_short(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
+        return file.read() != pickle.STOP
+
+
+class _Announcer(event.Listener):
+    """Speaks once in a process, when the first of our kernels is not found in the cache."""
+
+    silent = False
+
+    def on_start(self, event: event.Event) -> None:
+        if (
+            self.silent
+            or _SOURCES not in Path(event.data["dispatcher"].__code__.co_filename).parents
+        ):
             return
-        name, payload = self._file_name(sig, cres.codegen), dumps(cres._reduce())
-        for folder in kernel_folders():
-            with suppress(OSError):
-                with atomic_path(folder / name) as scratch:
-                    scratch.write_bytes(hashlib.sha256(payload).digest() + payload)
-                return
-        _warn_unwritable()
+        self.silent = True
+        if not _folder():
+            log.warning(
+                "Compiling the CPU kernels, which cannot be kept for the next run. Set DGTAT_CACHE "
+                "to a writable folder."
+            )
+            return
+        level = logging.INFO if log.hasHandlers() else logging.WARNING  # which Python prints itself
+        log.log(level, "Compiling the CPU kernels. It takes up to a minute, and is done only once.")
 
-    def _file_name(self, sig: Any, codegen: Any) -> str:
-        versions = (
-            sys.implementation.cache_tag,
-            numba.__version__,
-            vars(numba.config)["BOUNDSCHECK"],
-        )
-        key = repr((self.origin, list(map(str, sig)), codegen.magic_tuple(), versions))
-        return f"{self.name}-{hashlib.sha256(key.encode()).hexdigest()[:32]}.kernel"
+    def on_end(self, event: event.Event) -> None:
+        pass
 
 
-def imported_by(module: str) -> set[str]:
-    """The module, and those of its package that it imports, directly or through others."""
-    found, waiting = set(), [module]
-    while waiting:
-        name = waiting.pop()
-        if name not in found and name != __name__:
-            found.add(name)
-            waiting += _read(name)[1]
-    return found
-
-
-@cache
-def _read(module: str) -> tuple[str, list[str]]:
-    """The hash of a loaded module's source, and its imports from its own package."""
-    source = Path(sys.modules[module].__file__ or "").read_bytes()
-    names = []
-    for node in ast.parse(source).body:
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-    package = f"{module.partition('.')[0]}."
-    own = [name for name in names if name.startswith(package) and name in sys.modules]
-    return hashlib.sha256(source).hexdigest(), own
-
-
-@cache
-def _warn_unwritable() -> None:
-    log.warning(
-        "Compiled kernels cannot be kept, so every run compiles them. Set DGTAT_CACHE to a "
-        "writable folder with free space."
-    )
+_announcer = _Announcer()
+event.register("numba:compile", _announcer)

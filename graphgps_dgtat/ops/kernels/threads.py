@@ -12,7 +12,7 @@ import numba
 import numpy as np
 import torch
 
-from graphgps_dgtat.ops.kernels.cache import KernelCache
+from graphgps_dgtat.ops.kernels.cache import own_folder
 from graphgps_dgtat.ops.kernels.team import side_by_side
 
 #: Simple arithmetic steps that pay for starting one more thread.
@@ -29,9 +29,8 @@ inner: Callable[[Callable[..., Any]], Any] = numba.njit(**_OPTIONS, **_INNER)
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Decorator for every kernel: it is compiled on first use, and kept on disk."""
-    compiled: Any = numba.njit(**_OPTIONS)(function)
-    compiled._cache = KernelCache(function)
-    return compiled
+    with own_folder() as writable:
+        return numba.njit(cache=writable, **_OPTIONS)(function)
 
 
 def over_rows(
