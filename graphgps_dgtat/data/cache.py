@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import inspect
 import logging
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
@@ -21,7 +22,7 @@ from graphgps_dgtat.files import atomic_path, cache_root, sha256, write_text
 log = logging.getLogger(__name__)
 
 #: Raise this when the layout changes, or when any encoding starts to give other values.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 #: By field: the values of all graphs in one flat tensor, and their shapes [graphs, dimensions].
 _Packed = dict[str, tuple[Tensor, Tensor]]
@@ -30,9 +31,9 @@ _Packed = dict[str, tuple[Tensor, Tensor]]
 def encode(dataset: Dataset, encodings: Sequence[Encoding]) -> Dataset:
     """Return the data set with each encoding's fields added to copies of its graphs.
 
-    Each encoding has its own entry, named by its settings and by the attributes that it reads. A
-    damaged entry is rebuilt. Runs that need the same entry take turns, so one computes it. Writing
-    to a field changes this process's copy only.
+    Each encoding has its own entry, named by its settings, by the attributes that it reads and,
+    for a user's own, by the file that defines it. A damaged entry is rebuilt. Runs that need the
+    same entry take turns, so one computes it. Writing to a field changes this process's copy only.
     """
     if not encodings or not len(dataset.graphs):
         return dataset
@@ -42,8 +43,6 @@ def encode(dataset: Dataset, encodings: Sequence[Encoding]) -> Dataset:
             parts = flat.split(shapes.prod(dim=1).tolist())
             for graph, part, shape in zip(graphs, parts, shapes.tolist(), strict=True):
                 graph[name] = part.view(shape)
-        for graph in graphs:
-            encoding.upgrade(graph)
     return replace(dataset, graphs=graphs)
 
 
@@ -77,7 +76,13 @@ def _fetch(graphs: Sequence[Data], encoding: Encoding) -> _Packed:
     kind = type(encoding)
     if not is_dataclass(kind):
         raise TypeError(f"{kind.__name__} must be a dataclass, or its key would lack its settings")
-    key = _digest(graphs, encoding.reads, f"{kind.__module__} {encoding!r}")
+    heading = f"{kind.__module__} {encoding!r}"
+    if not kind.__module__.startswith("graphgps_dgtat."):  # its author raises no FORMAT_VERSION
+        try:
+            heading += sha256(Path(inspect.getfile(kind)))
+        except (OSError, TypeError):  # defined in a notebook, where an edit cannot be seen
+            return _compute(graphs, encoding)
+    key = _digest(graphs, encoding.reads, heading)
     path = cache_root() / "encodings" / f"v{FORMAT_VERSION}" / f"{kind.__name__}-{key[:32]}.pt"
     with ExitStack() as held:
         packed = _read(path)

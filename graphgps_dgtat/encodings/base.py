@@ -22,8 +22,5 @@ class Encoding(BaseTransform):
     def compute(self, data: Data) -> dict[str, Tensor]:
         """Return the new fields by name."""
 
-    def upgrade(self, data: Data) -> None:
-        """Give a graph with cached fields those that an earlier release did not store."""
-
     def forward(self, data: Data) -> Data:
         return data.update(self.compute(data))

@@ -1,7 +1,7 @@
 """DGTAT's positional and structural encodings."""
 
 import logging
-from dataclasses import KW_ONLY, asdict, dataclass
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 
 import torch
@@ -16,14 +16,13 @@ from graphgps_dgtat.ops.graph.adjacency import simple_adjacency
 from graphgps_dgtat.ops.graph.hops import nearest_nodes, rarest_nodes
 from graphgps_dgtat.ops.graph.spectrum import laplacian_eigenpairs
 from graphgps_dgtat.ops.graph.walks import walk_probabilities
-from graphgps_dgtat.ops.pairs import Pairs
 from graphgps_dgtat.ops.topk.candidates import CANDIDATES, likely_candidates
-from graphgps_dgtat.ops.topk.topology import Topology
+from graphgps_dgtat.ops.transforms import reads_graph
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(repr=False)
+@dataclass
 class AddDGTATEncodings(Encoding):
     """Add the encodings that DGTAT reads to a copy of one graph.
 
@@ -38,7 +37,7 @@ class AddDGTATEncodings(Encoding):
     - ``dgtat_near``, ``dgtat_hops`` [N, max_near]: the Jaccard vector exp(-hops²/2), as each
       member's id minus the node's own, and its hop count (-1 in padding), nearest first.
     - ``dgtat_id`` [N]: the node's own id, by which a subgraph still reads ``dgtat_near``.
-    - ``dgtat_candidates`` [N, candidates]: whom the tensor sampler tries, as ids minus the node's.
+    - ``dgtat_candidates`` [N, candidates]: the tensor sampler's, as ids minus the node's.
 
     Args:
         k: the default of the next three sizes.
@@ -46,8 +45,9 @@ class AddDGTATEncodings(Encoding):
         walk_length: the number of steps, counting step 0.
         hops: the Jaccard vector covers 0 … hops - 1 hops.
         max_near: the most members that it keeps, counting the node itself.
-        rare_first: where not all fit, keep the members of lowest degree, whatever their ids.
-        candidates: for a GPU and ``torch.compile``; 0 saves their time and memory on a CPU.
+        rare_first: where not all fit, keep the members of lowest degree, and tied nodes all or
+            not at all. False breaks ties by id, so that node order matters.
+        candidates: for the tensor sampler, which a GPU uses; 0 saves their time and memory.
     """
 
     k: int = 3
@@ -56,14 +56,8 @@ class AddDGTATEncodings(Encoding):
     walk_length: int | None = None
     hops: int | None = None
     max_near: int = 16
-    rare_first: bool = False
+    rare_first: bool = True
     candidates: int = CANDIDATES
-
-    def __repr__(self) -> str:
-        """The cache's key. Later settings show only when on, so that older entries are found."""
-        later = "rare_first", "candidates"
-        shown = {name: value for name, value in asdict(self).items() if name not in later or value}
-        return f"{type(self).__qualname__}({', '.join(f'{n}={v!r}' for n, v in shown.items())})"
 
     def __post_init__(self) -> None:
         for name in "k", "eigenvectors", "walk_length", "hops", "max_near", "candidates":
@@ -75,7 +69,10 @@ class AddDGTATEncodings(Encoding):
         self._cleaning_logged = False
 
     def compute(self, data: Data) -> dict[str, Tensor]:
-        edge_index, num_nodes = _structure(data)
+        return self._fields(*_structure(data))
+
+    @reads_graph
+    def _fields(self, edge_index: Tensor, num_nodes: int) -> dict[str, Tensor]:
         graph = simple_adjacency(edge_index, num_nodes)
         if len(graph.indices) != edge_index.size(1) and not self._cleaning_logged:
             self._cleaning_logged = True  # one line, and not one for each graph of a collection
@@ -92,12 +89,10 @@ class AddDGTATEncodings(Encoding):
         fields["id"] = torch.arange(num_nodes, dtype=torch.int32)
         if self.candidates:
             position = Position(*jaccard_vectors(near, hops, fields["id"], rwse.dtype))
-            topology = Topology(Pairs(*edge_index.cpu().long()), torch.tensor([0, num_nodes]))
-            fields["candidates"] = likely_candidates(position, rwse, topology, self.candidates)
+            fields["candidates"] = likely_candidates(
+                graph, position, rwse, self.candidates, together=self.rare_first
+            )
         return {f"dgtat_{name}": field.to(edge_index.device) for name, field in fields.items()}
-
-    def upgrade(self, data: Data) -> None:
-        data.dgtat_id = torch.arange(len(data.dgtat_near), dtype=torch.int32)
 
     def _size(self, chosen: int | None) -> int:
         return int(self.k if chosen is None else chosen)

@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 from torch.utils.weak import WeakTensorKeyDictionary
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from graphgps_dgtat.ops.transforms import Function, eager
+
 Value = TypeVar("Value")
 
 
@@ -31,15 +32,15 @@ def memoized(function: Function) -> Function:
     """Keep the latest result for each tensor that is given as the first argument, while it lives.
 
     The function gets copies of its tensors, so nothing that a caller does later can reach the
-    result. On the CPU, those are compared with the next call's. On other devices that would wait
-    for the host, so there a tensor counts as unchanged until torch writes to it. Nothing is kept
-    where a gradient has to pass.
+    result. On the CPU, those are compared with the next call's. On a GPU the comparison would
+    make Python wait, so there a tensor counts as unchanged until torch writes to it. Nothing is
+    kept where a derivative has to pass, or under torch's transforms.
     """
     latest = WeakTensorKeyDictionary()
 
     @wraps(function, updated=())
     def wrapper(*args: Any) -> Any:
-        if torch.compiler.is_compiling() or torch.is_inference_mode_enabled():
+        if not eager() or torch.is_inference_mode_enabled():
             return function(*args)
         if torch.is_grad_enabled() and any(getattr(arg, "requires_grad", False) for arg in args):
             return function(*args)

@@ -15,18 +15,19 @@ import torch
 from torch import Tensor
 
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.ops.transforms import eager
 
 _PLAIN = ContextVar("plain", default=False)
 
 
 class Pairs(NamedTuple):
-    """P ordered pairs, as two int64 vectors: ``source[p]`` sends to ``target[p]``."""
+    """P ordered pairs, as two int64 vectors: pair p is the edge ``source[p]`` -> ``target[p]``."""
 
     source: Tensor
     target: Tensor
 
     def between(self, start: int, stop: int | None = None) -> "Pairs":
-        """The pairs at the places ``start:stop``."""
+        """The pairs ``start:stop``."""
         return Pairs(self.source[start:stop], self.target[start:stop])
 
 
@@ -37,7 +38,7 @@ def join(*lists: Pairs) -> Pairs:
 
 @contextmanager
 def plain_torch() -> Iterator[None]:
-    """Use the plain forms on the CPU too, as second derivatives need."""
+    """Use the plain forms on the CPU too."""
     token = _PLAIN.set(True)
     try:
         yield
@@ -46,15 +47,15 @@ def plain_torch() -> Iterator[None]:
 
 
 def eager_on_cpu(tensor: Tensor) -> bool:
-    """Whether Python can read its values for free: not on a GPU, nor under ``torch.compile``.
+    """Whether Python can read its values for free: not on a GPU, nor under torch's transforms.
 
     Elsewhere no shape may depend on a value, so lists of pairs are padded and masked.
     """
-    return not torch.compiler.is_compiling() and tensor.is_cpu
+    return eager() and tensor.is_cpu
 
 
 def require(condition: Tensor, message: str) -> None:
-    """Refuse input unless all of ``condition`` holds; off the host, without waiting to see."""
+    """Refuse input unless all of ``condition`` holds; on a GPU, without waiting to see."""
     if not eager_on_cpu(condition):
         torch._assert_async(condition.all(), message)
     elif not condition.all():
@@ -74,7 +75,7 @@ def require_nodes(edge_index: Tensor, nodes: int) -> None:
 def fusable(*tensors: Tensor) -> bool:
     """Whether the fused forms can take these tensors of values."""
     dtype = tensors[0].dtype
-    if torch.compiler.is_compiling() or dtype not in (torch.float32, torch.float64) or _PLAIN.get():
+    if not eager() or dtype not in (torch.float32, torch.float64) or _PLAIN.get():
         return False
     return all(tensor.is_cpu and tensor.dtype is dtype for tensor in tensors)
 

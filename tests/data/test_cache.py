@@ -1,4 +1,6 @@
 import errno
+import importlib
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -17,7 +19,7 @@ from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("DGTAT_CACHE", str(tmp_path / "cache"))
-    return tmp_path / "cache" / "encodings" / "v1"
+    return tmp_path / "cache" / "encodings" / f"v{cache.FORMAT_VERSION}"
 
 
 @pytest.fixture
@@ -82,9 +84,25 @@ def test_the_key_holds_structure_settings_and_version_but_not_features(calls, mo
     encode(dataset, [AddDGTATEncodings(walk_length=4)])
     encode(changed(dataset, num_nodes=11), [AddDGTATEncodings()])
     encode(changed(dataset, edge_index=dataset.graphs[0].edge_index.flip(0)), [AddDGTATEncodings()])
-    monkeypatch.setattr(cache, "FORMAT_VERSION", 2)
+    monkeypatch.setattr(cache, "FORMAT_VERSION", cache.FORMAT_VERSION + 1)
     encode(dataset, [AddDGTATEncodings()])
     assert len(calls) == 5
+
+
+def test_a_users_encoding_is_computed_again_after_its_file_is_edited(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    dataset = dataset_of(3)
+    for value in 1, 2:
+        (tmp_path / "my_encoding.py").write_text(
+            "import dataclasses, torch\nfrom graphgps_dgtat.encodings.base import Encoding\n"
+            "@dataclasses.dataclass\nclass Mine(Encoding):\n"
+            f"    def compute(self, data): return dict(mine=torch.tensor([{value}]))\n"
+        )
+        importlib.invalidate_caches()
+        found = encode(dataset, [importlib.import_module("my_encoding").Mine()])
+        del sys.modules["my_encoding"]
+        assert found.graphs[0].mine == value
 
 
 def test_an_encoding_that_hides_its_settings_is_refused():

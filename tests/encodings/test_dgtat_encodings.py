@@ -10,7 +10,10 @@ from torch_geometric.data import Batch, Data, HeteroData
 
 from graphgps_dgtat.data.benchmarks.catalog import find
 from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
+from graphgps_dgtat.encodings.profile import AddStructureProfile
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.ops.graph import walks
+from graphgps_dgtat.ops.graph.adjacency import simple_adjacency
 
 NODE_FIELDS = ["dgtat_lap", "dgtat_rwse", "dgtat_near", "dgtat_hops", "dgtat_id"]
 FIELDS = [*NODE_FIELDS, "dgtat_rrwp"]
@@ -177,3 +180,12 @@ def test_cora_is_encoded_alike_in_another_process(real_data, tmp_path):
     )
     subprocess.run([sys.executable, "-c", script, file], check=True)
     assert_same(torch.load(file), AddDGTATEncodings(4)(data))
+
+
+def test_the_structure_profile_takes_no_powers_of_the_whole_matrix(monkeypatch):
+    edges = torch.randint(60, (2, 150))
+    powers = walks.walk_probabilities(simple_adjacency(edges, 60), edges, 4)[0]
+    monkeypatch.delattr(walks, "_exact_steps")
+    monkeypatch.delattr(walks, "_estimate_later_steps")
+    profile = AddStructureProfile()(Data(edge_index=edges, num_nodes=60)).structure_profile
+    torch.testing.assert_close(profile[:, 2:], (powers[:, 2:] + 1e-4).log())

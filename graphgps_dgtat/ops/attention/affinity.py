@@ -53,7 +53,7 @@ class Affinity:
         if not trusted:
             return self._checked_parts(pairs)
         s, p = (
-            self.alpha.new_zeros(len(pairs.source)) if part is None else part.between(pairs)
+            self.alpha.new_zeros(pairs.source.size(0)) if part is None else part.between(pairs)
             for part in (self.structure, self.position)
         )
         return s, p

@@ -5,11 +5,11 @@ from typing import Any, Literal
 import numpy as np
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from graphgps_dgtat.ops.kernels.simd import LANES, add_to, load, total, whole_lanes, zeros
 from graphgps_dgtat.ops.kernels.threads import kernel, over_rows
 from graphgps_dgtat.ops.pairs import Pairs, arrays, fusable
+from graphgps_dgtat.ops.transforms import differentiable_as, first_order
 
 Normalization = Literal["softmax", "linear"]
 
@@ -20,16 +20,18 @@ def normalize(
     """Turn scores [P, H] into weights that sum to 1 over the pairs of each target.
 
     ``softmax`` divides exp(a) by its sum, and ``linear`` divides softplus(a) by its sum. With
-    ``scale`` [P], each pair counts as so many. Off the host, that may be 0 for padding.
+    ``scale`` [P], each pair counts as so many. A target whose pairs all count as 0 gets zeros.
     """
     if how == "linear":  # softplus can underflow to 0
         scores = (torch.nn.functional.softplus(scores) + 1e-12).log()
     if scale is not None:
+        if scale.requires_grad:  # so that the gradient at 0 is 0, and not 0 / 0
+            scale = scale.masked_fill(scale == 0, 0)
         scores = scores + scale.log()[:, None]
     if fusable(scores):
         return _Softmax.apply(scores, target, rows)
     top = scores.new_full((rows, scores.size(1)), torch.finfo(scores.dtype).min)
-    top.scatter_reduce_(0, target[:, None].expand_as(scores), scores.detach(), "amax")
+    top = top.scatter_reduce(0, target[:, None].expand_as(scores), scores.detach(), "amax")
     mass = (scores - top.index_select(0, target)).exp()
     sums = mass.new_zeros(top.shape).index_add(0, target, mass)
     return mass / sums.clamp(min=0.5).index_select(0, target)  # at least 1, unless all is padding
@@ -46,9 +48,13 @@ def aggregate(weights: Tensor, values: Tensor, pairs: Pairs, rows: int) -> Tenso
         out = _Aggregate.apply(weights, whole_lanes(values), *pairs, rows)
         out = out if out.size(2) == values.size(2) else out[:, :, : values.size(2)]
     else:
-        messages = weights[:, :, None] * values.index_select(0, pairs.source)
-        out = messages.new_zeros(rows, *values.shape[1:]).index_add(0, pairs.target, messages)
+        out = _plain(weights, values, *pairs, rows)
     return out.reshape(rows, width)
+
+
+def _plain(weights: Tensor, values: Tensor, source: Tensor, target: Tensor, rows: int) -> Tensor:
+    messages = weights[:, :, None] * values.index_select(0, source)
+    return messages.new_zeros(rows, *values.shape[1:]).index_add(0, target, messages)
 
 
 class _Softmax(torch.autograd.Function):
@@ -63,10 +69,13 @@ class _Softmax(torch.autograd.Function):
         return out
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
+        weights, target = ctx.saved_tensors
+        if not first_order(grad):  # from the weights, which saves keeping the scores
+            mean = grad.new_zeros(ctx.rows, grad.size(1)).index_add(0, target, grad * weights)
+            return weights * (grad - mean.index_select(0, target)), None, None
         out = grad.new_empty(grad.shape)
-        _softmax_backward(*arrays(grad, *ctx.saved_tensors, out), ctx.rows)
+        _softmax_backward(*arrays(grad, weights, target, out), ctx.rows)
         return out, None, None
 
 
@@ -76,10 +85,11 @@ class _Aggregate(torch.autograd.Function):
         ctx: Any, weights: Tensor, values: Tensor, source: Tensor, target: Tensor, rows: int
     ) -> Tensor:
         ctx.save_for_backward(weights, values, source, target)
+        ctx.constants = (rows,)
         return _weighted_sums(weights, values, source, target, rows)
 
     @staticmethod
-    @once_differentiable
+    @differentiable_as(_plain)
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         weights, values, source, target = ctx.saved_tensors
         grad, grad_weights, grad_values = grad.contiguous(), None, None
@@ -107,7 +117,7 @@ def _weighted_sums(
 def _below_largest(scores: np.ndarray, target: np.ndarray, rows: int, out: np.ndarray) -> None:
     ids = target.view(np.uint64)
     for h in range(scores.shape[1]):
-        top = np.full(rows, -np.inf, scores.dtype)
+        top = np.full(rows, np.finfo(scores.dtype).min, scores.dtype)
         for p in range(len(ids)):
             top[ids[p]] = max(top[ids[p]], scores[p, h])
         for p in range(len(ids)):
@@ -122,7 +132,7 @@ def _divide_by_sums(target: np.ndarray, rows: int, mass: np.ndarray) -> None:
         for p in range(len(ids)):
             sums[ids[p]] += mass[p, h]
         for p in range(len(ids)):
-            mass[p, h] /= sums[ids[p]]
+            mass[p, h] /= max(sums[ids[p]], mass.dtype.type(0.5))
 
 
 @kernel

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from graphgps_dgtat.ops.attention.root import SMOOTHING, signed_root
 from graphgps_dgtat.ops.kernels import simd
 from graphgps_dgtat.ops.kernels.simd import LANES, add_to, blocks_of, load, sqrt, store, whole_lanes
 from graphgps_dgtat.ops.kernels.threads import kernel, over_rows
 from graphgps_dgtat.ops.pairs import Pairs, arrays, fusable
+from graphgps_dgtat.ops.transforms import differentiable_as
 
 
 class EdgeWeights(NamedTuple):
@@ -29,15 +29,22 @@ def edge_update(
 
     Shapes: left, right [N, D]; edge [E, F]; s [E] -> [E, H], [E, D]
     """
-    if fusable(left, right, edge, s, *weights):
-        maps, width = whole_lanes(weights.maps.permute(2, 0, 1)), left.size(1)
-        padded = map(whole_lanes, (left, right, weights.biases, weights.score))
-        scores, updated = _EdgeUpdate.apply(edge, maps.flatten(1), *padded, s, *edges)
-        return scores, updated if updated.size(1) == width else updated[:, :width]
-    gain, shift = edge @ weights.maps.mT + weights.biases[:, None]
-    product = (left.index_select(0, edges.target) + right.index_select(0, edges.source)) * gain
+    maps = weights.maps.permute(2, 0, 1)
+    if not fusable(left, right, edge, s, *weights):
+        return _plain(edge, maps.flatten(1), left, right, *weights[1:], s, *edges)
+    padded = (whole_lanes(tensor).contiguous() for tensor in (left, right, *weights[1:]))
+    scores, updated = _EdgeUpdate.apply(
+        edge, whole_lanes(maps).flatten(1), *padded, s.contiguous(), *edges
+    )
+    return scores, updated if updated.size(1) == left.size(1) else updated[:, : left.size(1)]
+
+
+def _plain(edge: Tensor, maps: Tensor, *rest: Tensor) -> tuple[Tensor, Tensor]:
+    left, right, biases, score, s, source, target = rest
+    gain, shift = ((edge @ maps).unflatten(1, (2, -1)) + biases).unbind(1)
+    product = (left.index_select(0, target) + right.index_select(0, source)) * gain
     updated = (signed_root(product) + s[:, None] * shift).relu()
-    return updated @ weights.score.T, updated
+    return updated @ score.T, updated
 
 
 class _EdgeUpdate(torch.autograd.Function):
@@ -45,21 +52,20 @@ class _EdgeUpdate(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, edge: Tensor, maps: Tensor, *rest: Tensor) -> tuple[Tensor, Tensor]:
-        inputs = (edge @ maps).unflatten(1, (2, -1)), *(tensor.contiguous() for tensor in rest)
+        mapped = (edge @ maps).unflatten(1, (2, -1))
         scores, out = (edge.new_empty(len(edge), size) for size in rest[3].shape)
-        over_rows(
-            _forward, len(out), blocks_of(out), *arrays(*inputs, out, scores), work=4 * out.numel()
-        )
-        ctx.save_for_backward(edge, maps, *inputs, out)
+        inputs = arrays(mapped, *rest, out, scores)
+        over_rows(_forward, len(out), blocks_of(out), *inputs, work=4 * out.numel())
+        ctx.save_for_backward(edge, maps, *rest, mapped, out)
         return scores, out
 
     @staticmethod
-    @once_differentiable
+    @differentiable_as(_plain)
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
-        edge, maps, *saved = ctx.saved_tensors
-        of_mapped, of_s = torch.empty_like(saved[0]), torch.empty_like(saved[5])
-        shared = [torch.zeros_like(tensor) for tensor in saved[1:5]]
-        inputs, work = arrays(*saved, *grads, of_mapped, of_s), 4 * of_mapped.numel()
+        edge, maps, *rest, mapped, out = ctx.saved_tensors
+        of_mapped, of_s = torch.empty_like(mapped), torch.empty_like(rest[4])
+        shared = [torch.zeros_like(tensor) for tensor in rest[:4]]
+        inputs, work = arrays(mapped, *rest, out, *grads, of_mapped, of_s), 4 * mapped.numel()
         over_rows(
             _backward, len(edge), blocks_of(of_mapped), *inputs, work=work, sums=arrays(*shared)
         )

@@ -17,12 +17,12 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 from torch_geometric.utils import softmax
 
 from graphgps_dgtat.ops.graph.relative_walks import WalkPairs
 from graphgps_dgtat.ops.kernels.threads import kernel, over_rows
 from graphgps_dgtat.ops.pairs import arrays
+from graphgps_dgtat.ops.transforms import differentiable_as
 
 Attended = tuple[Tensor, Tensor, Tensor]
 
@@ -46,7 +46,7 @@ def plain_attention(
 
     def total(values: Tensor) -> Tensor:
         weighted = (weights * values.unflatten(1, u.shape)).flatten(1)
-        return weighted.new_zeros(q.shape).index_add_(0, pairs.target, weighted)
+        return weighted.new_zeros(q.shape).index_add(0, pairs.target, weighted)
 
     return s, total(v.index_select(0, pairs.source)), total(s)
 
@@ -57,6 +57,11 @@ def fused_attention(
     """With ReLU, for float32 or float64 on the CPU. Makes no [P, d] tensor but its result."""
     keep = wb.new_ones(len(wb), len(u)) if keep is None else keep
     return _Fused.apply(*qkv, wb, u, keep, pairs, clamp)
+
+
+def _plain(*args: Any) -> Attended:
+    q, k, v, wb, u, keep, pairs, clamp = args
+    return plain_attention((q, k, v), wb, u, keep, pairs, clamp, torch.relu)
 
 
 class _Fused(torch.autograd.Function):
@@ -80,17 +85,18 @@ class _Fused(torch.autograd.Function):
         weights = softmax(scores, pairs.target, num_nodes=len(q))
         values, states = q.new_zeros(q.shape), q.new_zeros(q.shape)
         over_rows(_sums, len(q), *graph, *arrays(weights * keep, v, s, values, states), work=work)
-        ctx.save_for_backward(pairs.ptr, pairs.source, q, k, v, wb, u, keep, s, weights, inside)
+        ctx.save_for_backward(q, k, v, wb, u, keep, s, weights, inside)
+        ctx.constants = pairs, clamp
         return s, values, states
 
     @staticmethod
-    @once_differentiable
+    @differentiable_as(_plain)
     def backward(ctx: Any, *given: Tensor) -> tuple[Tensor | None, ...]:
-        saved = ctx.saved_tensors
-        q, k, v, wb, u = saved[2:7]
+        saved, pairs = ctx.saved_tensors, ctx.constants[0]
+        q, k, v, wb, u = saved[:5]
         dq, dk, dv, du = (tensor.new_zeros(tensor.shape) for tensor in (q, k, v, u))
         dwb = wb.new_empty(wb.shape)
-        inputs = arrays(*saved, *given, dq, dwb)
+        inputs = arrays(pairs.ptr, pairs.source, *saved, *given, dq, dwb)
         over_rows(_gradients, len(q), *inputs, work=16 * wb.numel(), sums=arrays(dk, dv, du))
         return dq, dk, dv, dwb, du, None, None, None
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from graphgps_dgtat.ops.kernels import simd
 from graphgps_dgtat.ops.kernels.simd import LANES, above, blocks_of, load, where, whole_lanes
 from graphgps_dgtat.ops.kernels.threads import inner, kernel, over_rows
 from graphgps_dgtat.ops.pairs import Pairs, arrays, eager_on_cpu, fusable
+from graphgps_dgtat.ops.transforms import differentiable_as
 
 #: Floor of the denominator: two vectors of zeros have similarity 0.
 TINY = 1e-12
@@ -32,14 +32,18 @@ def jaccard(members: Tensor, weights: Tensor, pairs: Pairs) -> Tensor:
     """Σ min(p_i, p_j) / Σ max(p_i, p_j) for each pair, as a vector [P]."""
     if fusable(weights):
         return _Jaccard.apply(whole_lanes(weights), whole_lanes(members, -1), *pairs)
+    return _plain(weights, members, *pairs)
+
+
+def _plain(weights: Tensor, members: Tensor, source: Tensor, target: Tensor) -> Tensor:
     ordered, columns = members.sort(dim=1)
-    ids, theirs = members[pairs.target], ordered[pairs.source]
+    ids, theirs = members[target], ordered[source]
     slots = torch.searchsorted(theirs, ids).clamp(max=members.size(1) - 1)
-    aligned = weights.gather(1, columns).index_select(0, pairs.source).gather(1, slots)
-    least = torch.minimum(weights.index_select(0, pairs.target), aligned)
+    aligned = weights.gather(1, columns).index_select(0, source).gather(1, slots)
+    least = torch.minimum(weights.index_select(0, target), aligned)
     shared = (least * ((theirs.gather(1, slots) == ids) & (least > 0))).sum(1)
     total = weights.sum(1)
-    both = total.index_select(0, pairs.source) + total.index_select(0, pairs.target)
+    both = total.index_select(0, source) + total.index_select(0, target)
     return shared / (both - shared).clamp(min=TINY)
 
 
@@ -68,7 +72,7 @@ class _Jaccard(torch.autograd.Function):
         return out
 
     @staticmethod
-    @once_differentiable
+    @differentiable_as(_plain)
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:
         out = grad.new_zeros(ctx.saved_tensors[0].shape)
         inputs, work = arrays(*ctx.saved_tensors, grad), 6 * len(grad) * out.size(1)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from graphgps_dgtat.ops.transforms import refuse_tracing
+
 
 @dataclass(frozen=True)
 class Padding:
@@ -24,6 +26,7 @@ class Padding:
     @classmethod
     def of(cls, batch: Tensor | None, rows: int) -> "Padding":
         """Lay out ``rows`` rows with the sorted graph ids ``batch`` (None for one graph)."""
+        refuse_tracing()
         if batch is None or rows == 0:
             return cls(1, rows)
         sizes = torch.bincount(batch)

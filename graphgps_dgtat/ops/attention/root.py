@@ -4,17 +4,19 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from graphgps_dgtat.ops.pairs import fusable
+from graphgps_dgtat.ops.transforms import differentiable_as
 
 SMOOTHING = 1e-4
 
 
 def signed_root(z: Tensor) -> Tensor:
     """z / (z² + 1e-4)^¼: within 0.25% of sign(z) √|z| from |z| = 0.1 on, with slope 10 at 0."""
-    if fusable(z):
-        return _SignedRoot.apply(z)
+    return _SignedRoot.apply(z) if fusable(z) else _plain(z)
+
+
+def _plain(z: Tensor) -> Tensor:
     return z * (z.square() + SMOOTHING).rsqrt().sqrt()
 
 
@@ -23,12 +25,12 @@ class _SignedRoot(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, z: Tensor) -> Tensor:
-        r = (z * z).add_(SMOOTHING).rsqrt_().sqrt_()
-        ctx.save_for_backward(r)
-        return z * r
+        ctx.save_for_backward(z)
+        return (z * z).add_(SMOOTHING).rsqrt_().sqrt_().mul_(z)
 
     @staticmethod
-    @once_differentiable
+    @differentiable_as(_plain)
     def backward(ctx: Any, grad: Tensor) -> Tensor:
-        (r,) = ctx.saved_tensors
+        (z,) = ctx.saved_tensors
+        r = (z * z).add_(SMOOTHING).rsqrt_().sqrt_()
         return (r * r).square_().mul_(SMOOTHING / 2).add_(0.5).mul_(r).mul_(grad)

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from graphgps_dgtat.ops.kernels.simd import (
     LANES,
@@ -21,6 +20,7 @@ from graphgps_dgtat.ops.kernels.simd import (
 )
 from graphgps_dgtat.ops.kernels.threads import kernel, over_rows
 from graphgps_dgtat.ops.pairs import Pairs, arrays, fusable
+from graphgps_dgtat.ops.transforms import differentiable_as
 
 #: LeakyReLU's slope below zero, as in GAT.
 SLOPE = 0.2
@@ -36,8 +36,15 @@ def additive_score(
     Shapes: left [targets, D], right [sources, D], weight [H, D] -> [P, H]
     """
     if fusable(left, right, weight):
-        return _AdditiveScore.apply(*map(whole_lanes, (left, right, weight)), *pairs, slope)
-    hidden = left.index_select(0, pairs.target) + right.index_select(0, pairs.source)
+        padded = (whole_lanes(tensor).contiguous() for tensor in (left, right, weight))
+        return _AdditiveScore.apply(*padded, *pairs, slope)
+    return _plain(left, right, weight, *pairs, slope)
+
+
+def _plain(
+    left: Tensor, right: Tensor, weight: Tensor, source: Tensor, target: Tensor, slope: float
+) -> Tensor:
+    hidden = left.index_select(0, target) + right.index_select(0, source)
     return torch.nn.functional.leaky_relu(hidden, slope) @ weight.T
 
 
@@ -52,21 +59,21 @@ class _AdditiveScore(torch.autograd.Function):
         target: Tensor,
         slope: float,
     ) -> Tensor:
-        saved = left.contiguous(), right.contiguous(), weight, source, target
+        saved = left, right, weight, source, target
         ctx.save_for_backward(*saved)
-        ctx.slope = slope
+        ctx.constants = (slope,)
         out = left.new_empty(len(source), len(weight))
         work = len(source) * weight.numel()
         over_rows(_forward, len(source), blocks_of(left), slope, *arrays(*saved, out), work=work)
         return out
 
     @staticmethod
-    @once_differentiable
+    @differentiable_as(_plain)
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         saved = ctx.saved_tensors
         grads = [tensor.new_zeros(tensor.shape) for tensor in saved[:3]]
         inputs, work = arrays(*saved, grad), 2 * len(grad) * saved[2].numel()
-        fixed = blocks_of(saved[0]), ctx.slope
+        fixed = blocks_of(saved[0]), *ctx.constants
         over_rows(_backward, len(grad), *fixed, *inputs, work=work, sums=arrays(*grads))
         return *grads, None, None, None
 

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.ops.kernels.threads import kernel
+from graphgps_dgtat.ops.transforms import reads_graph
 
 
 class Adjacency(NamedTuple):
@@ -54,6 +55,7 @@ def edge_array(edge_index: Tensor) -> np.ndarray:
     return edge_index.to("cpu", torch.int64).contiguous().numpy()
 
 
+@reads_graph
 def simple_adjacency(edge_index: Tensor, num_nodes: int) -> Adjacency:
     """Symmetrise ``edge_index`` [2, E], and drop self-loops and repeats, in linear time."""
     whole = not (edge_index.is_floating_point() or edge_index.dtype == torch.bool)

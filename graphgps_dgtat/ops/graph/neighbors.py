@@ -1,4 +1,4 @@
-"""Who sends to whom in a message-passing baseline, and the fixed weights of plain propagation."""
+"""The edges of a message-passing baseline, and the fixed weights of plain propagation."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,7 @@ from graphgps_dgtat.ops.pairs import Pairs, eager_on_cpu, require_nodes
 
 @dataclass(frozen=True)
 class Neighbors:
-    """The P pairs of one graph: its edges without loops, then a loop on every node if asked for.
+    """The P pairs of one graph: its edges between two nodes, then every self-loop if asked for.
 
     ``neighbors_of`` shares one among all passes; nothing is computed before it is read.
     """
@@ -27,7 +27,7 @@ class Neighbors:
     self_loops: bool = True
     #: Whether the weight of j in i's mean is multiplied by sqrt(degree_i / degree_j).
     symmetric: bool = True
-    #: Keep the graph's own loops with a weight of 0, so that no shape depends on a value.
+    #: Keep the graph's own self-loops with a weight of 0, so that no shape depends on a value.
     padded: bool = False
 
     @lazy
@@ -40,7 +40,7 @@ class Neighbors:
         return Pairs(*index)
 
     def of_edges(self, edge_attr: Tensor) -> Tensor:
-        """Rows for the stored edges [E, d] -> rows for the pairs [P, d], zero on the loops."""
+        """Rows for the stored edges [E, d] -> rows for the pairs [P, d], zero on self-loops."""
         loops = self.num_nodes if self.self_loops else 0
         return F.pad(edge_attr.index_select(0, self._proper), (0, 0, 0, loops))
 
@@ -74,14 +74,14 @@ class Neighbors:
     def _proper(self) -> Tensor:
         source, target = self.edge_index
         if self.padded:
-            return torch.arange(len(source), device=source.device)
+            return torch.arange(source.size(0), device=source.device)
         return (source != target).nonzero().flatten()
 
     @lazy
     def _counts(self) -> Tensor:
         """0 for padding, and 1 for any other pair; [P, 1]."""
         source, target = self.pairs
-        added = torch.arange(len(source), device=source.device) >= len(self._proper)
+        added = torch.arange(source.size(0), device=source.device) >= self._proper.size(0)
         return ((source != target) | added).long()[:, None]
 
     @lazy
@@ -109,6 +109,6 @@ _shared = memoized(Neighbors)
 def neighbors_of(
     data: Data, *, self_loops: bool = True, symmetric: bool = True, may_pad: bool = False
 ) -> Neighbors:
-    """The same object for as long as the graph is unchanged; padded only off the host."""
+    """The same object for as long as the graph is unchanged; padded unless ``eager_on_cpu``."""
     padded = may_pad and not eager_on_cpu(data.edge_index)
     return _shared(data.edge_index, node_count(data), self_loops, symmetric, padded)

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from graphgps_dgtat.ops.pairs import Pairs
+from graphgps_dgtat.ops.transforms import eager, first_order
 
 
 class Propagation:
@@ -25,7 +26,12 @@ class Propagation:
         )
 
     def __call__(self, x: Tensor) -> Tensor:
-        return _Product.apply(x, self)
+        return _Product.apply(x, self) if eager() else self._plain(x)
+
+    def _plain(self, x: Tensor) -> Tensor:
+        weights = self._weights[:, None].to(x.dtype)
+        messages = weights * x.index_select(0, self._source)
+        return torch.zeros_like(x).index_add(0, self._target, messages)
 
     @cached_property
     def _transposed(self) -> "Propagation":
@@ -43,4 +49,5 @@ class _Product(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
-        return ctx.matrix._transposed(grad), None
+        transposed = ctx.matrix._transposed
+        return transposed(grad) if first_order(grad) else transposed._plain(grad), None

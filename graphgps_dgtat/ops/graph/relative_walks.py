@@ -7,6 +7,8 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
+from graphgps_dgtat.ops.transforms import reads_graph
+
 
 class WalkPairs(NamedTuple):
     """P pairs (i, j) in which i attends to j, sorted by i and then by j."""
@@ -23,6 +25,7 @@ class WalkPairs(NamedTuple):
     edges: Tensor
 
 
+@reads_graph
 def relative_walks(
     edge_index: Tensor, batch: Tensor | None, nodes: int, steps: int, *, full: bool = True
 ) -> WalkPairs:

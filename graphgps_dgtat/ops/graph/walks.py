@@ -45,11 +45,12 @@ def walk_probabilities(graph: Adjacency, edge_index: Tensor, length: int) -> tup
     dtype = np.float32 if edges.shape[1] * length <= FLOAT32_VALUES else np.float16
     on_edges = np.zeros((edges.shape[1], length), dtype)
     work = n * (n + entries) * (length - 1)
-    if length > 3 and work <= EXACT_WORK:
+    closed_forms = length <= (3 if edges.size else 4)  # they reach a step further on the diagonal
+    if not closed_forms and work <= EXACT_WORK:
         _exact_steps(graph, edges, returns, on_edges, work)
     else:
         _first_steps(graph, edges, returns, on_edges)
-        if length > 3:
+        if not closed_forms:
             log.info("Estimating walks of 3 steps and more from %d random vectors", PROBES)
             _estimate_later_steps(graph, edges, returns, on_edges)
     loops = np.flatnonzero(edges[0] == edges[1])

@@ -15,7 +15,7 @@ class InvertedIndex(NamedTuple):
     """The Jaccard vectors, and their inverse.
 
     Id k is held by ``holders[ptr[k]:ptr[k + 1]]``, with the weights ``held``, in the order of
-    ``rank``: the nodes' places in the k-d tree, where nodes that score alike lie together. An id
+    ``rank``: the nodes' positions in the k-d tree, where nodes that score alike lie together. An id
     with a long list has one of 64 ``bits``, and a node's signature joins those of its ids.
     """
 
@@ -64,8 +64,8 @@ def invert(
         ptr[k + 2] += ptr[k + 1]
     holders, rank = np.empty(ptr[-1], np.uint32), np.empty(len(order), np.uint32)
     held = np.empty(ptr[-1], weights.dtype)
-    for place, i in enumerate(order):
-        rank[i] = place
+    for position, i in enumerate(order):
+        rank[i] = position
         for slot in range(members.shape[1]):
             if weights[i, slot] > 0:
                 cursor = np.uint64(members[i, slot] + 1)

@@ -1,4 +1,4 @@
-"""A sampler's picks for chosen nodes only, out of all nodes of the graph."""
+"""A sampler's top K for chosen nodes only, out of all nodes of the graph."""
 
 from collections.abc import Callable
 
@@ -25,13 +25,13 @@ def ranking(sampler: Sampler, affinity: Affinity, topology: Topology, count: int
         table = sampler(affinity, topology, count)
         as_pairs(table, topology)  # which checks it
         return lambda nodes: table[nodes]
-    search, budget = Search(affinity, topology), sampler.budget_on(topology)
+    search = Search(affinity, topology, sampler.exact_nodes)
     known = torch.zeros(len(topology.batch), dtype=torch.bool)
     found = torch.empty(len(known), count, dtype=torch.int32)
 
-    def picks(nodes: Tensor) -> Tensor:
+    def top(nodes: Tensor) -> Tensor:
         new = nodes[~known[nodes]]
-        found[new], known[new] = search.top(count, budget, new).int(), True
+        found[new], known[new] = search.top(count, sampler.budget, new).int(), True
         return found[nodes].long()
 
-    return picks
+    return top

@@ -80,9 +80,12 @@ class _Found(NamedTuple):
 
 
 class Search:
-    """An index of one layer's scores, for any number of queries."""
+    """An index of one layer's scores, for any number of queries.
 
-    def __init__(self, affinity: Affinity, topology: Topology) -> None:
+    No budget applies within a graph of up to ``exact_nodes`` nodes, whatever else is in the batch.
+    """
+
+    def __init__(self, affinity: Affinity, topology: Topology, exact_nodes: int = 0) -> None:
         nothing = affinity.alpha.new_zeros(len(topology.batch), 1)
         s = affinity.structure or Structure(nothing, nothing, nothing[0], 0.0)
         p = affinity.position or Position(nothing.int(), nothing)
@@ -91,7 +94,7 @@ class Search:
         )
         members, weights = arrays(whole_lanes(p.members, -1), whole_lanes(p.weights))
         number = weight.dtype.type
-        self._topology = topology
+        self._topology, self._small = topology, topology.ptr.diff().numpy() <= exact_nodes
         (rows,) = arrays(F.pad(torch.from_numpy(right), (0, LANES)))
         self._scores = scores = _Scores(left, rows, weight, number(s.slope), rows.view(np.uint64))
         self._tree = build_tree(right, weight, *arrays(topology.ptr))
@@ -101,19 +104,20 @@ class Search:
         )
 
     def top(self, count: int, budget: int | None = None, nodes: Tensor | None = None) -> Tensor:
-        """Picks [nodes, count], best first and padded with -1; for all nodes by default."""
+        """The top nodes [nodes, count], best first and padded with -1; for all nodes by default."""
         return self.scored(count, budget, nodes)[0]
 
     def scored(
         self, count: int, budget: int | None = None, nodes: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        """The same picks, and their scores, which are -inf in the padding."""
+        """The same nodes, and their scores, which are -inf in the padding."""
         topology = self._topology
         nodes = torch.arange(len(topology.batch)) if nodes is None else nodes
         shape = len(nodes), count
         out = np.empty(shape, np.int64), np.empty(shape, self._scores.weight.dtype)
         tables = arrays(nodes, topology.batch, *topology.neighbours)
-        search = self._scores, self._tree, self._index, budget or _NO_LIMIT
+        budgets = np.where(self._small, _NO_LIMIT, budget or _NO_LIMIT)
+        search = self._scores, self._tree, self._index, budgets
         over_rows(_top, len(nodes), *tables, *search, *out, work=2000 * len(nodes))
         return torch.from_numpy(out[0]), torch.from_numpy(out[1])
 
@@ -129,14 +133,14 @@ def _top(
     scores: _Scores,
     tree: KDTree,
     index: InvertedIndex,
-    budget: int,
-    picks: np.ndarray,
+    budgets: np.ndarray,
+    top: np.ndarray,
     reached: np.ndarray,
 ) -> None:
     dtype = scores.weight.dtype
     seen = np.full(len(batch), -1, np.int32)  # the last query that ruled out or scored each node
     stack, limits = np.empty(len(tree.child), np.int64), np.empty(len(tree.child), dtype)
-    best, ids = np.empty(picks.shape[1], dtype), np.empty(picks.shape[1], np.int64)
+    best, ids = np.empty(top.shape[1], dtype), np.empty(top.shape[1], np.int64)
     size, slots = len(batch) + len(ids) + 1, index.members.shape[1]
     found = _Found(
         np.empty(size, np.uint32),
@@ -148,7 +152,7 @@ def _top(
     for number in range(start, stop):
         i = nodes[number]
         prefetch_lists(index, nodes, min(number + 1, stop - 1), min(number + 2, stop - 1))
-        query = _Query(number, i, budget, seen, best, ids)
+        query = _Query(number, i, budgets[batch[i]], seen, best, ids)
         seen[i] = number
         for at in range(neighbour_ptr[i], neighbour_ptr[i + 1]):
             seen[neighbours[at]] = number
@@ -169,7 +173,7 @@ def _top(
             _try_found(query, scores, index, long, found, count)
             _try_long_lists(query, scores, index, long, found, like, ceiling)
         for at in range(len(ids)):
-            picks[number, at], reached[number, at] = ids[at], best[at]
+            top[number, at], reached[number, at] = ids[at], best[at]
 
 
 @inner
@@ -203,8 +207,8 @@ def _try_tree(
                 at += 1
             spent += 1
         else:
-            for place in range(np.uint64(first), np.uint64(last)):
-                j = tree.order[place]
+            for position in range(np.uint64(first), np.uint64(last)):
+                j = tree.order[position]
                 score = _structural(scores, i, j)
                 if score >= query.best[-1] and query.seen[j] != query.number:
                     _offer(query, j, score)
@@ -238,9 +242,9 @@ def _try_long_lists(
             before = index.rank[index.holders[middle + length // 2]] < like
             first, high = (middle + 1, high) if before else (first, middle)
         bit, long.bits[at] = long.bits[at], 0  # this list's part in Σ min is known
-        for place in range(np.uint64(length)):
-            found.ids[place] = j = index.holders[np.uint64(first) + place]
-            found.shared[j] = min(long.weights[at], index.held[np.uint64(first) + place])
+        for position in range(np.uint64(length)):
+            found.ids[position] = j = index.holders[np.uint64(first) + position]
+            found.shared[j] = min(long.weights[at], index.held[np.uint64(first) + position])
         _try_found(query, scores, index, long, found, length)
         long.bits[at] = 0 if whole else bit
 

@@ -16,7 +16,7 @@ TOLERANCE = 1e-5
 class TiesTogether:
     """A ranking sampler's top K, with equal scores treated alike.
 
-    The nodes that tie with the K-th are all taken if that makes at most 2K picks, and else none of
+    The nodes that tie with the K-th are all taken if that makes at most 2K nodes, and else none of
     them. So the table is [N, 2K].
     """
 
@@ -24,13 +24,13 @@ class TiesTogether:
 
     def __call__(self, affinity: Affinity, topology: Topology, count: int) -> Tensor:
         if isinstance(self.sampler, Scoring):
-            return whole_ties(*self.sampler.scored(affinity, topology, 2 * count + 1))
+            return whole_ties(*self.sampler.scored(affinity, topology, 2 * count + 1, TOLERANCE))
         best = self.sampler(affinity, topology, 2 * count + 1)
         return whole_ties(best, scores_of(best, affinity))
 
 
 def whole_ties(best: Tensor, scores: Tensor) -> Tensor:
-    """From each node's 2K + 1 best and their scores, best first, to its picks [nodes, 2K]."""
+    """From each node's 2K + 1 best and their scores, best first, to those it takes, [nodes, 2K]."""
     kept, count = scores[:, :-1], best.size(1) // 2
     slack = TOLERANCE * (1 + kept.abs())
     taken = (kept + slack >= scores[:, count - 1, None]) & (kept - slack > scores[:, -1:])

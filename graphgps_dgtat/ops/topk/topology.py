@@ -26,20 +26,20 @@ class Topology:
     @lazy
     def batch(self) -> Tensor:
         """Each node's graph, [N]."""
-        nodes = None if self.ids is None else len(self.ids)
+        nodes = None if self.ids is None else self.ids.size(0)
         return torch.repeat_interleave(self.ptr.diff(), output_size=nodes)
 
     @lazy
     def candidates(self) -> Tensor:
-        """Each node's candidates, [N, C]. For one that a subgraph lacks, another node stands."""
+        """Each node's candidates, [N, C]. One that a subgraph lacks is replaced by another node."""
         if self.ids is None or self.offsets is None:
             raise InputError(
                 "the tensor sampler needs whole graphs, encoded with candidates: give "
                 "AddDGTATEncodings some, or choose another sampler"
             )
         ordered, rows = self.ids.sort()
-        places = torch.searchsorted(ordered, self.ids[:, None] + self.offsets)
-        return rows[places.clamp(max=len(rows) - 1)]
+        found = torch.searchsorted(ordered, self.ids[:, None] + self.offsets)
+        return rows[found.clamp(max=rows.size(0) - 1)]
 
     def joins(self, one: Tensor, other: Tensor) -> Tensor:
         """Whether an edge, in either direction, joins the nodes; the shapes broadcast."""

@@ -2,14 +2,18 @@
 
 import pytest
 import torch
+from torch.autograd import gradcheck, gradgradcheck
 
 from graphgps_dgtat.ops.attention.aggregate import aggregate, normalize
 from graphgps_dgtat.ops.attention.edges import EdgeWeights, edge_update
+from graphgps_dgtat.ops.attention.grit import fused_attention, plain_attention
 from graphgps_dgtat.ops.attention.jaccard import jaccard
 from graphgps_dgtat.ops.attention.root import signed_root
 from graphgps_dgtat.ops.attention.scores import additive_score
+from graphgps_dgtat.ops.graph.propagate import Propagation
+from graphgps_dgtat.ops.graph.relative_walks import relative_walks
 from graphgps_dgtat.ops.kernels import threads
-from graphgps_dgtat.ops.pairs import Pairs, plain_torch
+from graphgps_dgtat.ops.pairs import Pairs, fusable, plain_torch
 
 N, P = 20, 150
 
@@ -63,6 +67,52 @@ def test_fused_form_equals_plain_form(name, thread_count):
     torch.testing.assert_close(
         torch.autograd.grad(fused, inputs, direction), torch.autograd.grad(plain, inputs, direction)
     )
+
+
+def grit_case(pairs):
+    walks = relative_walks(torch.stack(pairs), None, N, 1, full=False)
+
+    def attend(q, k, v, wb, u):
+        arguments = (q, k, v), wb, u, None, walks, 5.0
+        out = fused_attention(*arguments) if fusable(q) else plain_attention(*arguments, torch.relu)
+        return torch.cat(out)
+
+    return attend, [rand(N, 4), rand(N, 4), rand(N, 4), rand(len(walks.source), 8), rand(2, 2)]
+
+
+def smooth_jaccard_case(pairs):
+    members = torch.stack([torch.randperm(N)[:6] for _ in range(N)]).int()
+    return lambda w: jaccard(members, w.exp(), pairs), [rand(N, 6)]
+
+
+def related_inputs_case(pairs):
+    return lambda x: additive_score(x, x.sin(), x[:3], pairs) ** 2, [rand(N, 8)]
+
+
+SMOOTH = CASES | {
+    "jaccard": smooth_jaccard_case,
+    "grit": grit_case,
+    "related inputs": related_inputs_case,
+    "sparse product": lambda p: (Propagation(p, torch.rand(P), N), [rand(N, 3)]),
+}
+
+
+@pytest.mark.parametrize("name", SMOOTH)
+def test_every_kind_of_derivative_matches_finite_differences(name):
+    function, inputs = SMOOTH[name](Pairs(*torch.randint(N - 1, (2, P))))
+    options = {"fast_mode": True, "check_batched_grad": True, "eps": 1e-8}
+    assert gradcheck(function, inputs, check_forward_ad=True, **options)
+    assert gradgradcheck(function, inputs, check_fwd_over_rev=True, **options)
+    loss = function(*inputs).sin().sum()
+    again = torch.autograd.grad(loss, inputs, create_graph=True)
+    torch.testing.assert_close(again, torch.autograd.grad(loss, inputs))
+
+
+def test_a_target_whose_pairs_all_count_as_zero_gets_zeros():
+    scores, scale = rand(4, 1), torch.tensor([0.0, 0, 0, 2]).double().requires_grad_()
+    weights = normalize(scores, torch.tensor([0, 0, 1, 1]), 2, "softmax", scale)
+    assert weights.flatten().tolist() == [0, 0, 0, 1]
+    assert not any(grad.any() for grad in torch.autograd.grad(weights.sum(), (scores, scale)))
 
 
 @pytest.mark.parametrize("how", ["softmax", "linear"])

@@ -31,10 +31,10 @@ def random_graph(nodes, edges):
     return Data(edge_index=torch.randint(nodes, (2, edges)), num_nodes=nodes)
 
 
-def scores_of(picks, affinity):
-    nodes = torch.arange(len(picks)).repeat_interleave(picks.size(1))
-    scores = affinity.between(Pairs(picks.flatten().clamp(min=0), nodes)).view_as(picks)
-    return scores.masked_fill(picks < 0, -torch.inf)
+def scores_of(top, affinity):
+    nodes = torch.arange(len(top)).repeat_interleave(top.size(1))
+    scores = affinity.between(Pairs(top.flatten().clamp(min=0), nodes)).view_as(top)
+    return scores.masked_fill(top < 0, -torch.inf)
 
 
 @pytest.mark.parametrize(
@@ -49,8 +49,8 @@ def test_exact_sampler_equals_brute_force(options, seed):
     if not options.get("position", True):
         options = options | {"position": True, "coupling": "se_pe"}  # a score without p_ij
     affinity, topology = scored(graphs, **options)
-    picks = samplers.exact(affinity, topology, K)
-    assert torch.equal(picks, samplers.brute_force(affinity, topology, K))
+    top = samplers.exact(affinity, topology, K)
+    assert torch.equal(top, samplers.brute_force(affinity, topology, K))
 
 
 @pytest.mark.parametrize("options", [{}, {"structure_score": "distance"}], ids=str)
@@ -62,11 +62,11 @@ def test_exact_sampler_equals_brute_force_around_hubs(options, hubs, spokes):
     affinity, topology = scored([graph], **options)
     members = affinity.position.members
     assert (members[members >= 0].bincount() > 64).sum() >= 4  # long lists
-    picks = samplers.exact(affinity, topology, K)
-    assert torch.equal(picks, samplers.brute_force(affinity, topology, K))
+    top = samplers.exact(affinity, topology, K)
+    assert torch.equal(top, samplers.brute_force(affinity, topology, K))
 
 
-def test_picks_are_distinct_non_neighbours_of_the_same_graph():
+def test_sampled_nodes_are_distinct_non_neighbours_of_the_same_graph():
     graphs = [random_graph(30, 60), random_graph(3, 1), random_graph(30, 10)]
     affinity, topology = scored(graphs, distinct=False)
     edges = set(zip(*(end.tolist() for end in topology.edges), strict=True))
@@ -80,15 +80,15 @@ def test_picks_are_distinct_non_neighbours_of_the_same_graph():
         for i, row in enumerate(sampler(affinity, topology, K).tolist()):
             allowed = {j for j, g in enumerate(batch) if g == batch[i] and j != i}
             allowed -= {j for j in allowed if (i, j) in edges or (j, i) in edges}
-            picks = [j for j in row if j >= 0]
-            assert set(picks) <= allowed
-            assert len(set(picks)) == len(picks) == min(K, len(allowed))
+            top = [j for j in row if j >= 0]
+            assert set(top) <= allowed
+            assert len(set(top)) == len(top) == min(K, len(allowed))
 
 
 @pytest.mark.parametrize("sampler", [samplers.exact, samplers.brute_force, samplers.tensor])
 def test_ties_go_to_the_ids_that_follow(sampler):
-    picks = sampler(*scored([random_graph(40, 0)], distinct=False), K)
-    assert torch.equal(picks, (torch.arange(40)[:, None] + torch.arange(1, K + 1)) % 40)
+    top = sampler(*scored([random_graph(40, 0)], distinct=False), K)
+    assert torch.equal(top, (torch.arange(40)[:, None] + torch.arange(1, K + 1)) % 40)
 
 
 def test_tied_real_encodings_reach_the_brute_force_scores():
@@ -139,9 +139,22 @@ def test_an_index_answers_for_chosen_nodes():
 
 
 @pytest.mark.parametrize(
-    ("picks", "message"),
-    [(torch.zeros(5, 2), "int64 ids of shape"), (torch.full((5, 2), 5), "picked node 5")],
+    ("top", "message"),
+    [(torch.zeros(5, 2), "int64 ids of shape"), (torch.full((5, 2), 5), "chose node 5")],
 )
-def test_a_bad_table_is_refused(picks, message):
+def test_a_bad_table_is_refused(top, message):
     with pytest.raises(InputError, match=message):
-        samplers.as_pairs(picks, scored([random_graph(5, 3)])[1])
+        samplers.as_pairs(top, scored([random_graph(5, 3)])[1])
+
+
+def test_a_node_of_another_graph_is_refused():
+    topology = scored([random_graph(3, 1), random_graph(2, 1)])[1]
+    with pytest.raises(InputError, match="another graph"):
+        samplers.as_pairs(torch.zeros(5, 1, dtype=torch.int64), topology)
+
+
+def test_a_large_batch_mate_puts_no_budget_on_a_small_graph():
+    affinity, topology = scored([random_graph(90, 200), random_graph(120, 300)])
+    found = samplers.Indexed(budget=1, exact_nodes=100)(affinity, topology, K)
+    best = samplers.brute_force(affinity, topology, K)
+    assert torch.equal(found[:90], best[:90]) and not torch.equal(found[90:], best[90:])
