@@ -18,6 +18,8 @@ optim:
   max_epoch: 300
 dgtat:
   k: 3
+  ties: id  # this and the next: as when the settings were chosen and the scores recorded
+  rare_first: false
   normalize_features: true
   undirected: true
   rotate_splits: true

@@ -21,6 +21,8 @@ optim:
   max_epoch: 100
 dgtat:
   k: 15
+  ties: id  # this and the next: as when the settings were chosen and the scores recorded
+  rare_first: false
   offset: -4.0
   block:
     residual: initial

@@ -19,6 +19,8 @@ optim:
   max_epoch: 200
 dgtat:
   k: 3
+  ties: id  # this and the next: as when the settings were chosen and the scores recorded
+  rare_first: false
   normalize_features: true
   offset: -5.0
   block:

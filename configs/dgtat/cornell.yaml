@@ -17,6 +17,8 @@ optim:
   max_epoch: 500
 dgtat:
   k: 3
+  ties: id  # this and the next: as when the settings were chosen and the scores recorded
+  rare_first: false
   normalize_features: true
   undirected: true
   rotate_splits: true

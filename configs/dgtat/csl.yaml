@@ -20,6 +20,8 @@ optim:
   max_epoch: 170
 dgtat:
   k: 3
+  ties: id  # this and the next: as when the settings were chosen and the scores recorded
+  rare_first: false
   walk_length: 16
   walk_roots: true
   eigenvectors: 0

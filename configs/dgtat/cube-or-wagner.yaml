@@ -20,6 +20,8 @@ optim:
   max_epoch: 100
 dgtat:
   k: 3
+  ties: id  # this and the next: as when the settings were chosen and the scores recorded
+  rare_first: false
   eigenvectors: 0
   offset: 0.0
   block:

@@ -16,6 +16,8 @@ optim:
   max_epoch: 60
 dgtat:
   k: 3
+  ties: id  # this and the next: as when the settings were chosen and the scores recorded
+  rare_first: false
   walk_length: 8
   structure_score: distance
   offset: 0.0

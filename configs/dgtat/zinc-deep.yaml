@@ -31,6 +31,8 @@ optim:
   max_epoch: 250
 dgtat:
   k: 3
+  ties: id  # this and the next: as when the settings were chosen and the scores recorded
+  rare_first: false
   walk_length: 16
   eigenvectors: 0
   attention_width: 32

@@ -40,4 +40,6 @@ optim:
   max_epoch: 100
   clip_grad_norm: true
 dgtat:
+  ties: id  # this and the next: as when the scores were recorded
+  rare_first: false
   layer_types: [GINE+Transformer, DGTAT+Transformer, GINE+DGTAT, DGTAT]

@@ -29,6 +29,7 @@ class AddStackedEncodings(Encoding):
             walk_length=self.size if self.rwse or self.rrwp else 1,
             hops=1,
             max_near=1,
+            rare_first=False,
             candidates=0,
         ).compute(data)
         stacked = {"stacked_edges": fields["dgtat_rrwp"]} if self.rrwp else {}

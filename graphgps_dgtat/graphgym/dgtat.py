@@ -17,7 +17,7 @@ from graphgps_dgtat.nn.dgtat.ends import Pooling
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
 from graphgps_dgtat.nn.heads import POOLINGS
 from graphgps_dgtat.ops.topk.candidates import CANDIDATES
-from graphgps_dgtat.ops.topk.samplers import BUDGET, EXACT_NODES, Automatic, InTensors
+from graphgps_dgtat.ops.topk.samplers import BUDGET, EXACT_NODES, Automatic, InTensors, Scoring
 from graphgps_dgtat.ops.topk.table import BLOCK, WINDOW
 from graphgps_dgtat.ops.topk.ties import TiesTogether
 
@@ -35,7 +35,7 @@ _SWITCHES = {
     "offset": "Where the learned offsets of sampled and virtual nodes' scores start.",
     "edge_values": "Add a linear map of each edge's encoding ê to its message; not in the paper.",
     "walk_roots": "Read step t of RWSE and RRWP by its t-th root; not in the paper.",
-    "channels": "One normalisation for all senders, or a gated one for each kind of them.",
+    "channels": "One normalisation for all source nodes, or a gated one for each kind of them.",
 }
 #: Keys under ``dgtat`` that override ``dgtat.k``, by the field of ``Sizes`` that they set.
 _SIZES = {
@@ -58,9 +58,14 @@ KEYS: dict[str, Key] = {
         for name, text in _SWITCHES.items()
     },
     "dgtat.max_near": Key(16, "Most entries of a Jaccard vector.", minimum=1, maximum=4096),
-    "dgtat.rare_first": Key(False, "A full Jaccard vector keeps the nodes of lowest degree."),
+    "dgtat.rare_first": Key(
+        True, "A full Jaccard vector keeps the nodes of lowest degree; false breaks ties by id."
+    ),
     "dgtat.ties": Key(
-        "id", "Break ties in the top K by node id, or take tied nodes together.", ("id", "together")
+        "auto",
+        "Take nodes that tie in the top K together, or by id, so that node order matters. `auto` "
+        "is `together`, but leaves the choice of a sampler that you registered as it is.",
+        ("auto", "together", "id"),
     ),
     "dgtat.score_terms": Key([], "Registered terms that are added to the scores.", kind=str),
     "dgtat.attention_width": Key(8, "Hidden width of scores and edge encodings.", minimum=1),
@@ -86,13 +91,20 @@ def sizes(cfg: CfgNode) -> Sizes:
     return chosen if cfg.dgtat.position else replace(chosen, eigenvectors=0)
 
 
+def _ties_together(cfg: CfgNode) -> bool:
+    """That needs a sampler that ranks by score, which a user's own may not do."""
+    if cfg.dgtat.ties == "auto":
+        return isinstance(chosen_sampler(cfg), Scoring)
+    return cfg.dgtat.ties == "together"
+
+
 def attention_options(cfg: CfgNode) -> AttentionOptions:
     sampler = chosen_sampler(cfg)
     return AttentionOptions(
         heads=cfg.gt.n_heads,
         width=cfg.dgtat.attention_width,
         dropout=cfg.gt.attn_dropout,
-        sampler=TiesTogether(sampler) if cfg.dgtat.ties == "together" else sampler,
+        sampler=TiesTogether(sampler) if _ties_together(cfg) else sampler,
         terms=chosen_terms(cfg),
         **{name: cfg.dgtat[name] for name in _SWITCHES},
     )
@@ -125,7 +137,7 @@ def encodings(cfg: CfgNode, size: Sizes | None = None) -> list[Encoding]:
 
 
 def pooling(cfg: CfgNode) -> Pooling:
-    """The virtual nodes, where they are on, take the place of all poolings but a user's own."""
+    """The virtual nodes, where they are on, replace all poolings but a user's own."""
     virtual = cfg.dgtat.virtual_readout and cfg.dgtat.virtual_nodes
     if virtual and cfg.model.graph_pooling in POOLINGS:
         return "virtual"
@@ -145,7 +157,7 @@ class DGTATPart(Part):
 
 def most_sampled(cfg: CfgNode) -> int:
     """The most nodes that the sampler gives to one node."""
-    return sizes(cfg).samples * (2 if cfg.dgtat.ties == "together" else 1)
+    return sizes(cfg).samples * (2 if _ties_together(cfg) else 1)
 
 
 def layer_bytes(cfg: CfgNode, nodes: float, edges: float) -> float:
