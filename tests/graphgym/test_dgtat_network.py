@@ -8,6 +8,7 @@ import torch
 from graphgps_dgtat import InputError, Sizes, register_sampler
 from graphgps_dgtat.graphgym.loaders import datasets
 from graphgps_dgtat.ops.topk.samplers import Indexed
+from graphgps_dgtat.ops.topk.ties import TiesTogether
 from graphgps_dgtat.results.records import read_records
 from graphgps_dgtat.runner import pipeline
 from graphgps_dgtat.runner.config import load_config
@@ -29,7 +30,8 @@ def test_only_the_sampler_finds_a_label_on_a_distant_twin(tmp_path, sampling, lo
 
 
 def test_k_sets_every_size_and_each_has_its_own_key():
-    model, data = built("dgtat.k", 4, "dgtat.walk_length", 6, "dgtat.num_samples", 2)
+    sizes = "dgtat.k", 4, "dgtat.walk_length", 6, "dgtat.num_samples", 2
+    model, data = built(*sizes, "dgtat.ties", "id")  # which takes exactly so many
     model(data)
     attention = model.layers[0].attention
     assert attention.sizes == Sizes(4, 6, 4, 2, 4)
@@ -69,7 +71,7 @@ def test_a_key_changes_the_output(change):
 
 def test_the_budget_reaches_the_indexed_sampler():
     model, _ = built("dgtat.sampler", "indexed", "dgtat.sampler_budget", 7)
-    assert model.layers[0].attention.options.sampler == Indexed(budget=7)
+    assert model.layers[0].attention.options.sampler == TiesTogether(Indexed(budget=7))
 
 
 def test_a_users_sampler_is_chosen_by_name(registries):

@@ -117,7 +117,7 @@ def test_vmap_over_graphs_is_refused():
 def test_a_trace_is_refused_even_after_a_pass_on_the_same_graph(case, trace):
     layer, x, edges = case
     layer(x, edges)
-    with pytest.raises((InputError, RuntimeError), match="as constants|out of a tracing tensor"):
+    with pytest.raises((InputError, RuntimeError), match=r"as constants|out of a tracing tensor"):
         trace(layer, (x, edges))
 
 
