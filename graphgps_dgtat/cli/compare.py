@@ -83,7 +83,8 @@ def _read(words: Sequence[str], metric: str | None) -> tuple[list[Runs], dict[st
     for word in words:
         row, path = word.split("=", 1) if "=" in word and not Path(word).exists() else ("", word)
         given[Path(path).expanduser().resolve()] = row, Path(path).expanduser()
-    groups, rows = [], {}
+    groups = []
+    rows: dict[str, str] = {}
     for name, (row, folder) in zip(_names(list(given)), given.values(), strict=True):
         records = read_graphgps(folder) if is_graphgps_folder(folder) else read_records(folder)
         if metric and metric not in (scores := records[0]["scores"]["val"]):

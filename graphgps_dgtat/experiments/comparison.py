@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from graphgps_dgtat import migrations
 from graphgps_dgtat.config.tree import flatten
@@ -25,7 +26,8 @@ _MOST_KEYS = 3
 
 def listing(groups: Sequence[Runs]) -> dict[str, str]:
     """A line for each folder, in each format. The CSV has plain numbers and fractions."""
-    shown, raw = [], []
+    shown: list[dict[str, str]] = []
+    raw: list[dict[str, Any]] = []
     for runs in groups:
         names = {"name": runs.name, "model": runs.model, "data": runs.data}
         val, test, count = runs.of("val"), runs.of("test"), len(runs.records)
@@ -114,7 +116,7 @@ def _labels(groups: Sequence[Runs]) -> dict[str, str]:
         alike[runs.model, runs.data.casefold()].append(runs)
     for (model, _), rivals in alike.items():
         keys[model].update(_differing(rivals))
-    labels = {}
+    labels: dict[str, str] = {}
     for (model, _), rivals in alike.items():
         texts = {r.name: ", ".join([model, *_stated(r, sorted(keys[model]))]) for r in rivals}
         usable = len({*texts.values()}) == len(rivals) and len(keys[model]) <= _MOST_KEYS

@@ -76,7 +76,8 @@ def filled(experiment: Experiment, store: Store) -> Layout:
     layout, slots = experiment.layout, {}
     listed = store.cells(layout.name)
     for cell in experiment.cells:
-        shown, changes = cell.name, []
+        shown = cell.name
+        changes: list[str] = []
         if not store.records(cell.name):
             others = {
                 name: _changes(config, cell) or ["other code"]

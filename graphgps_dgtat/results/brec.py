@@ -48,7 +48,7 @@ def brec_files(layout: Layout) -> dict[str, str]:
     """The text of each file, by its name."""
     records = {at: slot.runs.records if slot.runs else [] for at, slot in layout.slots.items()}
     rows = {name: {"category": name} for name in (*CATEGORIES, "all", "unreliable")}
-    raw = []
+    raw: list[list] = []
     for model in (row.label for row in layout.rows):
         every = []
         for category, (file, size) in CATEGORIES.items():

@@ -143,7 +143,8 @@ class Report:
         names = ["metric", "mean", "deviation", "runs", "validation", "parameters", "seconds"]
         for row in self.layout.rows:
             for column in self.layout.columns:
-                slot, figures = self.layout.slots.get((row.label, column)), {"runs": 0}
+                slot = self.layout.slots.get((row.label, column))
+                figures: dict[str, Any] = {"runs": 0}
                 status = [self._shown((row.label, column)) or "quoted only"]
                 if runs := slot and slot.runs:
                     numbers = [*runs.spread, len(runs.values), runs.of("val").spread[0]]
@@ -184,7 +185,8 @@ class Report:
     def _raw_gains(self) -> tables.Table:
         rows = []
         for name, column, _, ours, paper in self._differences():
-            figures = [ours.mean, *(ours.interval or [None, None]), ours.pairs, ours.splits, paper]
+            low, high = ours.interval or (None, None)
+            figures = [ours.mean, low, high, ours.pairs, ours.splits, paper]
             rows.append([name, column, *_rounded(figures)])
         return [["difference", "column", "mean", "low", "high", "pairs", "splits", "paper"], *rows]
 

@@ -23,7 +23,7 @@ _DEPTH = 3
 
 
 def to_line(record: Mapping[str, Any], prefix: str = "") -> Line:
-    line = {}
+    line: Line = {}
     for name, value in record.items():
         if isinstance(value, Mapping) and value and prefix.count("/") < _DEPTH - 1:
             line |= to_line(value, f"{prefix}{name}/")
