@@ -112,7 +112,7 @@ def test_bar_table_and_drawing_of_a_gated_model_share_one_scale(data, tmp_path):
     gated = fit(data, tmp_path, "dgtat.channels", "gated", "dgtat.num_samples", 13)
     html, found, table = explained(gated, tmp_path, "--node", "n5")
     weights = table.groupby(["layer", "kind"]).weight.sum() / 2
-    bodies = re.findall("<tbody>.*?</tbody>", html)
+    bodies = re.findall("<tbody>.*?</tbody>", re.sub(' title=".*?"', "", html))  # as XML
     centres = re.findall(r"<title>n5: ([\d.]+)%", html)
     virtual = re.findall(r"<title>virtual: ([\d.]+)%", html)
     for at, layer in enumerate(found["layers"]):
