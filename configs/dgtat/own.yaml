@@ -23,8 +23,6 @@ dgtat:
   num_virtual: 1
   channels: gated
   offset: 0.0
-  ties: together
-  rare_first: true
   stack:
     profile: true
     labels: true
