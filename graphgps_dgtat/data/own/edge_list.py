@@ -17,9 +17,9 @@ from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.data.own import links
 from graphgps_dgtat.data.own.folder import files_in, from_tables, name_unread_files
 from graphgps_dgtat.data.own.labels import label_columns
-from graphgps_dgtat.data.own.numbers import MISSING
+from graphgps_dgtat.data.own.numbers import MISSING, is_numeric
 from graphgps_dgtat.data.own.options import TableOptions
-from graphgps_dgtat.data.own.positional import NUMBER, read_positional, whole_ids
+from graphgps_dgtat.data.own.positional import read_positional, whole_ids
 from graphgps_dgtat.data.own.table import Table, first, fold, listing
 from graphgps_dgtat.data.own.unpacking import open_text, stem, suffix
 from graphgps_dgtat.errors import InputError
@@ -28,6 +28,8 @@ log = logging.getLogger(__name__)
 
 #: Other names for an edge's ends, which are known wherever they stand.
 _ENDS = (("from", "to"), ("src", "dst"))
+#: How R, pandas and spreadsheets write an id that is missing.
+_GAPS = ("NA", "NaN", "nan", "N/A", "#N/A", "-")
 _BANNER = re.compile(r"%MatrixMarket(?=\s)(.*)", re.IGNORECASE)
 #: How the comments of KONECT and SNAP say that edges have a direction.
 _DIRECTED = re.compile(r"^\W*(%\s*asym\b|#\s*directed\b)", re.IGNORECASE | re.MULTILINE)
@@ -217,7 +219,7 @@ def _label_may_be_last(nodes: Table, columns: list[str]) -> bool:
 
     def kind(name: str) -> str:
         texts = [text for text in nodes.distinct(name)[0] if fold(text) not in MISSING]
-        if not all(map(NUMBER.fullmatch, texts)):
+        if not is_numeric(nodes, name):
             return "text"
         if 2 * len(texts) > nodes.rows or any(re.search(r"[.,]0*[1-9]", text) for text in texts):
             return "quantities"
@@ -242,6 +244,11 @@ def with_all_nodes(nodes: Table, edges: Table, linked: pa.Array, options: TableO
                 f"Most ids in {nodes.source} are not among the nodes of {edges.source}, such as "
                 f"{absent[0].as_py()[:60]!r}. {better or 'Ids must match exactly.'}"
             )
+    if gaps := absent.filter(pc.is_in(absent, pa.array(_GAPS))).to_pylist():
+        raise InputError(
+            f"{edges.source} has edges to {listing(gaps)}, which looks like a missing id. Delete "
+            f"them, or list it as a node in {nodes.source}."
+        )
     if len(absent):
         some = listing(absent[:3].to_pylist())
         log.info(

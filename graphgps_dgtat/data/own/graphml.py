@@ -52,8 +52,8 @@ def read_graph_file(
 
     nodes = table("node", {options.id: names}, [own for _, own in graph.nodes])
     ends = {
-        role: [renamed.get(pair[at], pair[at]) for pair in pairs]
-        for at, role in enumerate((options.source, options.target))
+        options.source: [renamed.get(source, source) for source, _, _ in pairs],
+        options.target: [renamed.get(target, target) for _, target, _ in pairs],
     }
     edges = table("edge", ends, [own for *_, own in pairs])
     nodes = with_all_nodes(nodes, edges, linked_ids(edges, options), options)

@@ -51,7 +51,7 @@ def _read_smi(path: Path, options: TableOptions) -> Table:
         raise InputError(f"{path} holds no molecule.")
     named = len(names) > 1 and _NAME.fullmatch(fold(names[1]))
     if separator == " ":
-        _mend_spaces([cells for _, cells in rows], len(names), bool(named or not names))
+        _join_words([cells for _, cells in rows], len(names), bool(named or not names))
     width = len(names) or max(len(cells) for _, cells in rows)
     for _, cells in rows:
         if separator != " " or len(cells) == 1 or width <= 3:  # else it is unclear what is absent
@@ -72,18 +72,15 @@ def _read_smi(path: Path, options: TableOptions) -> Table:
 
 
 def _separator(lines: list[str]) -> str:
-    """What follows the SMILES, which holds no comma or semicolon, on the lower lines."""
-    found = [re.search(r"[,;\t]|$", re.sub(r" \|\S*\|", "", line)) for line in lines]
-    after = [
-        mark[0]
-        if mark and (mark[0] == "\t" or " " not in mark.string[: mark.start()].strip())
-        else ""
-        for mark in found[len(found) // 2 :]
-    ]
-    return max("\t,;", key=after.count) if 2 * after.count("") < len(after) else " "
+    """That of most lower lines. Names hold commas too, so a comma must follow the SMILES."""
+    lower = lines[len(lines) // 2 :]
+    for separator, before in (("\t", ".*"), (";", r"\s*\S+ *"), (",", r"\s*\S+ *")):
+        if 2 * sum(bool(re.match(before + separator, line)) for line in lower) > len(lower):
+            return separator
+    return " "
 
 
-def _mend_spaces(rows: list[list[str]], width: int, named: bool) -> None:
+def _join_words(rows: list[list[str]], width: int, named: bool) -> None:
     """Join again what splitting at spaces took apart: CXSMILES, and names of several words."""
     for cells in rows:
         if len(cells) > 1 and cells[1].startswith("|"):

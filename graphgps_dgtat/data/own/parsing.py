@@ -57,8 +57,8 @@ def read_table(path: Path, header: Header, keys: str = _ID_KEYS, *, encoding: st
         line, separator, names = _find_header(path, top, header, keys)
         return gather(path, (row for row in rows if row[0] > line), names, separator)
     with open_text(path, encoding) as file:
-        top = _split_each_way(list(islice(file, HEADER_LINES)))
-        line, separator, names = _find_header(path, top, header, keys)
+        tries = _split_each_way(list(islice(file, HEADER_LINES)))
+        line, separator, names = _find_header(path, tries, header, keys)
         file.seek(0)
         return gather(path, split_rows(path, file, separator, line), names, separator)
 

@@ -61,6 +61,7 @@ def read_positional(
             doubtful[number] = line
         return options.comments is not False
 
+    rows: Iterator[Row]
     if suffix(path) == ".xlsx":
         separator = ","
         rows = (row for row in read_sheet(path) if not is_comment(row[0], ",".join(row[1])))
@@ -92,19 +93,13 @@ def read_positional(
         log.info("%s: line %d %s, and the rows start below it", path, sample[start - 1][0], kind)
     body: Iterator[Row] = chain(sample[start:], rows)
     if is_node:  # spaces cannot show an empty cell after an id
-        body = ((line, row + [""] * (width - 1) if len(row) == 1 else row) for line, row in body)
+        lone = [""] * (width - 1)
+        body = (
+            (line, row + lone if len(row) == 1 and re.search(r"\w", row[0]) else row)
+            for line, row in body
+        )
     table = parsing.gather(path, body, names, separator)
-    numbered = all(NUMBER.fullmatch(cell) for row in cells[start:] for cell in row[: len(ids)])
-    for number, line in doubtful.items():
-        line = re.sub(r'"[^"]*"', lambda quoted: re.sub(r"\W", "_", quoted[0]), _bare(line))
-        row = [cell.strip() for cell in line.split(separator.strip() or None)]
-        is_title = number < sample[0][0] and not (is_node and is_node(row[0]))
-        if is_title and all(
-            _is_id_word(key) or (numbered and not re.search(r"\d", key)) for key in row[: len(ids)]
-        ):
-            continue
-        if len(row) == width and all(row[: len(ids)]):
-            raise _comment_or_row(path, number, doubtful[number])
+    _check_comments(path, doubtful, sample[0][0], cells[start:], separator, len(ids), is_node)
     if attributes and len(attributes) != table.rows:
         raise InputError(
             f"{path}: only some of the lines end in attributes, as in {{'weight': 1}}."
@@ -136,6 +131,28 @@ def whole_ids(table: Table, columns: Sequence[str]) -> Table:
     return replace(table, columns=table.columns | dict(zip(map(fold, columns), whole, strict=True)))
 
 
+def _check_comments(
+    path: Path,
+    doubtful: dict[int, str],
+    top: int,
+    rows: list[list[str]],
+    separator: str,
+    ids: int,
+    is_node: Callable[[str], bool] | None,
+) -> None:
+    """Ask about a skipped line that fits ``rows``, unless it is a heading above line ``top``."""
+    numbered = all(NUMBER.fullmatch(cell) for row in rows for cell in row[:ids])
+    for number, line in doubtful.items():
+        bare = re.sub(r"[\s,;|]\{.*| # .*", "", line)  # without attributes or a further comment
+        bare = re.sub(r'"[^"]*"', lambda quoted: re.sub(r"\W", "_", quoted[0]), bare)
+        cells = [cell.strip() for cell in bare.split(separator.strip() or None)]
+        keys = cells[:ids]
+        words = all(map(_is_id_word, keys)) or (numbered and not re.search(r"\d", "".join(keys)))
+        heading = number < top and words and not (is_node and is_node(keys[0]))
+        if not heading and all(keys) and len(cells) in map(len, rows[:1]):
+            raise _comment_or_row(path, number, line)
+
+
 def _comment_or_row(path: Path, number: int, line: str) -> InputError:
     return InputError(
         f"{path}, line {number}: {line.strip()[:60]!r} could be a comment or a row. Set "
@@ -159,11 +176,6 @@ def _split(
     separator = _separator(filled, ids)
     lines = _without_attributes(path, chain(top, lines), attributes)
     return parsing.split_rows(path, lines, separator), separator
-
-
-def _bare(line: str) -> str:
-    """A line without the attributes or the comment at its end."""
-    return re.sub(r"[\s,;|]\{.*| # .*", "", line)
 
 
 def _without_attributes(

@@ -181,7 +181,7 @@ def test_new_edge_lists_match_the_columns_of_training(edge_list):
         edge_list("1 2\n", "1 7\n2 8\n", schema)
     with pytest.raises(InputError, match=r"features that the model reads .* dgtat\.table\.nodes"):
         edge_list("1 2\n", None, schema)
-    assert edge_list("5 4\n", None, edge_list("1 2\n").schema).ids == ["5", "4"]
+    assert edge_list("5 4\n", None, edge_list("1 2\n").schema).ids == ["4", "5"]
 
 
 @pytest.mark.parametrize(
@@ -189,6 +189,8 @@ def test_new_edge_lists_match_the_columns_of_training(edge_list):
     [
         ("1 2\n2 3 0.5\n3 1 0.5\n", "1 a\n2 b\n", "line 2: 3 fields where 2"),
         ("1 2\n2\n3 1\n", "1 a\n2 b\n", "line 2: 1 fields where 2"),
+        ("1 2\n2 NA\n", "1 a\n2 b\n", "edges to 'NA'"),
+        ("1 2\n", "1 a\n2 b\n---\n", "line 3: 1 fields where 2"),
         ("% bip unweighted\n1 1\n", "1 a\n2 b\n", "bipartite"),
         ("0,1\n", "id,kind,new_id\n71,a,0\n72,b,1\n", "Column 'new_id' would match"),
         ("01 02\n", "1 a\n2 b\n", "such as '01'"),

@@ -54,6 +54,14 @@ def test_smi_columns_go_by_position(read):
         read("CCO a 1 2\nC b 4\n")
 
 
+def test_stereochemistry_comes_from_3d_coordinates(read):
+    chem = pytest.importorskip("rdkit.Chem.AllChem")
+    molecule = chem.AddHs(chem.MolFromSmiles("C[C@H](N)C(=O)O"))
+    chem.EmbedMolecule(molecule, randomSeed=1)
+    chem.RemoveStereochemistry(molecule)
+    assert read(chem.MolToMolBlock(molecule), "m.sdf")["smiles"] == ["C[C@H](N)C(=O)O"]
+
+
 @pytest.mark.parametrize(("name", "v3000"), [("m.sdf", False), ("m.SD.gz", True)])
 def test_sd_files(read, name, v3000):
     chem = pytest.importorskip("rdkit.Chem")
