@@ -24,12 +24,14 @@ dgtat:
   channels: gated
   ties: together
   rare_first: true
+  budget_by_id: true  # as when the scores were recorded
   num_samples: 4
   virtual_nodes: false
   offset: 0.0
   rotate_splits: true
   stack:
     labels: true
+    unlabelled_steps: 0.0
   block:
     input_dropout: 0.0
     self_loops: false

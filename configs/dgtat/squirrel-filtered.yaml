@@ -31,6 +31,7 @@ dgtat:
   stack:
     profile: true
     labels: true
+    unlabelled_steps: 0.0
   block:
     input_dropout: 0.0
     scaling: symmetric

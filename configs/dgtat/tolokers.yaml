@@ -24,6 +24,7 @@ dgtat:
   channels: gated
   ties: together
   rare_first: true
+  budget_by_id: true  # as when the scores were recorded
   num_samples: 4
   num_virtual: 1
   offset: -1.0
@@ -31,6 +32,7 @@ dgtat:
   stack:
     profile: true
     labels: true
+    unlabelled_steps: 0.0
     hidden_labels: 0.3
   block:
     input_dropout: 0.0

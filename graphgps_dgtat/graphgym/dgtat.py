@@ -78,6 +78,9 @@ KEYS: dict[str, Key] = {
         CANDIDATES, "Overlapping nodes that the tensor sampler tries.", minimum=1, maximum=4096
     ),
     "dgtat.sampler_budget": Key(BUDGET, "Work per node of the indexed sampler.", minimum=1),
+    "dgtat.budget_by_id": Key(
+        False, "That work may end among tied nodes, by id, even if ties are taken together."
+    ),
     "dgtat.sign_flip": Key(False, "Give eigenvectors random signs in training."),
     "dgtat.virtual_readout": Key(
         True, "Predict for graphs from the virtual nodes, if on; else by `model.graph_pooling`."

@@ -25,5 +25,7 @@ def register_sampler(name: str) -> Callable[[Sampler], Sampler]:
 def chosen_sampler(cfg: CfgNode) -> Sampler:
     sampler = registry.find("sampler", cfg.dgtat.sampler, "dgtat.sampler")
     if isinstance(sampler, Indexed) and sampler in _OURS.values():
-        return replace(sampler, budget=cfg.dgtat.sampler_budget)
+        return replace(
+            sampler, budget=cfg.dgtat.sampler_budget, budget_by_id=cfg.dgtat.budget_by_id
+        )
     return sampler

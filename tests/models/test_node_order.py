@@ -101,6 +101,7 @@ MODELS = {
     "DGTAT": network,
     "DGTATConv": layer,
     "config": configured,
+    "small budget": partial(configured, "dgtat.sampler", "indexed", "dgtat.sampler_budget", "40"),
     "gated": partial(network, channels="gated", structure_score="distance"),
     "tensor": partial(configured, "dgtat.sampler", "tensor"),
     "tensor, distance": partial(network, sampler=TiesTogether(tensor), structure_score="distance"),
@@ -115,9 +116,16 @@ def test_neither_ids_nor_batch_mates_matter(model):
         assert largest_change(MODELS[model](), [*map(as_data, family())]) < 1e-4, name
 
 
-@pytest.mark.parametrize("setting", [("dgtat.ties", "id"), ("dgtat.rare_first", "false")])
+BY_ID = "dgtat.sampler indexed dgtat.sampler_budget 40 dgtat.budget_by_id true"
+
+
+@pytest.mark.parametrize("setting", ["dgtat.ties id", "dgtat.rare_first false", BY_ID])
 def test_ties_broken_by_id_do(setting):
-    assert largest_change(configured(*setting), [as_data(hub(20, 0))]) > 1e-3
+    assert largest_change(configured(*setting.split()), [as_data(hub(90, 0))]) > 1e-3
+
+
+def test_a_hub_in_a_graph_too_large_for_the_exact_search():
+    assert largest_change(network(), [as_data(hub(5100, 0))]) < 1e-4
 
 
 def test_candidates_are_the_same_for_a_graph_that_is_encoded_with_others():

@@ -40,9 +40,8 @@ def likely_candidates(
     one, ones, depth = walks.new_ones(()), walks.new_ones(walks.size(1)), -(-width // 2)
     guesses = [Structure(0 * walks, walks, sign * 0.2 * ones, 1.0) for sign in (1, -1)]
     guesses += [Structure(walks, -walks, -gain * ones, -1.0) for gain in (2.0, 20.0)]
-    searches = (
-        Search(Affinity(s, position, one, one), topology, EXACT_NODES * together) for s in guesses
-    )
+    limits = (EXACT_NODES, TOLERANCE) if together else (0, 0.0)
+    searches = (Search(Affinity(s, position, one, one), topology, *limits) for s in guesses)
     ids, scores = zip(
         *(search.scored(depth + together, BUDGET) for search in searches), strict=True
     )

@@ -10,11 +10,20 @@ from graphgps_dgtat.ops.pairs import Pairs, require_nodes
 from graphgps_dgtat.ops.topk.search import Search
 from graphgps_dgtat.ops.topk.topology import Topology
 
+#: How many nodes to find for each; the budget; and ``exact_nodes`` and ``tolerance`` of ``Search``.
+Limits = tuple[int, int, int, float]
+
+
+def search(affinity: Affinity, topology: Topology, limits: Limits) -> tuple[Tensor, Tensor]:
+    """Every node's top nodes and their scores, on the CPU."""
+    count, budget, exact_nodes, tolerance = limits
+    return Search(affinity, topology, exact_nodes, tolerance).scored(count, budget)
+
 
 def search_as_operator(
-    affinity: Affinity, topology: Topology, *limits: int
+    affinity: Affinity, topology: Topology, limits: Limits
 ) -> tuple[Tensor, Tensor]:
-    """``Search.scored``, with the ``limits`` count, budget and exact_nodes."""
+    """The same, as one step of a program."""
     *structure, slope = affinity.structure or (None, None, None, 0.0)
     values = [*structure, *(affinity.position or (None, None)), affinity.alpha, affinity.beta]
     detached = [None if value is None else value.detach() for value in values]
@@ -27,7 +36,7 @@ def _top_k(
     left: Tensor | None, right: Tensor | None, weight: Tensor | None,
     members: Tensor | None, weights: Tensor | None, alpha: Tensor, beta: Tensor,
     edge_index: Tensor, ptr: Tensor, slope: float,
-    nodes: int, count: int, budget: int, exact_nodes: int,
+    nodes: int, count: int, budget: int, exact_nodes: int, tolerance: float,
 ) -> tuple[Tensor, Tensor]:  # fmt: skip
     require_nodes(edge_index, nodes)
     s = (
@@ -37,7 +46,9 @@ def _top_k(
     )
     p = None if members is None or weights is None else Position(members, weights)
     affinity, topology = Affinity(s, p, alpha, beta), Topology(Pairs(*edge_index), ptr)
-    top, scores = Search(affinity.on_cpu(), topology.on_cpu(), exact_nodes).scored(count, budget)
+    top, scores = search(
+        affinity.on_cpu(), topology.on_cpu(), (count, budget, exact_nodes, tolerance)
+    )
     return top.to(ptr.device), scores.to(alpha)
 
 

@@ -17,8 +17,7 @@ from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.ops.attention.affinity import Affinity, Position, Structure
 from graphgps_dgtat.ops.memo import memoized
 from graphgps_dgtat.ops.pairs import Pairs, eager_on_cpu, fusable
-from graphgps_dgtat.ops.topk.operator import search_as_operator
-from graphgps_dgtat.ops.topk.search import Search
+from graphgps_dgtat.ops.topk.operator import Limits, search, search_as_operator
 from graphgps_dgtat.ops.topk.table import best_in_table
 from graphgps_dgtat.ops.topk.topology import Topology
 from graphgps_dgtat.ops.transforms import eager
@@ -54,17 +53,19 @@ class Indexed(Scoring):
 
     budget: int = BUDGET
     exact_nodes: int = 0
+    #: Whether the budget may end among tied nodes, by id, even under ``TiesTogether``.
+    budget_by_id: bool = False
 
     def scored(
         self, affinity: Affinity, topology: Topology, count: int, tolerance: float = 0.0
     ) -> tuple[Tensor, Tensor]:
-        limits = count, self.budget, self.exact_nodes
+        limits = count, self.budget, self.exact_nodes, 0.0 if self.budget_by_id else tolerance
         if not eager():
-            return search_as_operator(affinity, topology, *limits)
+            return search_as_operator(affinity, topology, limits)
         if not fusable(affinity.alpha) and topology.ptr.diff().max() <= self.exact_nodes:
             top = brute_force(affinity, topology, count)
             return top, scores_of(top, affinity)
-        top, scores = _searched(affinity.on_cpu(), topology.on_cpu(), *limits)
+        top, scores = _searched(affinity.on_cpu(), topology.on_cpu(), limits)
         return top.to(topology.ptr.device, copy=True), scores.to(topology.ptr.device)
 
 
@@ -96,15 +97,12 @@ tensor: Sampler = InTensors()
 auto: Sampler = Automatic(exact_nodes=EXACT_NODES)
 
 
-def _searched(
-    affinity: Affinity, topology: Topology, count: int, budget: int, exact_nodes: int
-) -> tuple[Tensor, Tensor]:
+def _searched(affinity: Affinity, topology: Topology, limits: Limits) -> tuple[Tensor, Tensor]:
     """The first layer's scores do not read x: all views, and the evaluation before, share them."""
     s, p = affinity.structure, affinity.position
     if s is None or p is None or p.weights.requires_grad:
-        return Search(affinity, topology, exact_nodes).scored(count, budget)
-    scales, limits = (affinity.alpha, affinity.beta), (count, budget, exact_nodes)
-    return _search_once(p.weights, *scales, p.members, topology, limits, *s)
+        return search(affinity, topology, limits)
+    return _search_once(p.weights, affinity.alpha, affinity.beta, p.members, topology, limits, *s)
 
 
 @memoized
@@ -114,12 +112,11 @@ def _search_once(
     beta: Tensor,
     members: Tensor,
     topology: Topology,
-    limits: tuple[int, int, int],
+    limits: Limits,
     *structure: Any,
 ) -> tuple[Tensor, Tensor]:
     affinity = Affinity(Structure(*structure), Position(members, weights), alpha, beta)
-    count, budget, exact_nodes = limits
-    return Search(affinity, topology, exact_nodes).scored(count, budget)
+    return search(affinity, topology, limits)
 
 
 def scores_of(top: Tensor, affinity: Affinity, nodes: Tensor | None = None) -> Tensor:

@@ -64,6 +64,7 @@ class _Query(NamedTuple):
     number: int
     node: int
     budget: int
+    together: bool
     seen: np.ndarray
     best: np.ndarray
     ids: np.ndarray
@@ -83,9 +84,15 @@ class Search:
     """An index of one layer's scores, for any number of queries.
 
     No budget applies within a graph of up to ``exact_nodes`` nodes, whatever else is in the batch.
+
+    With a ``tolerance``, ids do not decide what the budget is spent on. A long list is cut only
+    between leaves of the tree, and the best nodes by s_ij are tried without those that tie with the
+    last of them. That score is then the least that is given, in the padding too.
     """
 
-    def __init__(self, affinity: Affinity, topology: Topology, exact_nodes: int = 0) -> None:
+    def __init__(
+        self, affinity: Affinity, topology: Topology, exact_nodes: int = 0, tolerance: float = 0.0
+    ) -> None:
         nothing = affinity.alpha.new_zeros(len(topology.batch), 1)
         s = affinity.structure or Structure(nothing, nothing, nothing[0], 0.0)
         p = affinity.position or Position(nothing.int(), nothing)
@@ -102,6 +109,10 @@ class Search:
         self._index = InvertedIndex._make(
             (members, weights, *inverse, number(affinity.beta.item()))
         )
+        self._tolerance = float(tolerance)
+        if tolerance and not self._small.all():  # the nodes of a leaf share its first one's rank
+            leaves, rank = np.sort(self._tree.start[self._tree.child < 0]), self._index.rank
+            rank[:] = leaves[leaves.searchsorted(rank, "right") - 1]
 
     def top(self, count: int, budget: int | None = None, nodes: Tensor | None = None) -> Tensor:
         """The top nodes [nodes, count], best first and padded with -1; for all nodes by default."""
@@ -117,7 +128,7 @@ class Search:
         out = np.empty(shape, np.int64), np.empty(shape, self._scores.weight.dtype)
         tables = arrays(nodes, topology.batch, *topology.neighbours)
         budgets = np.where(self._small, _NO_LIMIT, budget or _NO_LIMIT)
-        search = self._scores, self._tree, self._index, budgets
+        search = self._scores, self._tree, self._index, budgets, self._tolerance
         over_rows(_top, len(nodes), *tables, *search, *out, work=2000 * len(nodes))
         return torch.from_numpy(out[0]), torch.from_numpy(out[1])
 
@@ -134,6 +145,7 @@ def _top(
     tree: KDTree,
     index: InvertedIndex,
     budgets: np.ndarray,
+    tolerance: float,
     top: np.ndarray,
     reached: np.ndarray,
 ) -> None:
@@ -152,11 +164,12 @@ def _top(
     for number in range(start, stop):
         i = nodes[number]
         prefetch_lists(index, nodes, min(number + 1, stop - 1), min(number + 2, stop - 1))
-        query = _Query(number, i, budgets[batch[i]], seen, best, ids)
+        budget = budgets[batch[i]]
+        query = _Query(number, i, budget, tolerance > 0 and budget < _NO_LIMIT, seen, best, ids)
         seen[i] = number
         for at in range(neighbour_ptr[i], neighbour_ptr[i + 1]):
             seen[neighbours[at]] = number
-        _forget(query)
+        _restart(query, -np.inf)
         stack[0], limits[0] = batch[i], np.inf
         long = LongLists(find_long_lists(index, i, *room), *room)
         if long.size == 0:  # every overlap is known first, which mostly leaves the tree no chance
@@ -164,11 +177,12 @@ def _top(
             _try_found(query, scores, index, long, found, count)
         _try_tree(query, scores, tree, stack, limits)
         if long.size:
-            for at in range(len(ids)):
-                found.ids[at] = ids[at] if ids[at] >= 0 else i
             ceiling = best[-1]  # no node but these K has a higher α s_ij
-            _forget(query)
-            like = index.rank[found.ids[0]]
+            like = index.rank[ids[0] if ids[0] >= 0 else i]
+            for at in range(len(ids)):
+                tied = query.together and best[at] - tolerance * (1 + abs(best[at])) <= ceiling
+                found.ids[at] = i if ids[at] < 0 or tied else ids[at]
+            _restart(query, ceiling if query.together else -np.inf)
             count = read_short_lists(index, i, found.ids, len(ids), found.shared)
             _try_found(query, scores, index, long, found, count)
             _try_long_lists(query, scores, index, long, found, like, ceiling)
@@ -227,26 +241,40 @@ def _try_long_lists(
 ) -> None:
     """Of a list that is too long for its share of the budget, the part around the rank ``like``."""
     scale = index.beta / max(scores.right[query.node, -LANES], TINY)
-    left = query.budget
+    left, share = query.budget, -1  # with ties together, all lists that are cut get one share
     for at in range(long.size):
         k, unread = long.ids[at], 0.0
         for later in range(at, long.size):
             unread += long.weights[later]
-        if ceiling + scale * unread + _SLACK < query.best[-1]:
+        if share < 0 and ceiling + scale * unread + _SLACK < query.best[-1]:
             return
         first, last = index.ptr[k], index.ptr[k + 1]
-        length = min(last - first, left // (long.size - at))
+        length = min(last - first, left // (long.size - at)) if share < 0 else share
         whole, high, left = length == last - first, last - length, left - length
         while first < high:
             middle = (first + high) // 2
             before = index.rank[index.holders[middle + length // 2]] < like
             first, high = (middle + 1, high) if before else (first, middle)
+        if query.together and not whole:
+            share = length
+            first, length = _whole_leaves(index, k, first, first + length)
         bit, long.bits[at] = long.bits[at], 0  # this list's part in Σ min is known
         for position in range(np.uint64(length)):
             found.ids[position] = j = index.holders[np.uint64(first) + position]
             found.shared[j] = min(long.weights[at], index.held[np.uint64(first) + position])
         _try_found(query, scores, index, long, found, length)
         long.bits[at] = 0 if whole else bit
+
+
+@inner
+def _whole_leaves(index: InvertedIndex, k: int, first: int, last: int) -> tuple[int, int]:
+    """The start and length of the entries ``first:last`` of list k, less any leaf they cut."""
+    rank, holders = index.rank, index.holders
+    while index.ptr[k] < first < last and rank[holders[first]] == rank[holders[first - 1]]:
+        first += 1
+    while first < last < index.ptr[k + 1] and rank[holders[last]] == rank[holders[last - 1]]:
+        last -= 1
+    return first, last - first
 
 
 @inner
@@ -313,9 +341,9 @@ def _bound(scores: _Scores, tree: KDTree, i: int, box: int) -> Any:
 
 
 @inner
-def _forget(query: _Query) -> None:
+def _restart(query: _Query, least: Any) -> None:
     for at in range(len(query.ids)):
-        query.best[at], query.ids[at] = -np.inf, -1
+        query.best[at], query.ids[at] = least, -1
 
 
 @inner

@@ -10,7 +10,9 @@ from graphgps_dgtat.nn.dgtat.attention import TripleAttention
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions
 from graphgps_dgtat.ops.pairs import Pairs
 from graphgps_dgtat.ops.topk import samplers, table
+from graphgps_dgtat.ops.topk.ranking import ranking
 from graphgps_dgtat.ops.topk.search import Search
+from graphgps_dgtat.ops.topk.ties import TiesTogether
 
 K = 4
 
@@ -158,3 +160,19 @@ def test_a_large_batch_mate_puts_no_budget_on_a_small_graph():
     found = samplers.Indexed(budget=1, exact_nodes=100)(affinity, topology, K)
     best = samplers.brute_force(affinity, topology, K)
     assert torch.equal(found[:90], best[:90]) and not torch.equal(found[90:], best[90:])
+
+
+@pytest.mark.parametrize("options", [{}, {"structure_score": "distance"}], ids=str)
+def test_with_ties_together_a_budget_nears_the_exact_choice_and_then_equals_it(options):
+    hubs = torch.stack([torch.arange(600) % 3, torch.arange(600)])
+    graph = Data(edge_index=torch.cat([hubs, torch.randint(600, (2, 900))], 1), num_nodes=600)
+    affinity, topology = scored([graph], distinct=False, **options)
+    best = TiesTogether(samplers.brute_force)(affinity, topology, K).sort().values
+
+    def agreement(budget):
+        sampler = TiesTogether(samplers.Indexed(budget))
+        found = sampler(affinity, topology, K)
+        assert torch.equal(ranking(sampler, affinity, topology, K)(torch.arange(600)), found)
+        return (found.sort().values == best).all(1).double().mean()
+
+    assert agreement(8) < agreement(256) <= agreement(10**5) == 1
