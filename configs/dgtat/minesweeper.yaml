@@ -24,7 +24,6 @@ dgtat:
   channels: gated
   ties: together
   rare_first: true
-  budget_by_id: true  # as when the scores were recorded
   num_samples: 4
   virtual_nodes: false
   offset: 0.0

@@ -11,12 +11,12 @@ from graphgps_dgtat.errors import InputError
 
 
 class Concatenated(nn.Module):
-    """Gives ``network`` x ‖ ``stacked_nodes`` ‖ profile ‖ labels and edge_attr ‖ ``stacked_edges``.
+    """Gives ``network`` x ‖ ``node_encodings`` ‖ profile ‖ labels, edge_attr ‖ ``edge_encodings``.
 
     Args:
         nodes, edges: turn the data's own features into numbers [rows, width] first, as category
             ids need. None appends nothing on that side.
-        standardized: the width of ``stacked_nodes``, to standardise them as in training; or 0.
+        standardized: the width of ``node_encodings``, to standardise them as in training; or 0.
         profile: the width of ``structure_profile``, or 0. It is standardised as in training.
         classes: the width of ``known_labels`` as one-hot rows, or 0. A label of -1 gives zeros.
         hidden_share: of those labels, in training; as in dropout, the rest make up for them.
@@ -48,16 +48,16 @@ class Concatenated(nn.Module):
         elif self.nodes is not None:
             data.x = self._widen(data.x, data, data.get("known_labels"), slice(None))
         if self.edges is not None:
-            own = data.stacked_edges[:, :0] if data.edge_attr is None else data.edge_attr
-            data.edge_attr = append_columns(self.edges(own), data.stacked_edges.float())
+            own = data.edge_encodings[:, :0] if data.edge_attr is None else data.edge_attr
+            data.edge_attr = append_columns(self.edges(own), data.edge_encodings.float())
         return self.network(data)
 
     def _widen(self, x: Tensor, graph: Data, known: Tensor | None, ids: Tensor | slice) -> Tensor:
         assert self.nodes is not None
         device = next(self.parameters()).device
         columns = []
-        if "stacked_nodes" in graph:
-            columns.append(self.standardize(graph.stacked_nodes[ids].to(device)))
+        if "node_encodings" in graph:
+            columns.append(self.standardize(graph.node_encodings[ids].to(device)))
         if self.profile is not None:
             columns.append(self.profile(graph.structure_profile[ids].to(device)))
         if self.classes:

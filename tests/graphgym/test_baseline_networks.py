@@ -112,8 +112,8 @@ def test_every_stacked_column_reaches_the_output(model, settings, dataset):
         torch.nn.init.normal_(weight, std=0.3)
     with torch.no_grad():
         before = network.eval()(data)
-        for field in ["stacked_nodes"] + ["stacked_edges"] * ("rrwp" in chosen):
-            assert data[field].size(1) == (8 if field == "stacked_nodes" else 4)
+        for field in ["node_encodings"] + ["edge_encodings"] * ("rrwp" in chosen):
+            assert data[field].size(1) == (8 if field == "node_encodings" else 4)
             for column in range(data[field].size(1)):
                 changed = copy(data)
                 changed[field] = data[field].clone()
@@ -125,8 +125,8 @@ def test_the_stacked_columns_are_dgtats():
     cfg = config("gatv2", **{"dgtat.k": 5, "dgtat.stack.encodings": ["rrwp", "rwse", "laplacian"]})
     dataset = one_graph()
     (_, data), own = prepared(cfg, dataset), AddDGTATEncodings(5)(dataset.graphs[0])
-    assert data.stacked_nodes.equal(torch.cat([own.dgtat_lap, own.dgtat_rwse], dim=1))
-    assert data.stacked_edges.equal(own.dgtat_rrwp)
+    assert data.node_encodings.equal(torch.cat([own.dgtat_lap, own.dgtat_rwse], dim=1))
+    assert data.edge_encodings.equal(own.dgtat_rrwp)
 
 
 def test_a_model_that_reads_labels_takes_a_step_in_which_none_is_shown():
@@ -158,12 +158,12 @@ def test_standardized_columns_keep_the_statistics_of_training():
     stack = {"dgtat.stack.encodings": ["laplacian", "rwse"], "dgtat.stack.standardize": True}
     network, data = prepared(config("gatv2", **stack), one_graph())
     network.network.forward = lambda widened: widened
-    data.x, columns = data.x.to_dense(), data.stacked_nodes
+    data.x, columns = data.x.to_dense(), data.node_encodings
     mean, variance = columns.mean(0), columns.var(0, correction=0)
     wanted = torch.cat([data.x, (columns - mean) / (variance + 1e-5).sqrt()], dim=1)
     torch.testing.assert_close(network.train()(data).x, wanted, atol=1e-4, rtol=1e-4)
 
-    data.stacked_nodes = other = torch.rand_like(columns)
+    data.node_encodings = other = torch.rand_like(columns)
     wanted = torch.cat([data.x, (other - mean) / (columns.var(0) + 1e-5).sqrt()], dim=1)
     torch.testing.assert_close(network.eval()(data).x, wanted, atol=1e-4, rtol=1e-4)
 
@@ -181,7 +181,7 @@ def test_rrwp_neither_hides_nor_reveals_the_edges_own_features(settings, read):
     dataset.graphs[0].edge_attr = torch.rand(dataset.graphs[0].num_edges)
     network, data = prepared(config("gatv2", **settings, **RRWP), dataset)
     network.network = torch.nn.Identity()
-    columns = [data.edge_attr[:, None]] * read + [data.stacked_edges]
+    columns = [data.edge_attr[:, None]] * read + [data.edge_encodings]
     assert network(data).edge_attr.equal(torch.cat(columns, dim=1))
 
 

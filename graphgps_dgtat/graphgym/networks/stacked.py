@@ -13,8 +13,8 @@ from yacs.config import CfgNode
 from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
+from graphgps_dgtat.encodings.concatenated import AddConcatenatedEncodings
 from graphgps_dgtat.encodings.profile import PROFILE_COLUMNS, AddStructureProfile
-from graphgps_dgtat.encodings.stacked import AddStackedEncodings
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.encoders import inputs
 from graphgps_dgtat.graphgym.layers import mixing
@@ -57,7 +57,9 @@ def with_stacked(spec: ModelSpec) -> ModelSpec:
     def encodings(cfg: CfgNode) -> list[Encoding]:
         found, stack = list(spec.encodings(_inner(cfg))), cfg.dgtat.stack
         if stack.encodings:
-            found.append(AddStackedEncodings(_size(cfg), **dict.fromkeys(stack.encodings, True)))
+            found.append(
+                AddConcatenatedEncodings(_size(cfg), **dict.fromkeys(stack.encodings, True))
+            )
         return [*found, AddStructureProfile()] if stack.profile else found
 
     def check(cfg: CfgNode) -> None:

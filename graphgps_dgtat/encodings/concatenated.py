@@ -1,4 +1,4 @@
-"""DGTAT's encodings as plain columns, to be stacked on another model's features."""
+"""DGTAT's encodings as plain columns, to be concatenated with another model's features."""
 
 from dataclasses import dataclass
 
@@ -11,10 +11,10 @@ from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
 
 
 @dataclass
-class AddStackedEncodings(Encoding):
+class AddConcatenatedEncodings(Encoding):
     """Adds the chosen fields of ``AddDGTATEncodings``, each ``size`` columns wide.
 
-    ``stacked_nodes`` holds the eigenvectors, then RWSE; ``stacked_edges`` holds RRWP. Their own
+    ``node_encodings`` holds the eigenvectors, then RWSE; ``edge_encodings`` holds RRWP. Their own
     names let them stand beside a model's encodings of another size.
     """
 
@@ -32,8 +32,8 @@ class AddStackedEncodings(Encoding):
             rare_first=False,
             candidates=0,
         ).compute(data)
-        stacked = {"stacked_edges": fields["dgtat_rrwp"]} if self.rrwp else {}
+        added = {"edge_encodings": fields["dgtat_rrwp"]} if self.rrwp else {}
         if self.laplacian or self.rwse:
             columns = ["dgtat_lap", "dgtat_rwse"] if self.rwse else ["dgtat_lap"]
-            stacked["stacked_nodes"] = torch.cat([fields[name] for name in columns], dim=1)
-        return stacked
+            added["node_encodings"] = torch.cat([fields[name] for name in columns], dim=1)
+        return added
