@@ -27,7 +27,8 @@ rows:
     set: {optim.max_epoch: 3, dgtat.sat.subgraphs: false, gt.dropout: 0.3}
   GINE+DGTAT:
     config: configs/gps/zinc.yaml
-    set: {optim.max_epoch: 5, gt.layer_type: GINE+DGTAT, gt.attn_dropout: 0}
+    set: {optim.max_epoch: 5, gt.layer_type: GINE+DGTAT, gt.attn_dropout: 0,
+          dgtat.ties: id, dgtat.rare_first: false}
     against: [GraphGPS]
   DGTAT:
     config: configs/dgtat/zinc.yaml

@@ -21,7 +21,8 @@ rows:
       optim.weight_decay: 0.05
   GINE+DGTAT:
     config: configs/gps/zinc.yaml
-    set: {<<: *as-deeper, gt.layer_type: GINE+DGTAT, gt.attn_dropout: 0}
+    set: {<<: *as-deeper, gt.layer_type: GINE+DGTAT, gt.attn_dropout: 0,
+          dgtat.ties: id, dgtat.rare_first: false}
     against: [GraphGPS]
   control:
     config: configs/dgtat/zinc.yaml

@@ -14,6 +14,8 @@ set:
   dgtat.train.select_by: loss
   dgtat.structure_score: gatv2
   dgtat.offset: 0
+  dgtat.ties: id
+  dgtat.rare_first: false
   dgtat.block.residual: none
 groups:
   the grid:
