@@ -24,7 +24,7 @@ MAY_IMPORT["runner"] = set(MAY_IMPORT)
 MAY_IMPORT["experiments"] = set(MAY_IMPORT)
 MAY_IMPORT["cli"] = {"experiments", "runner", "results"}
 #: The layer for PyG users makes its own encodings.
-EXCEPTIONS = {("nn/dgtat/conv.py", "encodings")}
+EXCEPTIONS = {("nn/dgtat/conv_encodings.py", "encodings")}
 
 
 @cache

@@ -1,6 +1,6 @@
 """The whole DGTAT network."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from torch import Tensor, nn
@@ -8,7 +8,7 @@ from torch_geometric.data import Data
 
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.nn.block import BlockOptions
-from graphgps_dgtat.nn.dgtat.ends import GraphHead, Pooling, Stem
+from graphgps_dgtat.nn.dgtat.ends import GraphHead, LazyFeatureLinear, Pooling, Stem
 from graphgps_dgtat.nn.dgtat.layer import DGTATLayer
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
 from graphgps_dgtat.nn.dgtat.state import State
@@ -16,14 +16,18 @@ from graphgps_dgtat.nn.diffusion import Diffusion
 from graphgps_dgtat.nn.encoders import edge_input
 from graphgps_dgtat.nn.features import FeatureLinear
 from graphgps_dgtat.nn.readout import LayerReadout
+from graphgps_dgtat.nn.rows import by_rows
+from graphgps_dgtat.nn.skeleton import Skeleton, Step
 
 
-class DGTAT(nn.Module):
+class DGTAT(Skeleton[State]):
     """A stem, DGTAT layers, a readout over depths and a head.
 
-    It reads a ``Data`` or ``Batch`` that ``AddDGTATEncodings`` prepared with the same sizes.
+    It reads a ``Data`` or ``Batch`` that ``AddDGTATEncodings`` prepared with the same sizes, or
+    a mini-batch that ``MiniBatchDGTAT`` drew from such a graph.
 
     Args:
+        in_channels: the width of x, or -1 to take it from the first input.
         k: the paper's K, or each size apart.
         pooling: predict for graphs and not for nodes.
         edge_features: the width of ``edge_attr``, or of the edge encoder's output; 0 ignores it.
@@ -59,17 +63,23 @@ class DGTAT(nn.Module):
         super().__init__()
         dim, sizes = hidden_channels, Sizes.of(k)
         attention, block = attention or AttentionOptions(), block or BlockOptions()
+        self.hidden_channels, self.sizes = dim, sizes
+        self.options, self.block_options = attention, block
         if num_layers < 1:
             raise InputError(f"DGTAT needs at least one layer, not {num_layers}")
         if pooling == "virtual" and block.readout == "gated":
             raise InputError("virtual pooling cannot follow the gated readout: change either")
-        if node_encoder is None:
+        if node_encoder is None and in_channels == -1:
+            node_encoder = LazyFeatureLinear(dim, block.feature_dropout)
+        elif node_encoder is None:
             node_encoder = FeatureLinear(in_channels, dim, dropout=block.feature_dropout)
         eigenvectors = sizes.eigenvectors if attention.position else 0
         if not isinstance(node_encoder, Stem):
             node_encoder = Stem(node_encoder, eigenvectors, dim, sign_flip)
         self.stem = node_encoder
         self.diffusion, self.act = Diffusion(self.stem.features, block), block.activation()
+        if block.input_norm and isinstance(self.stem.features, LazyFeatureLinear):
+            self.diffusion.norm = nn.LazyBatchNorm1d()  # type: ignore[assignment]
         self.edge_encoder, self.edge_features = edge_encoder, edge_features
         self.layers = nn.ModuleList(
             layer(
@@ -93,22 +103,19 @@ class DGTAT(nn.Module):
         else:
             self.head = GraphHead(self.readout.dim_out, out_channels, pooling, sizes, attention)
 
-    def forward(self, data: Data) -> Tensor:
-        states, state = self.embed(data)
-        x = self.readout(states)
+    def start(self, data: Data) -> tuple[Tensor, State]:
+        state = self.layers[0].start(data, self._edge_features(data))  # type: ignore[operator]
+        stem = partial(self.stem, laplacian=state.graph.laplacian)
+        return self.act(self.diffusion(stem, data)), state
+
+    def steps(self) -> Iterable[Step[State]]:
+        return self.layers
+
+    def predict(self, states: list[Tensor], state: State) -> Tensor:
+        x = by_rows(self, lambda *rows: self.readout(rows), states, state.graph.num_outputs)
         return self.head(x, state) if isinstance(self.head, GraphHead) else self.head(x)
 
-    def embed(self, data: Data) -> tuple[list[Tensor], State]:
-        """The node states at every depth, from the stem's on, and the other streams at the end."""
-        state = self.layers[0].start(data, self.encode_edges(data))  # type: ignore[operator]
-        stem = partial(self.stem, laplacian=state.graph.laplacian)
-        states = [self.act(self.diffusion(stem, data))]
-        for layer in self.layers:
-            x, state = layer(states[-1], state, states[0])
-            states.append(x)
-        return states, state
-
-    def encode_edges(self, data: Data) -> Tensor | None:
+    def _edge_features(self, data: Data) -> Tensor | None:
         """The edges' own features as the first layer takes them, if it takes any."""
         if self.edge_encoder is not None:
             return self.edge_encoder(edge_input(data))

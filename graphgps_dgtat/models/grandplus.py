@@ -11,6 +11,7 @@ from torch.nn import functional as F
 
 from graphgps_dgtat.models.minibatch.batch import LargeGraph, NodeBatch, NodeBatchModel
 from graphgps_dgtat.nn.dropout import Dropout
+from graphgps_dgtat.nn.rows import by_rows
 from graphgps_dgtat.ops.attention.aggregate import aggregate
 from graphgps_dgtat.ops.minibatch.push import pagerank_weights, propagate, pushed_rows
 from graphgps_dgtat.ops.pairs import Pairs
@@ -78,7 +79,7 @@ class GRANDPlus(NodeBatchModel):
 
     def all_nodes(self, batch: NodeBatch) -> Tensor:
         x = propagate(batch.graph.incoming, self._weights, batch.graph.data.x)
-        return self.by_rows(lambda rows: self.mlp(x[rows].to(self.device)), len(x))
+        return by_rows(self, lambda rows: self.mlp(rows.to(self.device)), [x])
 
     def _rows(self, graph: LargeGraph, nodes: list[int]) -> tuple[Tensor, Tensor]:
         """The ids and values of the nodes' rows of Π, [nodes, top_k]."""

@@ -104,15 +104,16 @@ def test_our_encoders_layer_and_head_inside_graphgyms_own_model(head, rows):
     assert all(weight.grad.isfinite().all() for weight in model.parameters())
 
 
-def test_a_stack_takes_the_weights_of_layers_that_each_started_afresh():
+@pytest.mark.parametrize("standalone", [False, True])
+def test_layers_pass_their_state_on_unless_they_stand_alone(standalone):
     cfg.merge_from_list(["model.type", "gnn", "gnn.layer_type", "dgtat", "gnn.head", "node"])
-    cfg.gnn.layers_post_mp, cfg.gnn.layers_mp = 1, 3
-    [batch], old, new = create_loader()[0], create_model().eval(), create_model().eval()
+    cfg.gnn.layers_post_mp, cfg.gnn.layers_mp, cfg.dgtat.standalone_layers = 1, 3, standalone
+    [batch], model = create_loader()[0], create_model()
     batch.split = "train"
-    for layer in [module for module in old.modules() if hasattr(module, "alone")]:
-        layer.attention = layer._attention_at(depth=1, last=True).eval()
-    new.load_state_dict(old.state_dict())
-    assert torch.equal(new(batch.clone())[0], old(batch.clone())[0])
+    model(batch)
+    found = [(part.depth, part.last) for part in model.modules() if hasattr(part, "affinity")]
+    assert found == ([(1, True)] * 3 if standalone else [(1, False), (2, False), (3, True)])
+    assert ("dgtat_state" in batch) != standalone
 
 
 def test_a_network_without_our_loader():

@@ -9,8 +9,9 @@ import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
-from torch_geometric.data import Batch
+from torch_geometric.data import Batch, Data
 from torch_geometric.graphgym import cfg, compute_loss, register
+from torch_geometric.graphgym.models.layer import SAGEConv
 from torch_geometric.nn import GCNConv, global_mean_pool
 
 from graphgps_dgtat import InputError, register_sampler
@@ -18,6 +19,7 @@ from graphgps_dgtat.cli.main import main
 from graphgps_dgtat.data import generated
 from graphgps_dgtat.graphgym import registry
 from graphgps_dgtat.graphgym.schema import MODELS
+from graphgps_dgtat.models.minibatch.batch import LargeGraph, NodeBatch
 from graphgps_dgtat.nn.dgtat.attention import TripleAttention
 from graphgps_dgtat.ops.topk.samplers import exact
 from graphgps_dgtat.runner import pipeline
@@ -307,6 +309,42 @@ def test_models_is_a_view_of_graphgyms_networks():
     assert not {"gnn", "gcn", "dgtat_GPSModel"} & set(MODELS)
 
 
-def test_mini_batches_refuse_a_part_that_needs_the_whole_graph(capsys):
-    assert main(["--cfg", DEMO, "train.sampler", "neighbor", "gnn.head", "spy"]) == 1
-    assert "Head takes a whole graph" in capsys.readouterr().err
+@pytest.mark.parametrize(
+    ("kinds", "settings"),
+    [
+        ("node_encoder edge_encoder head shared_batch", f"{NODES} spy {EDGES} spy gnn.head spy"),
+        ("layer", "gnn.layer_type spy dgtat.stack.profile true"),
+    ],
+)
+def test_mini_batches_train_a_users_parts(calls, kinds, settings):
+    run = train(f"train.sampler neighbor train.batch_size 64 {settings}", epochs=4)
+    assert all(calls[kind] for kind in kinds.split())
+    assert run.record()["scores"]["test"]["accuracy"] > 0.5
+
+
+@pytest.mark.parametrize("layer", ["dgtat", "sage", "around"])
+def test_with_all_edges_a_users_parts_give_in_mini_batches_what_they_give_whole(layer):
+    @register.register_layer("around")
+    class Around(register.layer_dict["dgtat"]):
+        def forward(self, batch):
+            before = batch.x.tanh()
+            batch.x = super().forward(batch).x + before
+            return batch
+
+    @register.register_layer("sage")
+    class Sage(SAGEConv):
+        pass
+
+    parts = f"{NODES} spy {EDGES} spy gnn.head spy gnn.layer_type {layer} dgtat.virtual_nodes false"
+    whole, batched = (
+        load_config(DEMO, f"{parts} train.sampler {name}".split())
+        for name in ("full_batch", "neighbor")
+    )
+    dataset, seeds = generated.demo(), torch.tensor([41, 3, 79])
+    graph = pipeline.model_inputs(whole, dataset).graphs[0]
+    full, mini = (pipeline.build_model(one, dataset).eval() for one in (whole, batched))
+    full.load_state_dict(mini.model.state_dict())
+    request = NodeBatch(LargeGraph(graph), seeds, [-1] * whole.gt.layers)
+    wanted = full(graph)
+    torch.testing.assert_close(mini(Data(node_batch=request)), wanted[seeds])
+    torch.testing.assert_close(mini(graph), wanted)

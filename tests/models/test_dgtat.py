@@ -14,6 +14,7 @@ from graphgps_dgtat.models.dgtat import DGTAT
 from graphgps_dgtat.models.gcn import GCN
 from graphgps_dgtat.models.message_passing import NetworkShape
 from graphgps_dgtat.nn.block import BlockOptions
+from graphgps_dgtat.nn.dgtat.channels import JointChannels
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
 from graphgps_dgtat.ops.pairs import Pairs
 from graphgps_dgtat.training.optimizers import role_of
@@ -166,6 +167,31 @@ def test_sparse_features_give_the_dense_result():
     torch.testing.assert_close(sparse, dense, rtol=1e-4, atol=1e-4)
     gradients = [torch.autograd.grad(out.mean(), weight) for out in (sparse, dense)]
     torch.testing.assert_close(*gradients, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore:Sparse CSR")
+@pytest.mark.parametrize("input_norm", [False, True])
+def test_the_input_width_can_come_from_the_first_graph(input_norm):
+    data, block = graph(), BlockOptions(input_norm=input_norm)
+    data.x = data.x.to_sparse_csr()
+    lazy, restored, sized = (DGTAT(width, 8, 2, 2, block=block) for width in (-1, -1, 5))
+    out = lazy(data)
+    for model in (restored, sized):
+        model.load_state_dict(lazy.state_dict())
+        torch.testing.assert_close(model(data), out)
+
+
+def test_the_channels_can_be_replaced():
+    class Uniform(JointChannels):
+        def normalize(self, layer, scores, chunk):
+            return super().normalize(layer, 0 * scores, chunk)
+
+    model = network().eval()
+    attention = model.layers[0].attention
+    attention.channels = Uniform()
+    model(graph())
+    target = attention.trace.pairs.target
+    torch.testing.assert_close(attention.trace.weights[:, 0], 1 / target.bincount()[target])
 
 
 def test_without_far_nodes_it_starts_as_gcn_propagation():

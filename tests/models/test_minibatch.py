@@ -103,7 +103,7 @@ def test_full_fan_out_gives_full_batch_outputs_and_gradients(data, variant):
     for layer in model.layers:  # p stays as encoded, as the index takes it to, but has a gradient
         if layer.attention.position_update is not None:
             layer.attention.position_update.weight.data.zero_()
-    got, wanted = ask(MiniBatchDGTAT(model, witnesses=N), data, SEEDS), model(data)[SEEDS]
+    got, wanted = ask(MiniBatchDGTAT(model, uniform_sample=N), data, SEEDS), model(data)[SEEDS]
     assert_close(got, wanted, atol=1e-4, rtol=1e-4)
     assert_close(gradients(model, got), gradients(model, wanted), atol=2e-3, rtol=2e-3)
 
@@ -115,7 +115,7 @@ def test_a_change_to_the_attentions_forward_reaches_batches_of_nodes(data, monke
     after, close = model(data), {"atol": 1e-4, "rtol": 1e-4}
     assert not torch.allclose(before, after, **close)
     assert_close(MiniBatchDGTAT(model).eval()(data), after, **close)
-    assert_close(ask(MiniBatchDGTAT(model, witnesses=N), data, SEEDS), after[SEEDS], **close)
+    assert_close(ask(MiniBatchDGTAT(model, uniform_sample=N), data, SEEDS), after[SEEDS], **close)
 
 
 @pytest.mark.parametrize("block", [{"diffusion": 1}, {"input_norm": True}], ids=str)
@@ -156,7 +156,10 @@ def test_a_drawn_edge_takes_the_attention_of_those_it_stands_for():
 def test_virtual_nodes_carry_a_mean_over_batches(data, monkeypatch):
     monkeypatch.setattr(minibatch_dgtat, "_MOMENTUM", 0.0)
     model, graph = network({"sampling": False}), LargeGraph(data)
-    exact, running = MiniBatchDGTAT(model, witnesses=N), MiniBatchDGTAT(model, witnesses=20)
+    exact, running = (
+        MiniBatchDGTAT(model, uniform_sample=N),
+        MiniBatchDGTAT(model, uniform_sample=20),
+    )
     ask(exact, graph, SEEDS)
     errors = []
     for key in range(30):
@@ -167,7 +170,7 @@ def test_virtual_nodes_carry_a_mean_over_batches(data, monkeypatch):
 
 
 def test_evaluation_follows_from_the_checkpoint_and_not_from_the_batch(data):
-    model, graph, sizes = MiniBatchDGTAT(network(), witnesses=9), LargeGraph(data), [2, 1, 2]
+    model, graph, sizes = MiniBatchDGTAT(network(), uniform_sample=9), LargeGraph(data), [2, 1, 2]
     ask(model, graph, SEEDS, sizes)
     saved = deepcopy(shaken(model).eval().state_dict())  # the index is now out of date
     together = ask(model, graph, SEEDS, sizes)
@@ -205,10 +208,12 @@ def test_baselines_equal_their_full_batch_forms(data, kind, wrap, block):
     assert_close(gradients(model, got), gradients(model, wanted[SEEDS]))
 
 
-def test_blocks_of_rows_cover_all_rows():
-    model = MiniBatchMLP(MLP(FeatureLinear(1, 1), NetworkShape(layers=1, dim=1, dim_out=1))).eval()
-    values = torch.randn(10, 2)
-    assert torch.equal(model.by_rows(values.__getitem__, 9, step=4), values[:9])
+@torch.no_grad()
+def test_inference_gives_the_same_a_few_rows_at_a_time(data, monkeypatch):
+    model = MiniBatchDGTAT(network(block={"readout": "gated"})).eval()
+    whole = model(data)
+    monkeypatch.setattr("graphgps_dgtat.nn.rows.ROWS", 7)
+    assert_close(model(data), whole)
 
 
 def test_nagphormer_reads_the_tokens_that_it_would_compute(data):

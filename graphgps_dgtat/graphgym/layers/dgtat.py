@@ -6,9 +6,10 @@ Either way s, p, e and the virtual nodes go from layer to layer as ``batch.dgtat
 from functools import partial
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from torch_geometric.data import Data
-from torch_geometric.graphgym.config import cfg as global_cfg
+from torch_geometric.graphgym.models import gnn
 from torch_geometric.graphgym.models.layer import LayerConfig
 from yacs.config import CfgNode
 
@@ -28,31 +29,33 @@ from graphgps_dgtat.nn.features import FeatureLinear
 class Layer(dgtat.DGTATPart):
     """``gnn.layer_type: dgtat``: the triple attention; GraphGym adds the norm and activation.
 
-    GraphGym tells no layer its depth, so these count themselves in ``cfg.share`` as they are built:
-    every ``gnn.layers_mp`` of them are one stack.
+    GraphGym tells no layer its depth, so this one is built to work at any. ``number_layers`` then
+    leaves it only the weights that its depth uses.
     """
 
     def __init__(self, layer_config: LayerConfig) -> None:
         super().__init__()
         cfg, dataset = current_config(), current_dataset()
-        built, layers, edges = global_cfg.share.get("dgtat_layers") or (
-            (0, max(cfg.gnn.layers_mp, 1), _edge_width(cfg, dataset))
-        )
-        global_cfg.share.dgtat_layers = ((built + 1) % layers, layers, edges)
         dim_in, dim = layer_config.dim_in, layer_config.dim_out
         self.widen = nn.Identity() if dim_in == dim else FeatureLinear(dim_in, dim)
-        self._attention_at = partial(
+        self.standalone, self.stack_size = cfg.dgtat.standalone_layers, max(cfg.gnn.layers_mp, 1)
+        self.numbered = self.standalone
+        self._new_attention = partial(
             TripleAttention,
             dim,
             dgtat.sizes(cfg),
             attention=dgtat.attention_options(cfg),
             block=block_options(cfg),
-            edge_features=edges,
+            edge_features=_edge_width(cfg, dataset),
             num_nodes=dataset.graphs[0].num_nodes if dataset.transductive else None,
         )
-        self.attention = self._attention_at(depth=built + 1, last=built + 1 == layers)
-        #: Whether it leaves no state for the next layer, as in release 0.1.
-        self.alone = False
+        self.attention = self._new_attention(last=True if self.standalone else None)
+
+    def number(self, depth: int, last: bool, **arguments: int) -> None:
+        """Build the attention for its depth. Do it once, before there is an optimiser."""
+        if not self.numbered:
+            self.attention = self._new_attention(depth=depth, last=last, **arguments)
+            self.numbered = True
 
     @staticmethod
     def check(cfg: CfgNode) -> None:
@@ -64,33 +67,45 @@ class Layer(dgtat.DGTATPart):
             )
 
     def forward(self, batch: Data) -> Data:
-        attention = self.attention
-        if attention.depth > 1 and "dgtat_state" in batch:
+        attention, x = self.attention, self.widen(batch.x)
+        if "dgtat_state" in batch and not (self.numbered and attention.depth == 1):
             state = batch.dgtat_state
         elif attention.edge_features:
             state = attention.start(batch, batch.edge_attr.view(-1, attention.edge_features))
         else:
             state = attention.start(batch)
-        batch.x, state = attention(self.widen(batch.x), state)
-        if not self.alone:
+        if "dgtat_graph" in batch:  # a mini-batch: the nodes that are no target keep their rows
+            targets, state = attention(x[: len(state.structure)], state)
+            batch.x = torch.cat([targets, x[len(targets) :]])
+        else:
+            batch.x, state = attention(x, state)
+        if not self.standalone:
             batch.dgtat_state = state
         return batch
 
-    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any) -> None:
-        """In release 0.1 each layer was a first and a last one. Given such weights, it is again."""
-        own = f"{prefix}attention."
-        given = {name: value.shape for name, value in state_dict.items() if name.startswith(own)}
 
-        def fits(attention: nn.Module) -> bool:
-            return given == {name: w.shape for name, w in attention.state_dict(prefix=own).items()}
+def number_layers(network: nn.Module) -> None:
+    """Tell the ``Layer``s of a new network their depths; every ``gnn.layers_mp`` are one stack."""
+    for index, layer in enumerate(_layers(network)):
+        depth = index % layer.stack_size + 1
+        layer.number(depth, last=depth == layer.stack_size)
 
-        if not fits(self.attention) and fits(alone := self._attention_at(depth=1, last=True)):
-            self.attention = alone.to(self.attention.attribute.weight).train(self.training)
-            self.alone = True
-        super()._load_from_state_dict(state_dict, prefix, *args)
+
+def _layers(network: nn.Module) -> list[Layer]:
+    return [module for module in network.modules() if isinstance(module, Layer)]
+
+
+class GNN(gnn.GNN):
+    """GraphGym's own ``gnn``, which also numbers any DGTAT layers, in whichever project it is."""
+
+    def __init__(self, dim_in: int, dim_out: int, **kwargs: Any) -> None:
+        super().__init__(dim_in, dim_out, **kwargs)
+        number_layers(self)
 
 
 registry.register_ours("layer", {"dgtat": Layer})
+if registry.table("network")["gnn"] is gnn.GNN:
+    registry.table("network")["gnn"] = GNN
 
 
 def _edge_width(cfg: CfgNode, dataset: Dataset) -> int:
@@ -99,7 +114,7 @@ def _edge_width(cfg: CfgNode, dataset: Dataset) -> int:
         return cfg.gnn.dim_inner
     graph = dataset.graphs[0]
     numbers = graph.edge_attr is not None and graph.edge_attr.is_floating_point()
-    return graph.num_edge_features if numbers else 0
+    return graph.num_edge_features if numbers and not cfg.dgtat.standalone_layers else 0
 
 
 def latest_state(batch: Data, cfg: CfgNode) -> State:
@@ -110,7 +125,7 @@ def latest_state(batch: Data, cfg: CfgNode) -> State:
 
 
 class BatchLayer(Wrapper):
-    """A registered layer in the place of the attention, inside DGTAT's ``Block``.
+    """A registered layer instead of the attention, inside DGTAT's ``Block``.
 
     From ``dim`` on, its arguments are those of ``DGTATLayer``.
     """
@@ -128,8 +143,9 @@ class BatchLayer(Wrapper):
         edge_features: int,
         **_: bool | int | AttentionOptions | None,
     ) -> None:
-        global_cfg.share.dgtat_layers = (depth - 1, cfg.gt.layers, edge_features)
         super().__init__(build_layer(entry, cfg, dataset, dim, edge_features))
+        for layer in _layers(self.module):
+            layer.number(depth, depth == cfg.gt.layers, edge_features=edge_features)
         self.block, self.settings = Block(dim, block, depth), cfg
 
     def start(self, data: Data, edge_features: Tensor | None = None) -> State:

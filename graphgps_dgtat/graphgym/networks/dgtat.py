@@ -11,6 +11,7 @@ from typing import Any
 from torch import nn
 from yacs.config import CfgNode
 
+from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.errors import InputError
@@ -27,6 +28,14 @@ from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.dgtat import DGTAT
 from graphgps_dgtat.nn.dgtat.ends import Stem
 from graphgps_dgtat.nn.dgtat.layer import DGTATLayer
+
+KEYS = {
+    "dgtat.standalone_layers": Key(
+        False,
+        "In GraphGym's `gnn`, each DGTAT layer starts s, p, e and the virtual nodes afresh, and "
+        "reads edge features only through an edge encoder.",
+    )
+}
 
 
 def _part(cfg: CfgNode, kind: str) -> Any:

@@ -13,7 +13,7 @@ from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.encodings.hop_features import AddHopFeatures
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import dgtat
-from graphgps_dgtat.graphgym.bridge import wrappers
+from graphgps_dgtat.graphgym.bridge import share_batch, wrappers
 from graphgps_dgtat.graphgym.networks.minibatch_memory import peak_bytes
 from graphgps_dgtat.graphgym.networks.options import block_options
 from graphgps_dgtat.graphgym.node_batches import in_use
@@ -28,7 +28,7 @@ from graphgps_dgtat.models.minibatch.dgtat import MiniBatchDGTAT, check_options
 
 KEYS = {
     "dgtat.minibatch.witnesses": Key(
-        256, "Uniform nodes that the virtual nodes read in each mini-batch.", minimum=1
+        256, "Size of the uniform sample that the virtual nodes read in a batch.", minimum=1
     ),
     "dgtat.minibatch.index_period": Key(
         100, "Training passes after which the sampler's whole-graph index is rebuilt.", minimum=1
@@ -77,12 +77,18 @@ def _check(cfg: CfgNode) -> None:
 
 
 def _wrap(cfg: CfgNode, model: Any) -> nn.Module:
-    if found := wrappers(model):
-        raise InputError(
-            f"{type(found[0].module).__name__} takes a whole graph, and train.sampler "
-            f"{cfg.train.sampler} has none to give. Set train.sampler full_batch."
-        )
+    users_parts = wrappers(model)
     if cfg.model.type == "dgtat":
-        own = cfg.dgtat.minibatch
-        return MiniBatchDGTAT(model, witnesses=own.witnesses, index_period=own.index_period)
+        share_batch(model)  # they get the sampled subgraph, which only the inner network sees
+        return MiniBatchDGTAT(
+            model,
+            uniform_sample=cfg.dgtat.minibatch.witnesses,
+            index_period=cfg.dgtat.minibatch.index_period,
+            all_fields=bool(users_parts),
+        )
+    if users_parts:
+        raise InputError(
+            f"In mini-batches only model.type dgtat takes a part of your own, such as "
+            f"{type(users_parts[0].module).__name__}. Choose it, or set train.sampler full_batch."
+        )
     return _BASELINES[cfg.model.type](model) if cfg.model.type in _BASELINES else model

@@ -15,6 +15,7 @@ from graphgps_dgtat.graphgym import registry
 from graphgps_dgtat.graphgym.bridge import predictions_of, whole_batch
 from graphgps_dgtat.graphgym.encoders import posenc
 from graphgps_dgtat.graphgym.global_config import construct, publish
+from graphgps_dgtat.graphgym.layers.dgtat import number_layers
 from graphgps_dgtat.graphgym.networks.stacked import with_stacked
 from graphgps_dgtat.graphgym.parts import check_parts, encodings_of, is_part, named_parts
 from graphgps_dgtat.graphgym.spec import ModelSpec
@@ -116,4 +117,5 @@ def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
             f"{keys[0]} {error.args[0]} is not registered with GraphGym, where model.type "
             f"{cfg.model.type} looks for it. Change it, or pass the --plugin that registers it."
         ) from None
+    number_layers(network)
     return RegisteredNetwork(network)

@@ -1,5 +1,7 @@
 """The MLP, GCN and NAGphormer on batches of nodes."""
 
+from functools import partial
+
 import torch
 from torch import Tensor
 from torch_geometric.data import Data
@@ -8,6 +10,7 @@ from graphgps_dgtat.models.gcn import GCN
 from graphgps_dgtat.models.minibatch.batch import LargeGraph, NodeBatch, NodeBatchModel, check_block
 from graphgps_dgtat.models.mlp import MLP
 from graphgps_dgtat.models.nagphormer import NAGphormer
+from graphgps_dgtat.nn.rows import by_rows
 from graphgps_dgtat.ops.attention.aggregate import aggregate
 from graphgps_dgtat.ops.minibatch.plans import Part, Plan, sampled_plan, whole_plan
 from graphgps_dgtat.ops.pairs import Pairs
@@ -27,7 +30,7 @@ class MiniBatchMLP(NodeBatchModel):
 
     def all_nodes(self, batch: NodeBatch) -> Tensor:
         nodes = torch.arange(batch.graph.data.num_nodes)
-        return self.by_rows(lambda rows: self._answer(batch, nodes[rows]), len(nodes))
+        return by_rows(self, partial(self._answer, batch), [nodes])
 
     def _answer(self, batch: NodeBatch, nodes: Tensor) -> Tensor:
         return self.model(Data(batch.features(nodes), nodes.new_empty(2, 0)).to(self.device))
@@ -45,7 +48,7 @@ class MiniBatchNAGphormer(NodeBatchModel):
 
     def all_nodes(self, batch: NodeBatch) -> Tensor:
         graph, nodes = batch.graph, torch.arange(batch.graph.data.num_nodes)
-        return self.by_rows(lambda rows: self._answer(graph, nodes[rows]), len(nodes), SEQUENCES)
+        return by_rows(self, partial(self._answer, graph), [nodes], step=SEQUENCES)
 
     def _answer(self, graph: LargeGraph, nodes: Tensor) -> Tensor:
         model, width = self.model, self.model.features.in_features
@@ -75,17 +78,15 @@ class MiniBatchGCN(NodeBatchModel):
     def _run(self, batch: NodeBatch, plan: Plan) -> Tensor:
         model, incoming, ids = self.model, batch.graph.incoming, plan.nodes.numpy()
 
-        def embed(rows: slice) -> Tensor:
-            return model.first_embedding(Data(batch.features(plan.nodes[rows]).to(self.device)))
+        def embed(nodes: Tensor) -> Tensor:
+            return model.first_embedding(Data(batch.features(nodes).to(self.device)))
 
-        states = [self.by_rows(embed, len(ids))]
+        states = [by_rows(self, embed, [plan.nodes])]
         degree = incoming.degree(ids) - incoming.loops[ids] + model.shape.block.self_loops
         degrees = torch.from_numpy(degree).clamp(min=1).to(states[0])
         for depth in range(len(model.blocks)):
             states.append(self._layer(depth, plan, states, degrees))
-        return self.by_rows(
-            lambda rows: model.head(model.readout([x[rows] for x in states])), len(states[-1])
-        )
+        return by_rows(self, lambda *x: model.head(model.readout(x)), states, len(states[-1]))
 
     def _layer(self, depth: int, plan: Plan, states: list[Tensor], degrees: Tensor) -> Tensor:
         block, x = self.model.blocks[depth], states[-1]

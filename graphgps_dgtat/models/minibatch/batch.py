@@ -14,9 +14,6 @@ from graphgps_dgtat.ops.minibatch.incoming import Incoming
 from graphgps_dgtat.ops.minibatch.plans import Plan
 from graphgps_dgtat.ops.topk.topology import Topology
 
-#: Nodes that go through a map of single rows at a time.
-ROWS = 1 << 14
-
 
 @dataclass(frozen=True, eq=False)
 class LargeGraph:
@@ -32,9 +29,11 @@ class LargeGraph:
     def topology(self) -> Topology:
         return self.incoming.topology(self.data.edge_index)
 
-    def rows(self, field: str, ids: Tensor) -> Tensor:
-        """Some rows of a dense or sparse CSR field."""
+    def rows(self, field: str, ids: Tensor | None) -> Tensor:
+        """Some rows of a dense or sparse CSR field; without ``ids``, the field itself."""
         table = self.data[field]
+        if ids is None:
+            return table
         if table.layout == torch.strided:
             return table.index_select(0, ids)
         starts = table.crow_indices()[ids]
@@ -63,10 +62,11 @@ class NodeBatch:
     #: Appends columns to the features of the nodes with the given ids.
     widen: Callable[[Tensor, Tensor], Tensor] | None = None
 
-    def features(self, ids: Tensor) -> Tensor:
+    def features(self, ids: Tensor | None) -> Tensor:
+        """The features of these nodes, or of all."""
         x = self.graph.rows("x", ids)
         x = self.hide(x) if self.hide else x
-        return self.widen(x, ids) if self.widen else x
+        return self.widen(x, torch.arange(len(x)) if ids is None else ids) if self.widen else x
 
 
 def check_block(options: BlockOptions) -> None:
@@ -101,14 +101,3 @@ class NodeBatchModel(nn.Module):
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
-
-    def by_rows(self, compute: Callable[[slice], Tensor], rows: int, step: int = ROWS) -> Tensor:
-        """``compute`` on ``range(rows)``, a block at a time; for BatchNorm, all in training."""
-        if self.training or rows <= step:
-            return compute(slice(0, rows))
-        first = compute(slice(0, step))
-        out = first.new_empty(rows, *first.shape[1:])
-        out[:step] = first
-        for start in range(step, rows, step):
-            out[start : start + step] = compute(slice(start, min(start + step, rows)))
-        return out

@@ -1,10 +1,9 @@
-"""DGTAT on batches of nodes, with its sampled and virtual nodes still spanning the whole graph."""
+"""Mini-batches for DGTAT, in which its sampled and virtual nodes still span the whole graph."""
 
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import cast
 
 import numpy as np
 import torch
@@ -15,15 +14,13 @@ from torch_geometric.data import Data
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.models.dgtat import DGTAT
 from graphgps_dgtat.models.minibatch.batch import LargeGraph, NodeBatch, NodeBatchModel, check_block
-from graphgps_dgtat.models.minibatch.senders import PlannedSenders
+from graphgps_dgtat.models.minibatch.graph import MiniBatchGraph
 from graphgps_dgtat.nn.dgtat.attention import TripleAttention
-from graphgps_dgtat.nn.dgtat.layer import DGTATLayer
+from graphgps_dgtat.nn.dgtat.graph import Pool, virtual_links
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions
-from graphgps_dgtat.nn.dgtat.senders import Pool, virtual_links
-from graphgps_dgtat.nn.dgtat.state import State, read_walks
-from graphgps_dgtat.ops.attention.jaccard import jaccard_vectors
-from graphgps_dgtat.ops.minibatch.plans import Part, Plan, sampled_plan, whole_plan
-from graphgps_dgtat.ops.pairs import Pairs, join
+from graphgps_dgtat.nn.dgtat.state import start_state
+from graphgps_dgtat.ops.minibatch.plans import Plan, sampled_plan, whole_plan
+from graphgps_dgtat.ops.pairs import join
 from graphgps_dgtat.ops.topk.ranking import Ranking, ranking
 
 #: A batch's share in the virtual nodes' running means.
@@ -49,145 +46,141 @@ def check_options(options: AttentionOptions) -> None:
 
 
 class MiniBatchDGTAT(NodeBatchModel):
-    """Runs a ``DGTAT`` on neighbourhood samples, or layer by layer on all nodes.
+    """Draws the input for a ``NodeBatch``, and calls ``model`` on it. It has no layer of its own.
 
-    The pass over all nodes equals the full-batch model. A batch differs from it in three ways:
+    The pass over all nodes equals the full-batch model. A sample differs from it in three ways:
 
     - A drawn edge takes the attention of all the edges that it stands for.
-    - Picks come from an index of the whole graph. It ranks by p as encoded, before equation 8, and
-      by the weights as they were at most ``index_period`` passes ago.
-    - Virtual nodes read a running mean of what they pooled from ``witnesses`` uniform nodes in each
-      training pass. Gradients flow through the latest witnesses; evaluation only reads the mean.
+    - The top-k nodes come from an index of the whole graph. It ranks by p as encoded, before
+      equation 8, and by the weights as they were at most ``index_period`` passes ago.
+    - Virtual nodes read a running mean of what they pooled from a uniform sample in each training
+      pass. Gradients flow through the latest sample; evaluation only reads the mean.
 
     Those weights and means are buffers, so a checkpoint decides every output.
+
+    Args:
+        uniform_sample: the number of nodes in that sample.
+        all_fields: give the input the drawn edges and every field of the graph, as a user's
+            encoder, layer or head may need. Otherwise it has only what DGTAT's own parts read.
     """
 
     ranked_by: Tensor
     pooled: Tensor
     passes: Tensor
 
-    def __init__(self, model: DGTAT, *, witnesses: int = 256, index_period: int = 100) -> None:
+    def __init__(
+        self,
+        model: DGTAT,
+        *,
+        uniform_sample: int = 256,
+        index_period: int = 100,
+        all_fields: bool = False,
+    ) -> None:
         super().__init__()
-        self.model, self.witnesses, self.index_period = model, witnesses, index_period
-        first = self._attentions[0]
-        self.options, self.sizes = first.options, first.sizes
-        check_options(self.options)
-        check_block(first.block_options)
-        shape = len(model.layers), self.sizes.virtual_nodes, first.attribute.in_features
-        self.register_buffer("pooled", first.attribute.weight.new_zeros(shape))
+        self.model, self.uniform_sample, self.index_period = model, uniform_sample, index_period
+        self.all_fields = all_fields
+        check_options(model.options)
+        check_block(model.block_options)
+        if len(self._attentions) not in (0, len(model.layers)):
+            raise InputError("In mini-batches every layer needs one triple attention, or none may.")
+        shape = len(model.layers), model.sizes.virtual_nodes, model.hidden_channels
+        self.register_buffer("pooled", next(model.parameters()).new_zeros(shape))
         self.register_buffer("ranked_by", self._ranking_weights())
         self.register_buffer("passes", torch.tensor(0))
         self._index: _Index | None = None
 
     def some_nodes(self, batch: NodeBatch) -> Tensor:
-        graph, witnesses = batch.graph, None
+        graph, options, attends = batch.graph, self.model.options, bool(self._attentions)
         if self.training:
             if self.passes % self.index_period == 0:
                 self.ranked_by.copy_(self._ranking_weights())
             self.passes += 1
-        if self.training and self.options.virtual_nodes:
+        sample = None
+        if self.training and attends and options.virtual_nodes:
             nodes, random = graph.data.num_nodes, np.random.default_rng(batch.key)
-            witnesses = torch.from_numpy(random.choice(nodes, min(self.witnesses, nodes), False))
+            sample = torch.from_numpy(random.choice(nodes, min(self.uniform_sample, nodes), False))
 
-        def pick(depth: int, receivers: Tensor) -> Tensor:
-            return self._rankings(graph)[depth](receivers)
+        def top_k(depth: int, targets: Tensor) -> Tensor:
+            return self._rankings(graph)[depth](targets)
 
         plan = sampled_plan(
             graph.incoming,
             batch.nodes,
             batch.fan_out or (),
             batch.key,
-            top_k=pick if self.options.sampling else None,
-            uniform_sample=witnesses,
+            top_k=top_k if attends and options.sampling else None,
+            uniform_sample=sample,
         )
-        return self._run(batch, plan)
+        return self.model(self._input(batch, plan))
 
     def all_nodes(self, batch: NodeBatch) -> Tensor:
         self._index = None  # its memory is needed
-        return self._run(batch, whole_plan(batch.graph.incoming))
+        return self.model(self._input(batch, None))
 
     @property
     def _attentions(self) -> list[TripleAttention]:
-        return [cast(DGTATLayer, layer).attention for layer in self.model.layers]
+        return [part for part in self.model.layers.modules() if isinstance(part, TripleAttention)]
 
-    def _run(self, batch: NodeBatch, plan: Plan) -> Tensor:
-        model, state = (
-            self.model,
-            self._start(batch.graph, plan, self.device, batch.fan_out is None),
+    def _input(self, batch: NodeBatch, plan: Plan | None) -> Data:
+        """The plan's subgraph, or else the whole graph, with the ``Graph`` that the layers use."""
+        large, nodes, columns = batch.graph, None if plan is None else plan.nodes, None
+        if not (self.all_fields or self.model.edge_features):
+            edge_index = torch.empty(2, 0, dtype=torch.int64)
+        elif plan is None:
+            edge_index = large.data.edge_index
+        else:  # the edges that any layer drew, each once
+            parts = [part for depth in range(len(self.model.layers)) for part in plan.parts(depth)]
+            drawn = torch.cat([part.columns for part in parts]).numpy()
+            columns, first = map(torch.from_numpy, np.unique(drawn, return_index=True))
+            edge_index = torch.stack(join(*(part.edges for part in parts)))[:, first]
+
+        data = Data(batch.features(nodes), edge_index)
+        own = ["dgtat_rwse", "edge_attr"] if self.model.edge_features else ["dgtat_rwse"]
+        for name, value in large.data:
+            if name not in data and name != "num_nodes" and (self.all_fields or name in own):
+                if not isinstance(value, Tensor):
+                    data[name] = value
+                elif large.data.is_edge_attr(name):
+                    data[name] = large.rows(name, columns)
+                else:
+                    data[name] = large.rows(name, nodes) if large.data.is_node_attr(name) else value
+        data = data.to(self.device)
+        outputs = large.data.num_nodes if plan is None else len(batch.nodes)
+        data.dgtat_graph = self._graph(large, plan, self.pooled, outputs, columns)
+        return data
+
+    def _graph(
+        self,
+        large: LargeGraph,
+        plan: Plan | None,
+        like: Tensor,
+        outputs: int,
+        columns: Tensor | None = None,
+    ) -> MiniBatchGraph:
+        return MiniBatchGraph.of(
+            large,
+            plan or whole_plan(large.incoming),
+            like,
+            num_outputs=outputs,
+            options=self.model.options,
+            self_loops=self.model.block_options.self_loops,
+            columns=columns,
+            read=partial(self._read, plan),
         )
-        laplacian = state.graph.laplacian
 
-        def embed(rows: slice) -> Tensor:
-            x = batch.features(plan.nodes[rows]).to(self.device)
-            return model.act(model.stem(x, laplacian[rows]))
-
-        states = [self.by_rows(embed, len(plan.nodes))]
-        for layer in model.layers:
-            x, state = layer(states[-1], state, states[0])
-            states.append(x)
-        return self.by_rows(
-            lambda rows: model.head(model.readout([x[rows] for x in states])), len(states[-1])
-        )
-
-    def _start(self, graph: LargeGraph, plan: Plan, device: torch.device, whole: bool) -> State:
-        """The first layer's state, for the plan's nodes."""
-        dtype, ids, incoming = self.pooled.dtype, plan.nodes.numpy(), graph.incoming
-        near, hops, structure, laplacian = (
-            graph.rows(f"dgtat_{name}", plan.nodes).to(device)
-            for name in ("near", "hops", "rwse", "lap")
-        )
-        degree = incoming.degree(ids)
-        if self._attentions[0].block_options.self_loops:
-            degree = degree + (incoming.loops[ids] == 0)
-        encoded = graph.rows("dgtat_id", plan.nodes) if "dgtat_id" in graph.data else plan.nodes
-        encoded = encoded.to(device, torch.int64)
-        members, position = jaccard_vectors(near, hops, encoded, dtype)
-        senders = PlannedSenders(
-            ids=encoded,
-            members=members,
-            hops=hops,
-            laplacian=laplacian.to(dtype),
-            root_degree=torch.from_numpy(degree).clamp(min=1).to(device, dtype).sqrt(),
-            plan=plan,
-            topology=lambda: graph.topology,
-            encoded=partial(self._with_loops, graph, plan.nodes),
-            read=partial(self._read, len(ids) if whole else plan.uniform_sample),
-        )
-        structure = read_walks(structure.to(dtype), self.options)
-        return State(senders, structure, position, structure[:0])
-
-    def _read(self, nodes: int | Tensor | None, depth: int, pool: Pool) -> Tensor:
-        """Equation 9 on all ``nodes`` (their number), on witnesses, or on the running mean."""
-        if nodes is None:
-            return self.pooled[depth]
-        count = nodes if isinstance(nodes, int) else len(nodes)
-        one_graph = torch.zeros(count, dtype=torch.int64, device=self.device)
-        links = virtual_links(one_graph, self.sizes.virtual_nodes)
-        if isinstance(nodes, int):
-            return pool(links, None)
-        pooled = pool(links, nodes)
+    def _read(self, plan: Plan | None, depth: int, pool: Pool, x: Tensor, s: Tensor) -> Tensor:
+        """Equation 9's mean: over all nodes, or else the running mean, which training updates."""
+        if plan is not None:
+            if plan.uniform_sample is None:
+                return self.pooled[depth]
+            x, s = x[plan.uniform_sample], s[plan.uniform_sample]
+        one_graph = torch.zeros(len(x), dtype=torch.int64, device=x.device)
+        pooled = pool(x, s, virtual_links(one_graph, self.model.sizes.virtual_nodes))
+        if plan is None:
+            return pooled
         mean = self.pooled[depth].lerp(pooled.detach(), max(_MOMENTUM, 1 / int(self.passes)))
         self.pooled[depth] = mean
         return mean + (pooled - pooled.detach())
-
-    def _with_loops(self, graph: LargeGraph, nodes: Tensor, part: Part) -> tuple[Part, Tensor]:
-        """The part with the self-loops that the model adds, and e for each of its edges."""
-        loops = torch.arange(part.targets.start, part.targets.stop)
-        lacking = torch.from_numpy(graph.incoming.loops[nodes[loops].numpy()] == 0)
-        loops = loops[lacking & self._attentions[0].block_options.self_loops]
-        edges = join(part.edges, Pairs(loops, loops))
-        columns = []
-        if self.model.edge_features:
-            given = graph.rows("edge_attr", part.columns) if "edge_attr" in graph.data else None
-            stored = Data(edge_index=torch.stack(part.edges), edge_attr=given).to(self.device)
-            features = cast(Tensor, self.model.encode_edges(stored)).to(self.pooled)
-            columns.append(nn.functional.pad(features, (0, 0, 0, len(loops))))
-        if self.options.position:
-            walks = graph.rows("dgtat_rrwp", part.columns), graph.rows("dgtat_rwse", nodes[loops])
-            columns.append(read_walks(torch.cat(walks).to(self.pooled), self.options))
-        scale = nn.functional.pad(part.scale, (0, len(loops)), value=1)
-        encodings = torch.cat(columns, dim=1) if columns else self.pooled.new_ones(len(scale), 1)
-        return part._replace(edges=edges, scale=scale), encodings
 
     def _ranking_weights(self) -> Tensor:
         weights = _ranking_parameters(self._attentions)
@@ -202,14 +195,14 @@ class MiniBatchDGTAT(NodeBatchModel):
         self._index = index = None
         attentions = [deepcopy(attention).cpu() for attention in self._attentions]
         vector_to_parameters(weights, _ranking_parameters(attentions))
-        state = self._start(graph, whole_plan(graph.incoming), weights.device, whole=True)
-        structure, rankings = state.structure, []
+        options, sizes, rankings = self.model.options, self.model.sizes, []
+        everyone = self._graph(graph, None, weights, graph.data.num_nodes)
+        data = Data(dgtat_rwse=graph.data.dgtat_rwse, dgtat_graph=everyone)
+        state = start_state(data, sizes, options, self_loops=False, dtype=weights.dtype)
         for attention in attentions:
-            x = structure[:, :0]  # no ranking reads the nodes' states
-            affinity = attention.affinity(x, replace(state, structure=structure))
-            sampler, count = self.options.sampler, self.sizes.samples
-            rankings.append(ranking(sampler, affinity, graph.topology, count))
-            structure = attention.next_structure(structure)
+            affinity = attention.affinity(state.structure[:, :0], state)  # no ranking reads x
+            rankings.append(ranking(options.sampler, affinity, graph.topology, sizes.samples))
+            state = replace(state, structure=attention.next_structure(state.structure))
         self._index = _Index(graph, weights, rankings)
         return rankings
 

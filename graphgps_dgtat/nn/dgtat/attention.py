@@ -3,43 +3,32 @@
 import warnings
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 from torch_geometric.data import Data
 
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.nn.block import BlockOptions
+from graphgps_dgtat.nn.dgtat.channels import CHANNELS
 from graphgps_dgtat.nn.dgtat.edge_mask import EdgeMask
+from graphgps_dgtat.nn.dgtat.graph import Chunk, FarNodes, Update
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
 from graphgps_dgtat.nn.dgtat.position import FullPositionUpdate, SharedPositionUpdate
 from graphgps_dgtat.nn.dgtat.precision import full_precision
 from graphgps_dgtat.nn.dgtat.scores import AffinityScore, EdgeScore, halves
-from graphgps_dgtat.nn.dgtat.senders import Inbox, Rows
 from graphgps_dgtat.nn.dgtat.state import State, edge_width, start_state
+from graphgps_dgtat.nn.dgtat.terms import ScoreTerms
 from graphgps_dgtat.nn.dgtat.trace import Trace
 from graphgps_dgtat.nn.dgtat.virtual import LinkScore, VirtualUpdate
-from graphgps_dgtat.ops.attention.affinity import Affinity
-from graphgps_dgtat.ops.attention.aggregate import aggregate, normalize
+from graphgps_dgtat.nn.rows import Rows
+from graphgps_dgtat.ops.attention.affinity import Affinity, Structure
+from graphgps_dgtat.ops.attention.aggregate import aggregate
 from graphgps_dgtat.ops.attention.root import signed_root
 from graphgps_dgtat.ops.attention.scores import additive_score
 from graphgps_dgtat.ops.dropout import dropout
-from graphgps_dgtat.ops.pairs import Pairs, join
-
-
-class Nodes(NamedTuple):
-    """What a layer computes once for each of its N nodes, and for the V virtual ones after them."""
-
-    affinity: Affinity
-    #: The halves of W_AE [x_i ‖ x_j], [N + V, width].
-    left: Tensor
-    right: Tensor
-    #: W_V x, [N + V, dim]. With a value map for sampled nodes, N rows of that follow.
-    values: Tensor
-    #: What each further term of the score needs.
-    terms: list[Tensor]
+from graphgps_dgtat.ops.pairs import Pairs
 
 
 class TripleAttention(nn.Module):
@@ -51,20 +40,19 @@ class TripleAttention(nn.Module):
         sampled j      α s_ij + β p_ij + ρ(a_eᵀ LeakyReLU(W_AE [x_i ‖ x_j])) + offset      (6)
         virtual v      link(s_i)_v     + ρ(a_eᵀ LeakyReLU(W_AE [x_i ‖ z_v])) + offset
 
-    They share one normalisation. With ``channels="gated"`` each kind has its own, and the weights
-    of the last two are multiplied by sigmoid(offset).
+    They share one normalisation. ``self.channels`` can change that: see ``GatedChannels``.
 
     Args:
         k: the paper's K, or each size apart.
         block: read for ``self_loops``, ``scaling`` and ``transform``.
         depth: this layer's number among the DGTAT layers, from 1.
         last: whether no DGTAT layer follows; then s and p are not updated. Given neither, the layer
-            works at any place, and owns some weights that the first or last place does not use.
+            works at any depth, and owns some weights that a first or a last layer does not use.
             Given only one, the other is 1 or True.
         edge_features: the width of the edge features given to ``start``.
         num_nodes: the graph's size, for ``position_update="full"`` alone.
 
-    Shapes: x [N, dim], state -> [receivers, dim], state. In a whole graph all N nodes receive.
+    Shapes: x [N, dim], state -> [targets, dim], state. In a whole graph all N nodes are targets.
     """
 
     roles: ClassVar[dict[str, str]] = {
@@ -90,8 +78,8 @@ class TripleAttention(nn.Module):
         self.sizes = sizes = Sizes.of(k)
         self.options = options = attention or AttentionOptions()
         self.block_options = block = block or BlockOptions()
-        self.anywhere = depth is None and last is None
-        self.depth, self.last = depth or 1, not self.anywhere if last is None else last
+        anywhere = depth is None and last is None
+        self.depth, self.last = depth or 1, not anywhere if last is None else last
         self.edge_features = edge_features
         heads, width, updates = options.heads, options.width, options.learnable and not self.last
         if dim % heads:
@@ -123,18 +111,57 @@ class TripleAttention(nn.Module):
         elif updates and options.jaccard and options.position_update == "full":
             self.position_update = FullPositionUpdate(num_nodes)
 
-        own_map = options.gated and options.sampling and block.transform == "linear"
-        self.sampled_value = nn.Linear(dim, dim, bias=False) if own_map else None
-        reads_either = self.anywhere and options.learnable and encoded != width
+        self.channels = CHANNELS[options.channels]
+        own_map = self.channels.maps_sampled_nodes and options.sampling
+        self.sampled_value = None
+        if own_map and block.transform == "linear":
+            self.sampled_value = nn.Linear(dim, dim, bias=False)
+        reads_either = anywhere and options.learnable and encoded != width
         self.later_edge = EdgeScore(width, options) if reads_either else None
-        self.terms: Any = nn.ModuleList(term(dim, heads) for term in options.terms)
+        self.terms = ScoreTerms(term(dim, heads) for term in options.terms)
         self.edge_mask = EdgeMask()
-        self._traced: tuple[Trace, Tensor | None] | None = None
+        self._trace: Trace | None = None
 
-    @property
-    def trace(self) -> Trace | None:
-        """What the latest pass over a whole graph did, in evaluation mode."""
-        return None if self._traced is None else Trace.only(*self._traced)
+    @full_precision
+    def forward(self, x: Tensor, state: State) -> tuple[Tensor, State]:
+        self._check(x, state)
+        # The virtual nodes z update first, so that a single layer already sees the whole graph.
+        z = None if self.virtual is None else self.virtual(x, state)  # (9)
+        x_z = x if z is None else torch.cat([x, z])
+
+        # Every product with a weight matrix is taken once for each node, and not for each pair.
+        values = self.channels.values(self, x, x_z)  # W_V x
+        add_terms = self.terms(x, state.structure)
+        affinity = self.affinity(x, state)  # α, β, W_s s and p
+        w_ae = halves(self.attribute(x_z))  # W_AE [x_i ‖ x_j] = w_ae[0][i] + w_ae[1][j]
+
+        def attend(chunk: Chunk) -> Update:
+            edges, sampled, links = chunk.counts
+            s, p = affinity.parts(chunk.real, trusted=True)  # (2), (3)
+            alpha_s, beta_p = affinity.alpha * s, affinity.beta * p
+            of_edges, of_sampled = add_terms(alpha_s + beta_p, chunk.real).split([edges, sampled])
+
+            w_a_e, e_hat = self._edge_score(chunk.e)(*w_ae, chunk.e, s[:edges], chunk.edges)  # (4)
+            scores = of_edges + w_a_e  # (5)
+            if self.far_score is not None:
+                rho = signed_root(additive_score(*w_ae, self.far_score, chunk.far))  # (6)
+                link = 0 if self.link is None else self.link(chunk.targets.of(state.structure))
+                sampled_offset, virtual_offset = self.channels.offsets(self)
+                rho_sampled, rho_virtual = rho.split([sampled, links])
+                to_sampled = of_sampled + sampled_offset + rho_sampled  # (6)
+                to_virtual = link + virtual_offset + rho_virtual
+                scores = torch.cat([scores, to_sampled, to_virtual])
+
+            a = self.channels.normalize(self, scores, chunk)
+            x_hat = self._weighted_sum(a, values, e_hat, chunk)  # (7)
+            p_hat = chunk.targets.of(state.position)
+            if self.position_update is not None:
+                p_hat = self.position_update(p_hat, a, chunk)  # (8)
+            trace = Trace(chunk.pairs, chunk.counts, alpha_s, beta_p, scores, a, chunk.live)
+            return Update(x_hat, p_hat, e_hat, trace)
+
+        update = state.graph.propagate(attend, state.edge, self._far_nodes(affinity))
+        return update.x, self._next_state(state, update, z, affinity, w_ae)
 
     def start(self, data: Data, edge_features: Tensor | None = None) -> State:
         """The state to give to the first layer."""
@@ -151,173 +178,86 @@ class TripleAttention(nn.Module):
             dtype=self.attribute.weight.dtype,
         )
 
-    @full_precision
-    def forward(self, x: Tensor, state: State) -> tuple[Tensor, State]:
-        options, sizes = self.options, self.sizes
-        if len(x) != len(state.structure):
-            raise InputError(f"x has {len(x)} rows, but the graph {len(state.structure)} nodes")
-        if state.after_last and options.learnable:
-            warnings.warn(_NOT_LAST, stacklevel=2)
-        virtual = None if self.virtual is None else self.virtual(x, state)  # (9)
-        nodes = self.per_node(x, virtual, state)
-
-        messages, positions = [], []
-        sampler = options.sampler if options.sampling else None
-        counts = sizes.samples, sizes.virtual_nodes * options.virtual_nodes
-        for inbox in state.graph.inboxes(state.edge, nodes.affinity, sampler, *counts):
-            message, position, edge = self.per_pair(nodes, inbox, state)
-            messages.append(message)
-            positions.append(position)
-
-        receivers, update = inbox.receivers.stop, None
-        if options.learnable:
-            update = partial(self._updated_edges, self._edge_score(inbox.edge), *nodes[:3])
-        graph, edge = state.graph.following(receivers, edge if update else state.edge, update)
-        return _joined(messages), replace(
-            state,
-            graph=graph,
-            structure=self.next_structure(Rows(0, receivers).of(state.structure)),
-            position=_joined(positions),
-            edge=edge,
-            virtual=state.virtual if virtual is None else virtual,
-            after_last=self.last,
-        )
-
-    def per_node(self, x: Tensor, virtual: Tensor | None, state: State) -> Nodes:
-        senders = x if virtual is None else torch.cat([x, virtual])
-        values = self.value(senders)
-        if self.sampled_value is not None:
-            values = torch.cat([values, self.sampled_value(x)])
-        terms = [term.per_node(x, state.structure) for term in self.terms]
-        return Nodes(self.affinity(x, state), *halves(self.attribute(senders)), values, terms)
-
-    def per_pair(self, nodes: Nodes, inbox: Inbox, state: State) -> tuple[Tensor, Tensor, Tensor]:
-        """The message and the next p of each of the inbox's receivers, and ê of its edges."""
-        rows, affinity = inbox.receivers, nodes.affinity
-        pairs = join(inbox.edges, inbox.sampled, inbox.links)
-        counts = len(inbox.edges.source), len(inbox.sampled.source), len(inbox.links.source)
-        edges, real = counts[0], pairs.between(0, counts[0] + counts[1])
-
-        s, p = affinity.parts(real, trusted=True)  # (2), (3)
-        structural, positional = affinity.alpha * s, affinity.beta * p
-        attribute, edge = self._edge_score(inbox.edge)(
-            nodes.left, nodes.right, inbox.edge, s[:edges], inbox.edges
-        )  # (4)
-        if self.far_score is not None:
-            far = additive_score(nodes.left, nodes.right, self.far_score, pairs.between(edges))
-            attribute = torch.cat([attribute, signed_root(far)])
-        for term, table in zip(self.terms, nodes.terms, strict=True):
-            value = term.per_pair(table, real)
-            value = value[:, None] if value.dim() == 1 else value
-            attribute = attribute + F.pad(value, (0, 0, 0, counts[2]))
-        on_edges, on_sampled = (structural + positional)[:, None].split(list(counts[:2]))
-        priors = self.priors(on_edges, on_sampled, counts[2], rows.of(state.structure))
-
-        local = pairs.target - rows.start if rows.start else pairs.target
-        weights = self._weights(attribute + priors, local, counts, inbox)  # (5), (6)
-        message = self._sum(weights, nodes, edge, Pairs(pairs.source, local), inbox, state)  # (7)
-        position = rows.of(state.position)
-        if self.position_update is not None:  # (8), by what each drawn edge has on its own account
-            attention = weights[: len(real.source)].mean(1)
-            if inbox.scale is not None:
-                attention = attention / F.pad(inbox.scale, (0, counts[1]), value=1)
-            position = self.position_update(position, state.graph, inbox, attention)
-
-        self._traced = None
-        if not self.training and inbox.scale is None:
-            parts = (part.detach() for part in (structural, positional, attribute, weights))
-            self._traced = Trace(pairs, counts, *parts), inbox.live
-        return message, position, edge
-
-    def priors(self, on_edges: Tensor, on_sampled: Tensor, links: int, structure: Tensor) -> Tensor:
-        """The part of each pair's score that reads no node's features, [P, heads]."""
-        heads, share = self.options.heads, 0 if self.options.gated else 1
-        parts = [on_edges.expand(-1, heads)]
-        if self.sampled_offset is not None:
-            parts.append(on_sampled.add(self.sampled_offset, alpha=share))
-        if self.virtual_offset is not None:
-            own = structure.new_zeros(links, heads) if self.link is None else self.link(structure)
-            parts.append(own.add(self.virtual_offset, alpha=share))
-        return torch.cat(parts)
-
     def next_structure(self, structure: Tensor) -> Tensor:
         """The s of the next layer: a linear map of this one's, and never a function of x."""
         if self.structure_update is None:
             return structure
         return structure + self.structure_update(structure)
 
-    def with_edges(self, sums: Tensor, weights: Tensor, edge: Tensor, target: Tensor) -> Tensor:
-        """``sums`` + W_EV Σ_j a_ij ê_ij, with ``edge_values``. Edges come first among the pairs."""
-        if self.edge_value is None:
-            return sums
-        rows = Pairs(torch.arange(len(edge), device=edge.device), target[: len(edge)])
-        return sums + self.edge_value(aggregate(weights[: len(edge)], edge, rows, len(sums)))
+    @property
+    def trace(self) -> Trace | None:
+        """What the latest pass did, if it was over a whole graph and in evaluation mode."""
+        return None if self._trace is None else self._trace.without_padding()
 
     def diagnostics(self) -> dict[str, float]:
         return {} if (trace := self.trace) is None else trace.summary()
 
-    def _edge_score(self, edge: Tensor) -> EdgeScore:
-        for score in (self.edge, self.later_edge):
-            if score is not None and score.gain.in_features == edge.size(1):
-                return score
-        raise InputError(
-            f"this layer has depth {self.depth}, and its state comes from another place in the "
-            "stack: number the layers with depth=1, 2, …, or give none of them depth or last"
+    def _weighted_sum(self, a: Tensor, values: Tensor, e_hat: Tensor, chunk: Chunk) -> Tensor:
+        """Equation 7, with what the options add to it: dropout, degree scaling and W_EV Σ a ê."""
+        a = self.edge_mask.applied(dropout(a, self.options.dropout, self.training))
+        if self.block_options.scaling == "symmetric":
+            a = a * self.channels.degree_scaling(chunk)[:, None]
+        pairs = Pairs(self.channels.value_rows(self, chunk), chunk.rows)
+        x_hat = aggregate(a, values, pairs, chunk.targets.size)
+        if self.edge_value is None:
+            return x_hat
+        edges = chunk.counts[0]
+        pairs = Pairs(torch.arange(edges, device=a.device), chunk.rows[:edges])
+        return x_hat + self.edge_value(aggregate(a[:edges], e_hat, pairs, chunk.targets.size))
+
+    def _far_nodes(self, affinity: Affinity) -> FarNodes:
+        options, sizes = self.options, self.sizes
+        sampler = options.sampler if options.sampling else None
+        return FarNodes(
+            sampler, affinity, sizes.samples, sizes.virtual_nodes * options.virtual_nodes
         )
 
-    def _weights(
-        self, scores: Tensor, target: Tensor, counts: tuple[int, int, int], inbox: Inbox
-    ) -> Tensor:
-        rows, how = inbox.receivers.size, self.options.normalization
-        scale = inbox.scale if inbox.live is None else inbox.live.to(scores.dtype)
-        scale = None if scale is None else F.pad(scale, (0, len(scores) - len(scale)), value=1)
-        if not self.options.gated or self.far_score is None:
-            return normalize(scores, target, rows, how, scale)
-        groups = [ids + kind * rows for kind, ids in enumerate(target.split(list(counts)))]
-        near, *far = normalize(scores, torch.cat(groups), 3 * rows, how, scale).split(list(counts))
-        gates = zip(far, (self.sampled_offset, self.virtual_offset), strict=True)
-        return torch.cat([near, *(w * gate.sigmoid() for w, gate in gates if gate is not None)])
+    def _next_state(
+        self,
+        state: State,
+        update: Update,
+        z: Tensor | None,
+        affinity: Affinity,
+        w_ae: tuple[Tensor, Tensor],
+    ) -> State:
+        if not torch.compiler.is_exporting():
+            self._trace = None if self.training or update.trace is None else update.trace.detach()
+        targets, learnable = update.x.size(0), self.options.learnable
+        update_edges = partial(self._updated_edges, affinity.structure, w_ae) if learnable else None
+        return replace(
+            state,
+            graph=state.graph.for_next_layer(targets, update_edges),
+            structure=self.next_structure(Rows(0, targets).of(state.structure)),
+            position=update.p,
+            edge=update.e if learnable else state.edge,
+            virtual=state.virtual if z is None else z,
+            trace=update.trace,
+            after_last=self.last,
+        )
 
-    def _sum(
-        self, weights: Tensor, nodes: Nodes, edge: Tensor, pairs: Pairs, inbox: Inbox, state: State
-    ) -> Tensor:
-        """``pairs`` counts its targets from the inbox's first receiver."""
-        rows, (source, target) = inbox.receivers, pairs
-        weights = self.edge_mask.applied(dropout(weights, self.options.dropout, self.training))
-        if self.block_options.scaling == "symmetric":  # a virtual node counts as of degree 1
-            root = state.graph.root_degree
-            root = F.pad(root, (0, len(nodes.left) - len(root)), value=1)
-            ratio = rows.of(root).take(target) / root.take(source)
-            if self.options.gated:  # the far channels are plain means
-                ratio[len(edge) :].fill_(1)
-            weights = weights * ratio[:, None]
-        if self.sampled_value is not None:
-            sampled = inbox.sampled.source + len(nodes.left)
-            source = torch.cat([inbox.edges.source, sampled, inbox.links.source])
-        sums = aggregate(weights, nodes.values, Pairs(source, target), rows.size)
-        return self.with_edges(sums, weights, edge, target)
-
-    @staticmethod
     def _updated_edges(
-        score: EdgeScore, affinity: Affinity, left: Tensor, right: Tensor, e: Tensor, edges: Pairs
+        self, structure: Structure | None, w_ae: tuple[Tensor, Tensor], e: Tensor, edges: Pairs
     ) -> Tensor:
-        s = affinity.structure.between(edges) if affinity.structure else e.new_zeros(len(e))
-        return score(left, right, e, s, edges)[1]
+        """Equation 4 once more, for the edges that a later layer of a mini-batch draws."""
+        s = structure.between(edges) if structure else e.new_zeros(len(e))
+        return self._edge_score(e)(*w_ae, e, s, edges)[1]
 
-    def _load_from_state_dict(self, weights: dict[str, Any], prefix: str, *args: Any) -> None:
-        """Release 0.1 saved a layer without ``depth`` and ``last`` as a first and last one."""
-        for name, value in self.state_dict(prefix=prefix).items() if self.anywhere else ():
-            if name.removeprefix(prefix).startswith(_ONLY_IN_A_STACK):
-                weights.setdefault(name, torch.zeros_like(value))
-        super()._load_from_state_dict(weights, prefix, *args)
+    def _edge_score(self, e: Tensor) -> EdgeScore:
+        """The weights of equation 4 that fit e, whose width the first layer changes."""
+        for score in (self.edge, self.later_edge):
+            if score is not None and score.gain.in_features == e.size(1):
+                return score
+        raise InputError(
+            f"this layer has depth {self.depth}, and its state comes from another depth: "
+            "number the layers with depth=1, 2, …, or give none of them depth or last"
+        )
 
-
-_ONLY_IN_A_STACK = ("later_edge.", "structure_update.", "position_update.")
-_NOT_LAST = (
-    "A DGTAT layer follows one that was built as the last, and so did not update s and p. "
-    "Give last=False to every layer but the final one."
-)
-
-
-def _joined(parts: list[Tensor]) -> Tensor:
-    return parts[0] if len(parts) == 1 else torch.cat(parts)
+    def _check(self, x: Tensor, state: State) -> None:
+        if x.size(0) != state.structure.size(0):
+            raise InputError(f"x has {len(x)} rows, but the graph {len(state.structure)} nodes")
+        if state.after_last and self.options.learnable:
+            warnings.warn(
+                "A DGTAT layer follows one that was built as the last, and so did not update s "
+                "and p. Give last=False to every layer but the final one.",
+                stacklevel=3,
+            )

@@ -20,7 +20,8 @@ class Breakdown:
     target: Tensor
     kind: Tensor
     #: The structural, positional and attribute parts and the offset, [P, heads, 4].
-    #: Their sum is the score that was normalised. Gated channels have no offset in their scores.
+    #: Their sum is the score that was normalised. The attribute part is all that the others
+    #: leave, so it includes any further terms. Gated channels have no offset in their scores.
     parts: Tensor
     #: [P, heads]
     weights: Tensor
@@ -48,13 +49,10 @@ def _break_down(layer: TripleAttention, state: State) -> Breakdown:
     parts = trace.weights.new_zeros(*trace.weights.shape, 4)
     structural, positional, attribute, offset = parts.unbind(2)
     structural[:real], positional[:real] = trace.structural[:, None], trace.positional[:, None]
-    attribute[:] = trace.attribute
     if layer.link is not None:
         structural[real:] = layer.link(state.structure)
-    if layer.sampled_offset is not None and not layer.options.gated:
-        offset[edges:real] = layer.sampled_offset
-    if layer.virtual_offset is not None and not layer.options.gated:
-        offset[real:] = layer.virtual_offset
+    offset[edges:real], offset[real:] = layer.channels.offsets(layer)
+    attribute[:] = trace.scores - parts.sum(2)
     kind = torch.where(source == target, SELF, NEIGHBOUR)
     kind[edges:real], kind[real:] = SAMPLED, VIRTUAL
     return Breakdown(*(value.cpu() for value in (source, target, kind, parts, trace.weights)))

@@ -13,4 +13,4 @@ class EdgeMask(MessagePassing):
         if not self.explain or self._edge_mask is None:
             return weights
         mask = self._edge_mask.sigmoid() if self._apply_sigmoid else self._edge_mask
-        return weights * F.pad(mask, (0, len(weights) - len(mask)), value=1)[:, None]
+        return weights * F.pad(mask, (0, weights.size(0) - mask.size(0)), value=1)[:, None]

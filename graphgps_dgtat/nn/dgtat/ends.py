@@ -7,12 +7,24 @@ from torch import Tensor, nn
 
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
-from graphgps_dgtat.nn.dgtat.senders import Graph
 from graphgps_dgtat.nn.dgtat.state import State
 from graphgps_dgtat.nn.dgtat.virtual import VirtualUpdate
+from graphgps_dgtat.nn.dgtat.whole_graph import WholeGraph
+from graphgps_dgtat.nn.dropout import Dropout
+from graphgps_dgtat.nn.features import FeatureLinear
 from graphgps_dgtat.nn.heads import POOLINGS, PoolFunction, pool
 
 Pooling = Literal["virtual", "add", "mean", "max"] | PoolFunction
+
+
+class LazyFeatureLinear(nn.LazyLinear, FeatureLinear):
+    """A ``FeatureLinear`` that takes its input width from the first features it sees."""
+
+    cls_to_become = FeatureLinear  # type: ignore[assignment]
+
+    def __init__(self, dim_out: int, dropout: float) -> None:
+        super().__init__(dim_out)
+        self.dropout = Dropout(dropout)
 
 
 class Stem(nn.Module):
@@ -67,8 +79,8 @@ class GraphHead(nn.Module):
         self.mlp = nn.Sequential(nn.Linear(dim, dim), nn.ReLU(), nn.Linear(dim, dim_out))
 
     def forward(self, x: Tensor, state: State) -> Tensor:
-        topology = cast(Graph, state.graph).topology
-        graphs = len(topology.ptr) - 1
+        topology = cast(WholeGraph, state.graph).topology
+        graphs = state.graph.num_graphs
         if self.virtual is None:
             return self.mlp(pool(x, topology.batch, graphs, self.pooling))
         return self.mlp(self.virtual(x, state).view(graphs, -1, x.size(1)).mean(1))

@@ -1,16 +1,13 @@
 """The triple attention with its residual, norm and activation."""
 
-import torch
 from torch import Tensor, nn
 from torch_geometric.data import Data
 
 from graphgps_dgtat.nn.block import Block, BlockOptions
 from graphgps_dgtat.nn.dgtat.attention import TripleAttention
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
-from graphgps_dgtat.nn.dgtat.senders import Rows
 from graphgps_dgtat.nn.dgtat.state import State
-
-_ROWS = 1 << 16
+from graphgps_dgtat.nn.rows import by_rows
 
 
 class DGTATLayer(nn.Module):
@@ -58,16 +55,9 @@ class DGTATLayer(nn.Module):
         """``initial`` is the network's first embedding, for ``residual="initial"``."""
         own = self.block.dropout(x)
         message, state = self.attention(own, state)
-        first = x if initial is None else initial
 
-        def block(rows: Rows) -> Tensor:
-            m, old, dropped, start = (rows.of(table) for table in (message, x, own, first))
-            return self.block(m, x=old, own=dropped, initial=start)
+        def block(message: Tensor, x: Tensor, own: Tensor, initial: Tensor) -> Tensor:
+            return self.block(message, x=x, own=own, initial=initial)
 
-        at_once = self.training or torch.is_grad_enabled() or torch.compiler.is_compiling()
-        if at_once or len(message) <= _ROWS:
-            return block(Rows(0, len(message))), state
-        for at in range(0, len(message), _ROWS):  # in place: a large graph has no room for more
-            rows = Rows(at, min(at + _ROWS, len(message)))
-            message[at : rows.stop] = block(rows)
-        return message, state
+        tables = message, x, own, x if initial is None else initial
+        return by_rows(self, block, tables, out=message), state

@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.nn.dgtat.senders import Inbox, Senders
+from graphgps_dgtat.nn.dgtat.graph import Chunk
 from graphgps_dgtat.ops.attention.jaccard import slots_of
 from graphgps_dgtat.ops.attention.root import signed_root
-from graphgps_dgtat.ops.pairs import Pairs, join
+from graphgps_dgtat.ops.pairs import Pairs
 
 #: The published update makes p dense, and then the sampler's time is cubic.
 FULL_UPDATE_NODES = 1_000
@@ -20,27 +20,15 @@ class SharedPositionUpdate(nn.Module):
         super().__init__()
         self.weight = nn.Parameter(torch.zeros(hops))
 
-    def forward(self, position: Tensor, graph: Senders, inbox: Inbox, attention: Tensor) -> Tensor:
-        """The receivers' next p. ``attention`` weighs each edge, then each sampled pair."""
-        rows, (source, target) = inbox.receivers, inbox.sampled
-        slots = slots_of(graph.members, Pairs(graph.ids[source], target))
-        slots, target = (
-            torch.cat([inbox.edge_slots, slots]),
-            torch.cat([inbox.edges.target, target]),
-        )
-        return self.updated(
-            position, rows.of(graph.hops).long(), target - rows.start, slots, attention
-        )
-
-    def updated(
-        self, position: Tensor, hops: Tensor, rows: Tensor, slots: Tensor, attention: Tensor
-    ) -> Tensor:
-        """Each weight of ``attention`` is for one row and slot of p, or for none (slot -1)."""
-        entries = rows * position.size(1) + slots.clamp(min=0)
-        weight = self.weight.index_select(0, hops.flatten().index_select(0, entries))
-        change = position.new_zeros(position.numel())
-        change = change.index_add(0, entries, weight * attention * (slots >= 0))
-        return (position + signed_root(change.view_as(position))).relu()
+    def forward(self, p: Tensor, weights: Tensor, chunk: Chunk) -> Tensor:
+        """From the p [targets, M] of the chunk's targets and its pairs' weights [P, heads] to p̂."""
+        graph, (source, target) = chunk.graph, chunk.real
+        slots = slots_of(graph.members, Pairs(graph.ids[source], target))  # -1 if not stored
+        entries = slots.clamp(min=0).add(chunk.rows[: target.size(0)], alpha=p.size(1))
+        w = self.weight.index_select(0, chunk.targets.of(graph.hops).take(entries).long())
+        changes = w * chunk.mean_attention(weights) * (slots >= 0)
+        change = p.new_zeros(p.numel()).index_add(0, entries, changes)
+        return (p + signed_root(change.view_as(p))).relu()
 
 
 class FullPositionUpdate(nn.Module):
@@ -55,9 +43,9 @@ class FullPositionUpdate(nn.Module):
             )
         self.weight = nn.Parameter(torch.zeros(nodes, nodes))
 
-    def forward(self, position: Tensor, graph: Senders, inbox: Inbox, attention: Tensor) -> Tensor:
-        if position.shape != self.weight.shape or graph.num_graphs > 1:
+    def forward(self, p: Tensor, weights: Tensor, chunk: Chunk) -> Tensor:
+        if p.shape != self.weight.shape or chunk.graph.num_graphs > 1:
             raise InputError(f"position_update full is tied to a graph of {len(self.weight)} nodes")
-        source, target = join(inbox.edges, inbox.sampled)
-        matrix = torch.zeros_like(position).index_put((target, source), attention, accumulate=True)
-        return (position + signed_root(matrix @ self.weight.T)).relu()
+        entries = chunk.real.target, chunk.real.source
+        a = torch.zeros_like(p).index_put(entries, chunk.mean_attention(weights), accumulate=True)
+        return (p + signed_root(a @ self.weight.T)).relu()

@@ -69,17 +69,16 @@ class AffinityScore(nn.Module):
         self.raw_beta = nn.Parameter(torch.tensor(start)) if options.jaccard else None
 
     def forward(self, x: Tensor, state: State) -> Affinity:
-        position = Position(state.graph.members, state.position)
-        return self.of(x, state.structure, position, state.graph.laplacian)
-
-    def of(self, x: Tensor, s: Tensor, p: Position, laplacian: Tensor) -> Affinity:
-        """From the rows of any set of nodes. Only the coupling ``se_pe_ae`` reads x."""
-        structure = None if self.structure is None else self.structure(self._code(x, s, laplacian))
+        """Only the coupling ``se_pe_ae`` reads x."""
+        s, graph = state.structure, state.graph
+        code = self._code(x, s, graph.laplacian)
         alpha, beta = (
             s.new_ones(()) if raw is None else F.softplus(raw)
             for raw in (self.raw_alpha, self.raw_beta)
         )
-        return Affinity(structure, p if self.options.jaccard else None, alpha, beta)
+        structure = None if self.structure is None else self.structure(code)
+        position = Position(graph.members, state.position) if self.options.jaccard else None
+        return Affinity(structure, position, alpha, beta)
 
     def _code(self, x: Tensor, s: Tensor, laplacian: Tensor) -> Tensor:
         if self.options.coupling == "none":

@@ -1,6 +1,6 @@
 """A record of what one layer's attention did."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -20,19 +20,23 @@ class Trace:
     #: α s_ij and β p_ij for neighbours and sampled nodes.
     structural: Tensor
     positional: Tensor
-    #: The rest of every pair's score, without the offsets, [P, heads].
-    attribute: Tensor
-    #: The normalised weights, [P, heads].
+    #: Every pair's whole score, and its normalised weight, [P, heads].
+    scores: Tensor
     weights: Tensor
+    #: Which edges and sampled pairs are not padding; None if there is no padding.
+    live: Tensor | None = None
 
-    def only(self, live: Tensor | None) -> "Trace":
-        """Without the padding, given which edges and sampled pairs count."""
-        if live is None:
+    def detach(self) -> "Trace":
+        names = "structural", "positional", "scores", "weights"
+        return replace(self, **{name: getattr(self, name).detach() for name in names})  # type: ignore[arg-type]
+
+    def without_padding(self) -> "Trace":
+        if (live := self.live) is None:
             return self
         kept = torch.cat([live, live.new_ones(self.counts[2])])
         edges, sampled, links = (int(part.sum()) for part in kept.split(list(self.counts)))
         pairs = Pairs(self.pairs.source[kept], self.pairs.target[kept])
-        parts = self.structural[live], self.positional[live], self.attribute[kept]
+        parts = self.structural[live], self.positional[live], self.scores[kept]
         return Trace(pairs, (edges, sampled, links), *parts, self.weights[kept])
 
     def summary(self) -> dict[str, float]:

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
 from graphgps_dgtat.nn.dgtat.precision import full_precision
-from graphgps_dgtat.nn.dgtat.senders import Graph
 from graphgps_dgtat.nn.dgtat.state import State
+from graphgps_dgtat.nn.dgtat.whole_graph import WholeGraph
 from graphgps_dgtat.ops.attention.aggregate import aggregate, normalize
 from graphgps_dgtat.ops.attention.root import signed_root
 from graphgps_dgtat.ops.attention.scores import additive_score
@@ -19,7 +19,7 @@ from graphgps_dgtat.ops.pairs import Pairs
 class LinkScore(nn.Linear):
     """A linear term in e_vj, itself a linear map of s_j for each virtual node v: so one map of s_j.
 
-    Shapes: s [N, walk_length] -> [N × V, heads], in the order of ``Graph.links``
+    Shapes: s [N, walk_length] -> [N × V, heads], in the order of ``virtual_links``
     """
 
     def __init__(self, sizes: Sizes, heads: int) -> None:
@@ -63,26 +63,17 @@ class VirtualUpdate(nn.Module):
 
     @full_precision
     def forward(self, x: Tensor, state: State) -> Tensor:
-        graph = state.graph
-        z = self.start.repeat(graph.num_graphs, 1)
+        z = self.start.repeat(state.graph.num_graphs, 1)
         if state.virtual is not None:
             z = z + state.virtual
 
-        def pool(links: Pairs, rows: Tensor | None) -> Tensor:
-            read, s = (x, state.structure) if rows is None else (x[rows], state.structure[rows])
-            weights = normalize(self.scores(z, read, s, links), links.target, len(z), "softmax")
-            return aggregate(weights, read, links, len(z))
+        def pool(x: Tensor, s: Tensor, links: Pairs) -> Tensor:
+            b = signed_root(additive_score(self.query(z), self.key(x), self.score, links))
+            b = b if self.link is None else b + self.link(s)
+            return aggregate(normalize(b, links.target, z.size(0), "softmax"), x, links, z.size(0))
 
-        pooled = graph.pooled(pool)
+        pooled = state.graph.pool(pool, x, state.structure)
         if self.readout:
-            sizes = cast(Graph, graph).topology.ptr.diff()
+            sizes = cast(WholeGraph, state.graph).topology.ptr.diff()
             pooled = pooled * sizes.repeat_interleave(len(self.start))[:, None]
-        return self.updated(z, pooled)
-
-    def scores(self, z: Tensor, x: Tensor, structure: Tensor, links: Pairs) -> Tensor:
-        """b_vj before the softmax, [links, heads]."""
-        scores = signed_root(additive_score(self.query(z), self.key(x), self.score, links))
-        return scores if self.link is None else scores + self.link(structure)
-
-    def updated(self, z: Tensor, pooled: Tensor) -> Tensor:
         return z + self.out(self.hidden(pooled).relu())

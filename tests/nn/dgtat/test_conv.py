@@ -9,7 +9,7 @@ from torch_geometric import typing
 from torch_geometric.data import Batch, Data
 from torch_geometric.explain import Explainer, GNNExplainer
 from torch_geometric.loader import NeighborLoader, RandomNodeLoader
-from torch_geometric.nn import GPSConv, Sequential
+from torch_geometric.nn import GPSConv, Sequential, to_hetero
 from torch_geometric.sampler import NeighborSampler, SamplerOutput
 from torch_geometric.utils import dropout_edge, k_hop_subgraph, to_undirected
 
@@ -167,6 +167,88 @@ def test_a_masked_edge_sends_nothing():
     assert_close(out[1:], conv(x, edges)[1:] * torch.tensor([[0], [0.5]]))
 
 
+@pytest.mark.parametrize("bipartite", [False, True])
+def test_the_returned_weights_are_those_of_the_output(bipartite):
+    data, conv = graph(), shaken(DGTATConv(8, 6, heads=2)).double()
+    x, edges, batch = data.x.double(), data.edge_index, torch.randint(2, (N,))
+    if bipartite:
+        edges = torch.stack([edges[0] % 25, edges[1] % 15])
+    virtual = []
+    conv.attention.virtual.register_forward_hook(lambda *args: virtual.append(args[2]))
+    given = (x[:25], x[25:]) if bipartite else x
+    out, (pairs, weights) = conv(given, edges, batch=batch, return_attention_weights=True)
+    assert torch.equal(pairs[:, : edges.size(1)], edges) and weights.requires_grad
+    dense = weights.new_zeros(len(out), N + 6, 2).index_put((pairs[1], pairs[0]), weights, True)
+    values = torch.cat([conv.lin(x), *virtual]).view(-1, 2, 3)
+    assert_close(dense.sum(1), torch.ones(15 if bipartite else N, 2).double())
+    assert_close(torch.einsum("ijh,jhd->ihd", dense, values).flatten(1), out)
+
+
+def test_heads_are_concatenated_or_averaged_as_in_gatconv():
+    data, wide = graph(), shaken(DGTATConv(8, 5, heads=3, concat=True))
+    shared, mean = DGTATConv(8, 15, heads=3), DGTATConv(8, 5, heads=3, concat=False)
+    for conv in (shared, mean):
+        conv.load_state_dict(wide.state_dict())
+    out = wide(data.x, data.edge_index)
+    assert_close(shared(data.x, data.edge_index), out)
+    assert_close(mean(data.x, data.edge_index), out.view(N, 3, 5).mean(1))
+
+
+def test_an_edge_counts_as_many_edges_as_its_weight():
+    data, conv = graph(), shaken(DGTATConv(8, 4, heads=2))
+    weight = torch.randint(1, 4, (data.num_edges,))
+    repeated = conv(data.x, data.edge_index.repeat_interleave(weight, dim=1))
+    assert_close(conv(data.x, data.edge_index, edge_weight=weight), repeated)
+
+
+def test_an_edge_of_weight_zero_sends_nothing():
+    conv = DGTATConv(2, 2, sampling=False, virtual_nodes=False, add_self_loops=False)
+    x, edges = torch.randn(4, 2), torch.tensor([[0, 1, 0, 0, 1], [2, 2, 1, 3, 3]])
+    weight = torch.tensor([0, 0.5, 0, 1, 2], requires_grad=True)
+    out = conv(x, edges, edge_weight=weight)
+    assert_close(out[1:3], torch.stack([torch.zeros(2), conv.lin(x[1])]))
+    out.square().sum().backward()
+    assert weight.grad.isfinite().all() and weight.grad[3:].all()
+
+
+def test_a_bipartite_graph_is_one_graph_of_its_sources_and_targets():
+    sources, targets = torch.randn(12, 8), torch.randn(7, 8)
+    edges = torch.stack([torch.randint(12, (20,)), torch.randint(7, (20,))])
+    conv, joined = shaken(DGTATConv(8, 4)), edges + torch.tensor([[0], [12]])
+    assert_close(conv((sources, targets), edges), conv(torch.cat([sources, targets]), joined)[12:])
+    conv.lin.bias.data.zero_()
+    assert_close(conv((sources, None), edges, size=(12, 7)), conv((sources, 0 * targets), edges))
+
+
+def test_it_learns_under_to_hetero():
+    class Net(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.first, self.second = DGTATConv((-1, -1), 8, edge_dim=-1), DGTATConv(8, 2)
+
+        def forward(self, x, edge_index, edge_attr):
+            return self.second(self.first(x, edge_index, edge_attr).relu(), edge_index)
+
+    people, x = graph(), {"shop": torch.randn(6, 3)}
+    x["person"], visits = people.x, torch.stack([torch.arange(N), torch.randint(6, (N,))])
+    edges = {
+        ("person", "knows", "person"): people.edge_index,
+        ("person", "visits", "shop"): visits,
+        ("shop", "serves", "person"): visits.flip(0),
+    }
+    features = {kind: torch.randn(e.size(1), 1 + at) for at, (kind, e) in enumerate(edges.items())}
+    model = to_hetero(Net(), (list(x), list(edges)))
+    assert model(x, edges, features)["shop"].shape == (6, 2)
+    optimizer, found = torch.optim.Adam(model.parameters(), 0.03), []
+    for _ in range(25):
+        loss = torch.nn.functional.cross_entropy(model(x, edges, features)["person"], people.y)
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        found.append(loss.item())
+    assert found[-1] < found[0] / 2
+
+
 def test_reset_parameters_draws_the_weights_of_a_new_layer():
     conv = shaken(DGTATConv(8, 4))
     weights = list(conv.parameters())
@@ -189,7 +271,13 @@ def test_any_widths_and_any_number_of_nodes(nodes):
         (lambda d: DGTATConv(8, 4)(d.x, d.edge_index, torch.ones(d.num_edges)), "both or neither"),
         (lambda d: DGTATConv(8, 4, edge_dim=2)(d.x, d.edge_index), "both or neither"),
         (lambda d: DGTATConv(8, 4)(d.x[:5], d.edge_index), "has 5 nodes"),
-        (lambda d: DGTATConv(8, 4)((d.x, d.x), d.edge_index), "homogeneous"),
+        (lambda d: DGTATConv(8, 4)((d.x, d.x[:, :3]), d.edge_index), "differ in width"),
+        (lambda d: DGTATConv(8, 4)((d.x[:5], d.x), d.edge_index), "an edge names node"),
+        (lambda d: DGTATConv(8, 4)((d.x, d.x), d.edge_index, size=(N, 3)), "size is"),
+        (lambda d: DGTATConv(8, 4)(d.x, d.edge_index, size=(N, 3)), "must be a pair"),
+        (lambda d: DGTATConv(8, 4)(d.x, d.edge_index, edge_weight=d.x[0]), "must have shape"),
+        (lambda d: DGTATConv(8, 4)(d.x, d.edge_index, edge_weight=-d.edge_index[0]), "below 0"),
+        (lambda d: torch.export.export(DGTATConv(8, 4), (d.x, d.edge_index)), "conv.encode"),
         (lambda d: DGTATConv(8, 4)(d.x, d.edge_index, batch=d.y[:3]), "batch has shape"),
     ],
 )

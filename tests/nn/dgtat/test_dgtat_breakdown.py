@@ -62,3 +62,13 @@ def test_each_gated_channel_adds_up_to_its_gate():
     ):
         own = kind & (pairs.target == 3)
         torch.testing.assert_close(share * pairs.parts[own].sum(2).softmax(0), pairs.weights[own])
+
+
+def test_the_attribute_part_holds_nothing_of_the_others():
+    graph = Data(x=torch.randn(20, 5), edge_index=torch.randint(20, (2, 50)))
+    model = DGTAT(5, 8, 1, 3).eval()  # W_A and a_e start at zero
+    found = record_breakdowns(model)
+    model(AddDGTATEncodings()(graph))
+    (pairs,) = found.values()
+    largest = pairs.parts.abs().amax((0, 1))
+    assert largest[2] < 1e-6 and (largest[[0, 1, 3]] > 1e-3).all()

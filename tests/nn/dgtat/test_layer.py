@@ -43,12 +43,6 @@ def test_default_layers_stack_as_numbered_ones_do(k):
     assert not after.structure.equal(start.structure) and not after.position.equal(start.position)
 
 
-def test_a_default_layer_takes_the_weights_of_a_first_and_last_one():
-    data, alone, default = graph(), shaken(DGTATLayer(8, depth=1, last=True)), DGTATLayer(8)
-    default.load_state_dict(alone.state_dict())
-    assert_close(run([default], data), run([alone], data))
-
-
 def test_layers_that_are_numbered_wrongly_say_so():
     with pytest.raises(InputError, match="number the layers"):
         run([DGTATLayer(8, last=False), DGTATLayer(8, last=False)], graph())
@@ -60,7 +54,7 @@ def test_layers_that_are_numbered_wrongly_say_so():
 def test_the_block_gives_the_same_a_few_rows_at_a_time(monkeypatch):
     data, layers = graph(), [shaken(DGTATLayer(8)).eval()]
     whole = run(layers, data)
-    monkeypatch.setattr("graphgps_dgtat.nn.dgtat.layer._ROWS", 7)
+    monkeypatch.setattr("graphgps_dgtat.nn.rows.ROWS", 7)
     assert_close(run(layers, data), whole)
 
 

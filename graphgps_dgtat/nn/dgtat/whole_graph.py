@@ -1,0 +1,190 @@
+"""An encoded graph, or a batch of them, in which every node attends to all its neighbours."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch_geometric.data import Data
+
+from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.nn.dgtat.graph import Chunk, FarNodes, Graph, Pool, Update, virtual_links
+from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
+from graphgps_dgtat.nn.rows import Rows
+from graphgps_dgtat.ops.attention.jaccard import jaccard_vectors
+from graphgps_dgtat.ops.graph.batches import node_count
+from graphgps_dgtat.ops.memo import lazy, memoized
+from graphgps_dgtat.ops.pairs import Pairs, eager_on_cpu, join, require, require_nodes
+from graphgps_dgtat.ops.topk.samplers import as_pairs
+from graphgps_dgtat.ops.topk.topology import Topology
+
+
+@dataclass(frozen=True, eq=False)
+class WholeGraph(Graph):
+    """All its pairs make one chunk."""
+
+    #: Its edges carry the messages: the caller's, and then any self-loops that were added.
+    topology: Topology
+    ids: Tensor
+    members: Tensor
+    hops: Tensor
+    position: Tensor
+    laplacian: Tensor
+    #: From each node to each virtual node of its graph; graph g has the rows gV .. gV + V - 1.
+    links: Pairs
+    #: The nodes that were given a self-loop.
+    loops: Tensor
+    #: Which edges are not padding. On a GPU every node is given a self-loop, even if it has one.
+    live: Tensor
+    #: How many edges each one counts as.
+    edge_weight: Tensor | None = None
+
+    @property
+    def num_graphs(self) -> int:  # type: ignore[override]
+        return self.topology.ptr.size(0) - 1
+
+    @property
+    def num_outputs(self) -> int:  # type: ignore[override]
+        return self.ids.size(0)
+
+    @lazy
+    def root_degree(self) -> Tensor:  # type: ignore[override]
+        target = self.topology.edges.target
+        degree = torch.zeros_like(self.ids).index_add(0, target, self.live.long())
+        return degree.clamp(min=1).to(self.laplacian.dtype).sqrt()
+
+    @lazy
+    def _from_virtual(self) -> Pairs:
+        return Pairs(self.links.target + self.ids.size(0), self.links.source)
+
+    @lazy
+    def _no_pairs(self) -> Pairs:
+        return self.topology.edges.between(0, 0)
+
+    def propagate(self, attend: Callable[[Chunk], Update], e: Tensor, far: FarNodes) -> Update:
+        sampled, live = self._no_pairs, None if eager_on_cpu(self.live) else self.live
+        if far.sampler is not None:
+            with torch.no_grad():
+                top_k = far.sampler(far.affinity, self.topology, far.samples)
+            sampled = as_pairs(top_k, self.topology)
+            live = None if live is None else torch.cat([live, top_k.flatten() >= 0])
+        links = self._from_virtual if far.virtual else self._no_pairs
+        everyone, edges = Rows(0, self.ids.size(0)), self.topology.edges
+        return attend(Chunk(self, everyone, edges, sampled, links, e, self.edge_weight, live))
+
+    def pool(self, pool: Pool, x: Tensor, structure: Tensor) -> Tensor:
+        return pool(x, structure, self.links)
+
+
+def whole_graph(
+    data: Data, sizes: Sizes, options: AttentionOptions, self_loops: bool, dtype: torch.dtype
+) -> WholeGraph:
+    """From a ``Data`` or ``Batch`` that ``AddDGTATEncodings`` prepared."""
+    _check(data, sizes)
+    return _build(
+        data.edge_index,
+        data.dgtat_near,
+        data.dgtat_hops,
+        data.dgtat_lap,
+        getattr(data, "dgtat_id", None),
+        getattr(data, "dgtat_candidates", None),
+        data.batch,
+        getattr(data, "ptr", None),
+        sizes.hops,
+        sizes.virtual_nodes if options.virtual_nodes else 0,
+        self_loops,
+        options.position_update == "full",
+        dtype,
+    )
+
+
+@memoized
+def _build(
+    edge_index: Tensor,
+    near: Tensor,
+    hops: Tensor,
+    laplacian: Tensor,
+    encoded_ids: Tensor | None,
+    candidates: Tensor | None,
+    batch: Tensor | None,
+    ptr: Tensor | None,
+    levels: int,
+    virtual: int,
+    self_loops: bool,
+    dense: bool,
+    dtype: torch.dtype,
+) -> WholeGraph:
+    """All that no weight affects. The kernels trust ids, so this is where they are checked."""
+    nodes, hops = torch.arange(near.size(0), device=near.device), hops.long()
+    require(hops < levels, "the encodings reach further than the model's hop levels")
+    require_nodes(edge_index, nodes.size(0))
+    edges, loops = Pairs(*edge_index.long()), nodes[:0]
+    live = torch.ones_like(edges.source, dtype=torch.bool)
+    if self_loops:
+        own = (edges.source == edges.target).long()
+        lacking = torch.zeros_like(nodes).index_add(0, edges.source, own) == 0
+        loops = nodes[lacking] if eager_on_cpu(nodes) else nodes
+        edges, live = join(edges, Pairs(loops, loops)), torch.cat([live, lacking[loops]])
+
+    ptr = _pointers(batch, ptr, nodes)
+    ids = nodes if encoded_ids is None else _ids(encoded_ids.long(), near, ptr)
+    topology = Topology(edges, ptr, ids=ids, offsets=candidates)
+    members, position = jaccard_vectors(near, hops, ids, dtype)
+    require(
+        (members >= 0) | (hops < 0),
+        "the encodings name nodes that are not in this graph: encode it again",
+    )
+    if dense:  # W_P reaches every node
+        whole = (members < len(nodes)).all(1) & (ids == nodes)
+        require(whole, "position_update full needs the graph as it was encoded")
+        zeros = position.new_zeros(len(nodes), len(nodes))
+        position = zeros.scatter_add(1, members.long().clamp(min=0), position)
+        members = nodes.int().repeat(len(nodes), 1)
+    links = virtual_links(topology.batch, virtual)
+    return WholeGraph(
+        topology, ids, members, hops, position, laplacian.to(dtype), links, loops, live
+    )
+
+
+def _ids(ids: Tensor, near: Tensor, ptr: Tensor) -> Tensor:
+    """Each node's id when it was encoded, which a subgraph keeps. Each graph gets its own range."""
+    graphs = ptr.size(0) - 1
+    if graphs == 1:
+        return ids
+    batch = torch.repeat_interleave(ptr.diff(), output_size=ids.size(0))
+    sizes = ids.new_zeros(graphs).scatter_reduce_(0, batch, ids + near.amax(1) + 1, "amax")
+    return ids + (sizes.cumsum(0) - sizes)[batch]
+
+
+def _pointers(batch: Tensor | None, ptr: Tensor | None, nodes: Tensor) -> Tensor:
+    """Where each graph starts. A batch's subgraph has the whole batch's ``ptr``."""
+    if ptr is not None and eager_on_cpu(ptr) and ptr[-1] == nodes.size(0):
+        return ptr
+    if batch is None:
+        return torch.arange(2, device=nodes.device) * nodes.size(0)
+    message = "`batch` must give each node's graph, in rising order"
+    if batch.size(0) != nodes.size(0):
+        raise InputError(message)
+    require(batch.diff(prepend=batch.new_zeros(1)) >= 0, message)
+    graphs = int(batch[-1]) + 1 if ptr is None or eager_on_cpu(ptr) else ptr.size(0) - 1
+    return torch.searchsorted(batch, torch.arange(graphs + 1, device=batch.device))
+
+
+def _check(data: Data, sizes: Sizes) -> None:
+    if not hasattr(data, "dgtat_rwse"):
+        raise InputError("the graph has no encodings: apply AddDGTATEncodings to it first")
+    nodes, edges = node_count(data), data.edge_index.size(1)
+    if nodes == 0:
+        raise InputError("the graph has no nodes")
+    wanted = {
+        "dgtat_rwse": (nodes, sizes.walk_length),
+        "dgtat_rrwp": (edges, sizes.walk_length),
+        "dgtat_near": (nodes, data.dgtat_hops.size(1)),
+        "dgtat_lap": (nodes, sizes.eigenvectors),
+    }
+    for name, shape in wanted.items():
+        if data[name].shape != shape:
+            raise InputError(
+                f"{name} has shape {list(data[name].shape)}, but the model needs {list(shape)}: "
+                "apply AddDGTATEncodings last, with the model's k"
+            )
