@@ -105,6 +105,3 @@ def share_batch(network: nn.Module) -> None:
 def _set_batch(network: nn.Module, batch: Data | None) -> None:
     for module in wrappers(network):
         module.batch = batch
-
-
-borrowers = wrappers  # until callers are renamed

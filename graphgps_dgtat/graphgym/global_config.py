@@ -132,6 +132,3 @@ def current_dataset(dim_in: int | None = None, dim_out: int | None = None) -> Da
     task: Any = "regression" if section.task_type == "regression" else "multiclass"
     graph = Data(x=torch.zeros(1, dim_in), edge_index=torch.zeros(2, 0, dtype=torch.long))
     return Dataset(section.name, [graph], section.task, task, dim_out or 1)
-
-
-adopt, outline, share = current_config, current_dataset, set_dataset  # until callers are renamed

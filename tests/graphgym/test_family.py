@@ -12,7 +12,7 @@ from graphgps_dgtat.graphgym.dialect import dialect, resolve_dialect
 from graphgps_dgtat.graphgym.networks.registered import model_spec
 from graphgps_dgtat.graphgym.schema import defaults
 from graphgps_dgtat.nn.gps.custom_gnn import GNN_PLUS_LAYERS, LRGB_LAYERS
-from graphgps_dgtat.runner.config import load_config
+from graphgps_dgtat.runner.config import dump_config, load_config
 from graphgps_dgtat.runner.memory import check_memory
 
 GPS, SAN, SAT = (f"configs/{name}/zinc.yaml" for name in ("gps", "san", "sat"))
@@ -308,6 +308,14 @@ def custom(layer):
 def test_the_dialect_is_that_of_the_file_as_written(written, overrides, project):
     written = defaults() | written
     assert resolve_dialect(written, written | overrides) == project
+
+
+def test_overriding_the_activation_keeps_the_files_layers_also_in_the_saved_config(tmp_path):
+    path = tmp_path / "upstream.yaml"
+    path.write_text("model: {type: custom_gnn}\ngnn: {layer_type: gineconv}")
+    cfg = load_config(path, ["gnn.act", "gelu"])
+    path.write_text(dump_config(cfg))
+    assert cfg.dgtat.dialect == load_config(path).dgtat.dialect == "GraphGPS"
 
 
 def test_grits_other_name_for_its_walks():
