@@ -7,8 +7,8 @@ from torch_geometric.data import Data
 
 from graphgps_dgtat.models.message_passing import MessagePassingNetwork, NetworkShape
 from graphgps_dgtat.nn.block import Block
+from graphgps_dgtat.nn.tokens import flip_signs
 from graphgps_dgtat.ops.graph.batches import graph_ids
-from graphgps_dgtat.ops.graph.identifiers import flip_signs
 from graphgps_dgtat.ops.graph.neighbors import Neighbors
 
 _CLAMP = 5.0

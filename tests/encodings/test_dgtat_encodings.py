@@ -9,8 +9,8 @@ import torch
 from torch_geometric.data import Batch, Data, HeteroData
 
 from graphgps_dgtat.data.benchmarks.catalog import find
+from graphgps_dgtat.encodings.concatenated import AddStructureProfile
 from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
-from graphgps_dgtat.encodings.profile import AddStructureProfile
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.ops.graph import walks
 from graphgps_dgtat.ops.graph.adjacency import simple_adjacency

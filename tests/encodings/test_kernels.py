@@ -6,8 +6,7 @@ from torch.testing import assert_close
 from torch_geometric.data import Data
 from torch_geometric.utils import to_dense_adj, to_undirected
 
-from graphgps_dgtat.encodings.gps import AddEdgeWalks
-from graphgps_dgtat.encodings.kernels import MOST_NODES, AddElectrostatic, AddHeatKernel
+from graphgps_dgtat.encodings.gps import MOST_NODES, AddEdgeWalks, AddElectrostatic, AddHeatKernel
 from graphgps_dgtat.errors import InputError
 
 #: A triangle with a tail.

@@ -10,7 +10,7 @@ from torch_geometric.graphgym.loader import load_dataset, set_dataset_attr
 from yacs.config import CfgNode
 
 from graphgps_dgtat import InputError
-from graphgps_dgtat.nn.gps.mixed import MixedLayer
+from graphgps_dgtat.nn.gps.layer import MixedLayer
 
 pytestmark = pytest.mark.filterwarnings("ignore:It is not recommended to directly access")
 

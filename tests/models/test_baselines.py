@@ -10,15 +10,13 @@ from torch_geometric.data import Batch, Data
 
 from graphgps_dgtat.encodings.paths import AddShortestPaths
 from graphgps_dgtat.models.gat import GAT
-from graphgps_dgtat.models.gcn import GCN
+from graphgps_dgtat.models.gcn import GCN, MLP
 from graphgps_dgtat.models.gcnii import GCNII
-from graphgps_dgtat.models.graphormer import Graphormer
+from graphgps_dgtat.models.graphormer import Graphormer, PathBias
 from graphgps_dgtat.models.gt import GT
 from graphgps_dgtat.models.message_passing import NetworkShape
-from graphgps_dgtat.models.mlp import MLP
 from graphgps_dgtat.models.nagphormer import NAGphormer
 from graphgps_dgtat.nn.block import BlockOptions
-from graphgps_dgtat.nn.path_bias import PathBias
 from graphgps_dgtat.nn.prenorm import TransformerShape
 
 N, DIM, HEADS = 9, 8, 2

@@ -12,7 +12,7 @@ from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
 from graphgps_dgtat.encodings.hop_features import AddHopFeatures
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.models.dgtat import DGTAT
-from graphgps_dgtat.models.gcn import GCN
+from graphgps_dgtat.models.gcn import GCN, MLP
 from graphgps_dgtat.models.grandplus import GRANDPlus, Propagation
 from graphgps_dgtat.models.message_passing import NetworkShape
 from graphgps_dgtat.models.minibatch import dgtat as minibatch_dgtat
@@ -23,7 +23,6 @@ from graphgps_dgtat.models.minibatch.baselines import (
 )
 from graphgps_dgtat.models.minibatch.batch import LargeGraph, NodeBatch
 from graphgps_dgtat.models.minibatch.dgtat import MiniBatchDGTAT
-from graphgps_dgtat.models.mlp import MLP
 from graphgps_dgtat.models.nagphormer import NAGphormer
 from graphgps_dgtat.nn.block import BlockOptions
 from graphgps_dgtat.nn.dgtat.attention import TripleAttention

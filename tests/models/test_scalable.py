@@ -9,9 +9,9 @@ from torch_geometric.data import Data
 from torch_geometric.utils import add_self_loops, to_dense_adj
 
 from graphgps_dgtat.models.exphormer import Exphormer, expander_edges
+from graphgps_dgtat.models.gcn import GraphSAGE
 from graphgps_dgtat.models.message_passing import NetworkShape
 from graphgps_dgtat.models.polynormer import Polynormer
-from graphgps_dgtat.models.sage import GraphSAGE
 from graphgps_dgtat.models.sgformer import SGFormer
 from graphgps_dgtat.nn.block import BlockOptions
 

@@ -9,7 +9,7 @@ from torch.testing import assert_close
 from torch_geometric.data import Data
 
 from graphgps_dgtat import DGTAT, AddDGTATEncodings, BlockOptions, DGTATConv, InputError
-from graphgps_dgtat.nn.grit import GRITLayer, GRITOptions
+from graphgps_dgtat.models.grit import GRITLayer, GRITOptions
 from graphgps_dgtat.ops.dropout import dropout, relu_dropout
 from graphgps_dgtat.ops.graph.relative_walks import relative_walks
 from graphgps_dgtat.ops.pairs import plain_torch

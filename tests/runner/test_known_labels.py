@@ -8,7 +8,7 @@ import torch
 from torch_geometric.data import Data
 
 from graphgps_dgtat.data.dataset import Dataset, Split
-from graphgps_dgtat.encodings.profile import AddStructureProfile
+from graphgps_dgtat.encodings.concatenated import AddStructureProfile
 from graphgps_dgtat.runner import pipeline
 from graphgps_dgtat.runner.config import load_config
 from graphgps_dgtat.runner.explain import explain

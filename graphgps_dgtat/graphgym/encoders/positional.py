@@ -8,8 +8,14 @@ from yacs.config import CfgNode
 from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
-from graphgps_dgtat.encodings.gps import EIGENVECTOR_NORMS, AddLapPE, AddRWSE
-from graphgps_dgtat.encodings.kernels import ELECTROSTATIC_COLUMNS, AddElectrostatic, AddHeatKernel
+from graphgps_dgtat.encodings.gps import (
+    EIGENVECTOR_NORMS,
+    ELECTROSTATIC_COLUMNS,
+    AddElectrostatic,
+    AddHeatKernel,
+    AddLapPE,
+    AddRWSE,
+)
 from graphgps_dgtat.encodings.paths import AddPathTypes, AddShortestPaths
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.encoders.inputs import check_path_types

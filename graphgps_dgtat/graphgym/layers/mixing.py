@@ -27,8 +27,7 @@ from graphgps_dgtat.nn.gps.branches import (
     READ_EDGE_FEATURES,
     BranchOptions,
 )
-from graphgps_dgtat.nn.gps.layer import GPSLayer, Norm
-from graphgps_dgtat.nn.gps.mixed import MixedLayer
+from graphgps_dgtat.nn.gps.layer import GPSLayer, MixedLayer, Norm
 
 DGTAT = "DGTAT"
 DEFAULT = "GCN+Transformer"

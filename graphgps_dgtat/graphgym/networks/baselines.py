@@ -18,14 +18,12 @@ from graphgps_dgtat.graphgym.networks import footprint
 from graphgps_dgtat.graphgym.networks.options import block_options, ignored_keys
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.gat import GAT
-from graphgps_dgtat.models.gcn import GCN
+from graphgps_dgtat.models.gcn import GCN, MLP, GraphSAGE
 from graphgps_dgtat.models.gcnii import GCNII
 from graphgps_dgtat.models.graphormer import Graphormer
 from graphgps_dgtat.models.gt import GT
 from graphgps_dgtat.models.message_passing import NetworkShape
-from graphgps_dgtat.models.mlp import MLP
 from graphgps_dgtat.models.nagphormer import NAGphormer
-from graphgps_dgtat.models.sage import GraphSAGE
 from graphgps_dgtat.nn.encoders import LinearEncoder
 from graphgps_dgtat.nn.features import FeatureLinear
 from graphgps_dgtat.nn.prenorm import TransformerShape

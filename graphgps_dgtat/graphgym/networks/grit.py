@@ -14,8 +14,7 @@ from graphgps_dgtat.graphgym.keys import check_heads
 from graphgps_dgtat.graphgym.layers import mixing
 from graphgps_dgtat.graphgym.networks import gps_family
 from graphgps_dgtat.graphgym.spec import ModelSpec
-from graphgps_dgtat.models.grit import GRIT
-from graphgps_dgtat.nn.grit import GRITOptions
+from graphgps_dgtat.models.grit import GRIT, GRITOptions
 
 NAME = "GritTransformer"
 

@@ -14,8 +14,7 @@ from graphgps_dgtat.graphgym.keys import check_heads
 from graphgps_dgtat.graphgym.layers.mixing import lacks_edge_features
 from graphgps_dgtat.graphgym.networks import footprint
 from graphgps_dgtat.graphgym.spec import ModelSpec
-from graphgps_dgtat.models.sat import SAT
-from graphgps_dgtat.nn.sat import EXTRACTORS, READ_EDGE_FEATURES, TOWERS, SATOptions
+from graphgps_dgtat.models.sat import EXTRACTORS, READ_EDGE_FEATURES, SAT, TOWERS, SATOptions
 
 KEYS: dict[str, Key] = {
     "dgtat.sat.gnn": Key("pna2", "The GNN behind queries and keys.", choices=tuple(EXTRACTORS)),

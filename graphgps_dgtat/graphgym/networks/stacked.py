@@ -13,8 +13,11 @@ from yacs.config import CfgNode
 from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
-from graphgps_dgtat.encodings.concatenated import AddConcatenatedEncodings
-from graphgps_dgtat.encodings.profile import PROFILE_COLUMNS, AddStructureProfile
+from graphgps_dgtat.encodings.concatenated import (
+    PROFILE_COLUMNS,
+    AddConcatenatedEncodings,
+    AddStructureProfile,
+)
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.encoders import inputs
 from graphgps_dgtat.graphgym.layers import mixing

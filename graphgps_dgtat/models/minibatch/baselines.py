@@ -6,9 +6,8 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from graphgps_dgtat.models.gcn import GCN
+from graphgps_dgtat.models.gcn import GCN, MLP
 from graphgps_dgtat.models.minibatch.batch import LargeGraph, NodeBatch, NodeBatchModel, check_block
-from graphgps_dgtat.models.mlp import MLP
 from graphgps_dgtat.models.nagphormer import NAGphormer
 from graphgps_dgtat.nn.rows import by_rows
 from graphgps_dgtat.ops.attention.aggregate import aggregate

@@ -7,18 +7,18 @@ from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 from torch_geometric.data import Data
+from torch_geometric.nn import MessagePassing
 
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.nn.block import BlockOptions
 from graphgps_dgtat.nn.dgtat.channels import CHANNELS
-from graphgps_dgtat.nn.dgtat.edge_mask import EdgeMask
 from graphgps_dgtat.nn.dgtat.graph import Chunk, FarNodes, Update
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
 from graphgps_dgtat.nn.dgtat.position import FullPositionUpdate, SharedPositionUpdate
-from graphgps_dgtat.nn.dgtat.precision import full_precision
 from graphgps_dgtat.nn.dgtat.scores import AffinityScore, EdgeScore, halves
-from graphgps_dgtat.nn.dgtat.state import State, edge_width, start_state
+from graphgps_dgtat.nn.dgtat.state import State, edge_width, full_precision, start_state
 from graphgps_dgtat.nn.dgtat.terms import ScoreTerms
 from graphgps_dgtat.nn.dgtat.trace import Trace
 from graphgps_dgtat.nn.dgtat.virtual import LinkScore, VirtualUpdate
@@ -261,3 +261,14 @@ class TripleAttention(nn.Module):
                 "and p. Give last=False to every layer but the final one.",
                 stacklevel=3,
             )
+
+
+class EdgeMask(MessagePassing):
+    """Scales edges' weights by the mask that ``Explainer`` gives to every ``MessagePassing``."""
+
+    def applied(self, weights: Tensor) -> Tensor:
+        """``weights`` [P, heads] has the caller's edges first; the other pairs are not masked."""
+        if not self.explain or self._edge_mask is None:
+            return weights
+        mask = self._edge_mask.sigmoid() if self._apply_sigmoid else self._edge_mask
+        return weights * F.pad(mask, (0, weights.size(0) - mask.size(0)), value=1)[:, None]

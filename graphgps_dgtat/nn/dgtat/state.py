@@ -1,6 +1,9 @@
 """What passes from one DGTAT layer to the next, beside the node states."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import wraps
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
@@ -11,6 +14,8 @@ from graphgps_dgtat.nn.dgtat.graph import Graph
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
 from graphgps_dgtat.nn.dgtat.trace import Trace
 from graphgps_dgtat.nn.dgtat.whole_graph import whole_graph
+
+Output = TypeVar("Output")
 
 
 @dataclass(frozen=True)
@@ -89,3 +94,16 @@ def read_walks(walks: Tensor, options: AttentionOptions) -> Tensor:
         return walks
     steps = torch.arange(walks.size(1), dtype=walks.dtype, device=walks.device).clamp(min=1)
     return 4 * walks.clamp(min=0) ** (1 / steps)  # an estimated step can be negative
+
+
+def full_precision(
+    forward: Callable[[Any, Tensor, State], Output],
+) -> Callable[[Any, Tensor, State], Output]:
+    """Run ``forward(x, state)`` in the state's own number type."""
+
+    @wraps(forward)
+    def wrapper(self: Any, x: Tensor, state: State) -> Output:
+        with torch.autocast("cuda" if x.is_cuda else "cpu", enabled=False):
+            return forward(self, x.to(state.structure.dtype), state)
+
+    return wrapper

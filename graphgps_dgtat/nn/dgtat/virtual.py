@@ -7,8 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
-from graphgps_dgtat.nn.dgtat.precision import full_precision
-from graphgps_dgtat.nn.dgtat.state import State
+from graphgps_dgtat.nn.dgtat.state import State, full_precision
 from graphgps_dgtat.nn.dgtat.whole_graph import WholeGraph
 from graphgps_dgtat.ops.attention.aggregate import aggregate, normalize
 from graphgps_dgtat.ops.attention.root import signed_root

@@ -7,8 +7,7 @@ from torch import Tensor, nn
 from graphgps_dgtat.nn.dropout import Dropout
 from graphgps_dgtat.nn.heads import named
 from graphgps_dgtat.ops.attention.bigbird import block_sparse_attention
-from graphgps_dgtat.ops.attention.dense import join_heads, split_heads
-from graphgps_dgtat.ops.attention.padding import Padding
+from graphgps_dgtat.ops.attention.padding import Padding, join_heads, split_heads
 
 HIDDEN_ACTIVATIONS = {"relu": nn.ReLU, "sigmoid": nn.Sigmoid}
 

@@ -13,8 +13,7 @@ from graphgps_dgtat.nn.gps.bigbird import BigBird, BigBirdOptions
 from graphgps_dgtat.nn.gps.equivstable import EquivStableGINE
 from graphgps_dgtat.nn.gps.gated_gcn import GatedGCN
 from graphgps_dgtat.nn.performer import PerformerSelfAttention
-from graphgps_dgtat.ops.attention.dense import dense_attention, join_heads
-from graphgps_dgtat.ops.attention.padding import Padding
+from graphgps_dgtat.ops.attention.padding import Padding, dense_attention, join_heads
 
 #: PNA's edge features are at most this wide.
 PNA_EDGE_WIDTH = 128

@@ -15,8 +15,8 @@ from graphgps_dgtat.nn.dgtat.attention import TripleAttention
 from graphgps_dgtat.nn.dgtat.state import State
 from graphgps_dgtat.nn.dropout import Dropout
 from graphgps_dgtat.nn.gps.gated_gcn import GatedGCN
+from graphgps_dgtat.nn.gps.layer import attend
 from graphgps_dgtat.nn.gps.layout import Layout
-from graphgps_dgtat.nn.gps.mixed import attend
 
 
 class LayerOptions(NamedTuple):

@@ -8,7 +8,7 @@ from torch_geometric.utils import softmax
 
 from graphgps_dgtat.nn.dropout import Dropout
 from graphgps_dgtat.nn.gps.layout import Layout
-from graphgps_dgtat.ops.attention.dense import join_heads, split_heads
+from graphgps_dgtat.ops.attention.padding import join_heads, split_heads
 
 _CLAMP = 5.0
 

@@ -5,8 +5,7 @@ import torch
 from torch import Tensor
 
 from graphgps_dgtat.ops.graph.adjacency import Adjacency, first_at_least
-from graphgps_dgtat.ops.kernels.progress import over_rows_with_bar
-from graphgps_dgtat.ops.kernels.threads import kernel
+from graphgps_dgtat.ops.kernels.threads import kernel, over_rows_with_bar
 
 #: Hop counts are stored as int8. The weight exp(-hops²/2) is zero in float64 from 39 hops on.
 _MOST_LEVELS = 128

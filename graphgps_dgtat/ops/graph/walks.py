@@ -9,9 +9,8 @@ from tqdm import tqdm
 
 from graphgps_dgtat.ops.graph.adjacency import Adjacency, edge_array, first_at_least
 from graphgps_dgtat.ops.graph.transition import LINE, aligned_zeros, transition, transition_rows
-from graphgps_dgtat.ops.kernels.progress import over_rows_with_bar
 from graphgps_dgtat.ops.kernels.simd import prefetch
-from graphgps_dgtat.ops.kernels.threads import kernel, over_rows
+from graphgps_dgtat.ops.kernels.threads import kernel, over_rows, over_rows_with_bar
 
 log = logging.getLogger(__name__)
 

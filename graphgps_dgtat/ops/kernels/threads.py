@@ -11,6 +11,7 @@ from typing import Any
 import numba
 import numpy as np
 import torch
+from tqdm import tqdm
 
 from graphgps_dgtat.ops.kernels.cache import own_folder
 from graphgps_dgtat.ops.kernels.team import side_by_side
@@ -25,6 +26,8 @@ _INNER["_nrt"] = False
 
 #: For a helper in a kernel's hot loop. It cannot allocate, and so need not count references.
 inner: Callable[[Callable[..., Any]], Any] = numba.njit(**_OPTIONS, **_INNER)
+#: Arithmetic steps between two updates of a bar, and two chances for Ctrl-C: about a second.
+_WORK_PER_TICK = 1e9
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -54,3 +57,20 @@ def over_rows(
     for share in shares[1:]:
         for total, part in zip(sums, share, strict=True):
             total += part
+
+
+def over_rows_with_bar(
+    label: str, body: Callable[..., None], rows: int, *args: Any, work: float
+) -> None:
+    """``over_rows``, behind a progress bar if the job is long."""
+    ticks = min(rows, int(work // _WORK_PER_TICK))
+    if ticks <= 1:
+        over_rows(body, rows, *args, work=work)
+        return
+
+    def shifted(start: int, stop: int, first: int) -> None:
+        body(first + start, first + stop, *args)
+
+    for tick in tqdm(range(ticks), desc=label, leave=False, disable=None):
+        first, last = rows * tick // ticks, rows * (tick + 1) // ticks
+        over_rows(shifted, last - first, first, work=work / ticks)

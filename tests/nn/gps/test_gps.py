@@ -5,11 +5,11 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
+from graphgps_dgtat.models.grit import GRITLayer, GRITOptions
 from graphgps_dgtat.nn.gps.branches import BranchOptions, SelfAttention
 from graphgps_dgtat.nn.gps.gated_gcn import GatedGCN
 from graphgps_dgtat.nn.gps.layer import GPSLayer
 from graphgps_dgtat.nn.gps.layout import Layout
-from graphgps_dgtat.nn.grit import GRITLayer, GRITOptions
 from graphgps_dgtat.nn.posenc import LaplacianEncoder
 from graphgps_dgtat.ops.attention.padding import Padding
 from graphgps_dgtat.ops.graph.relative_walks import relative_walks

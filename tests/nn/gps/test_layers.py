@@ -9,12 +9,12 @@ from torch_geometric.data import Batch, Data
 from torch_geometric.utils import k_hop_subgraph, to_dense_adj
 
 from graphgps_dgtat.encodings.paths import AddPathTypes, AddShortestPaths
+from graphgps_dgtat.models.sat import SATLayer, SATOptions, StructureExtractor
 from graphgps_dgtat.nn.gps import custom_gnn
 from graphgps_dgtat.nn.gps.branches import LOCAL_MODELS, BranchOptions
 from graphgps_dgtat.nn.gps.graphormer import BiasEncoder, DegreeEncoder, GraphormerLayer
 from graphgps_dgtat.nn.gps.layout import Layout
 from graphgps_dgtat.nn.gps.san import SANAttention, SANOptions
-from graphgps_dgtat.nn.sat import SATLayer, SATOptions, StructureExtractor
 from graphgps_dgtat.nn.signnet import SignNetEncoder
 from graphgps_dgtat.ops.attention.bigbird import block_sparse_attention, key_blocks
 from graphgps_dgtat.ops.graph.subgraphs import k_hop_subgraphs
