@@ -16,8 +16,8 @@ from graphgps_dgtat.cli.main import COMMANDS, main
 from graphgps_dgtat.data.benchmarks import benchmark
 from graphgps_dgtat.experiments.brec import runner as brec_runner
 from graphgps_dgtat.experiments.settings import resolve
-from graphgps_dgtat.graphgym import config
 from graphgps_dgtat.graphgym.loaders import datasets, own_data
+from graphgps_dgtat.runner import config
 from graphgps_dgtat.runner.pipeline import train_from_file
 
 ROOT = Path(__file__).parents[1]

@@ -90,7 +90,7 @@ def recipes(cfg: CfgNode) -> list[CfgNode]:
     """The config and each of its ``dgtat.train.alternatives`` that differs, none with any."""
     own: dict[str, Any] = schema.flatten(cfg) | {_ALTERNATIVES: []}
     found: list[dict[str, Any]] = []
-    for recipe in ({}, *cfg.dgtat.train.alternatives):
+    for recipe in [{}, *cfg.dgtat.train.alternatives]:
         values = own | recipe
         if cfg.gnn.dim_inner == cfg.gt.dim_hidden:
             values["gnn.dim_inner"] = values["gt.dim_hidden"]

@@ -140,8 +140,8 @@ class Objective:
         scores = score(
             self.task, *arrays, self.threshold, self.metric if self.only_deciding else None
         )
-        if target.ndim == 1 and scores.get("accuracy"):
-            scores["accuracy"] *= int((target >= 0).sum()) / int((labelled >= 0).sum())
+        if target.ndim == 1 and (accuracy := scores.get("accuracy")):
+            scores["accuracy"] = accuracy * int((target >= 0).sum()) / int((labelled >= 0).sum())
         if self.metric != "accuracy-SBM":
             scores.pop("accuracy-SBM", None)
         return scores

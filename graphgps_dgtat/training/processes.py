@@ -26,8 +26,6 @@ class Processes:
         """Whether this is the one process that reads and writes the run's files."""
         return self.rank == 0
 
-    leads = is_main  # its name in release 0.1
-
     def sum(self, values: Tensor) -> Tensor:
         """The sum over processes, which carries no gradient."""
         if self.size == 1:

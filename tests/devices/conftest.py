@@ -1,5 +1,6 @@
-"""A stand-in for a GPU: CPU tensors that say they are elsewhere, and are held to a GPU's rules."""
+"""A simulated GPU: CPU tensors that say they are elsewhere, and are held to a GPU's rules."""
 
+import sys
 from collections import Counter
 from contextlib import nullcontext
 
@@ -12,7 +13,7 @@ from torch.utils._pytree import tree_leaves
 from torch.utils.weak import WeakTensorKeyDictionary
 
 from graphgps_dgtat.graphgym import dgtat
-from graphgps_dgtat.runner import explain, predict, training
+from graphgps_dgtat.runner.machine import choose_device
 
 #: Any type will do for which nothing calls a driver.
 DEVICE = torch.device("mps", 0)
@@ -33,7 +34,7 @@ def pytest_runtest_setup(item):
         pytest.skip("needs a GPU")
 
 
-class StandIn(TorchFunctionMode):
+class FakeGpu(TorchFunctionMode):
     """Fails on mixed devices. Counts ``waits`` for the device, and ``copies`` to the CPU."""
 
     device = DEVICE
@@ -120,25 +121,26 @@ class StandIn(TorchFunctionMode):
 class _Backward(TorchDispatchMode):
     """The backward pass calls no Python function, so it is watched by its operators."""
 
-    def __init__(self, stand_in):
+    def __init__(self, fake_gpu):
         super().__init__()
-        self.stand_in = stand_in
+        self.fake_gpu = fake_gpu
 
     def __torch_dispatch__(self, func, types, args=(), kwargs=None):
         name = func.overloadpacket.__name__
         if name in WAITS or name in ("_local_scalar_dense", "_coalesce", "_unique2"):
-            self.stand_in.waits[f"backward {name}"] += 1
+            self.fake_gpu.waits[f"backward {name}"] += 1
         return func(*args, **(kwargs or {}))
 
 
 @pytest.fixture
-def stand_in(monkeypatch):
+def fake_gpu(monkeypatch):
     """Enter it with ``with``; within, every config runs on it."""
-    with StandIn():
+    with FakeGpu():
         if torch.zeros(2, device=DEVICE)[torch.tensor([0])].is_cpu:
-            pytest.skip("this torch hides indexing from the stand-in")
-    mode = StandIn()
-    for module in (training, predict, explain):
-        monkeypatch.setattr(module, "choose_device", lambda cfg: DEVICE)
+            pytest.skip("this torch hides indexing from the simulated GPU")
+    mode = FakeGpu()
+    for name, module in list(sys.modules.items()):
+        if name.startswith("graphgps_dgtat") and vars(module).get("choose_device") is choose_device:
+            monkeypatch.setattr(module, "choose_device", lambda cfg: DEVICE)
     monkeypatch.setattr(dgtat, "on_gpu", lambda cfg: True)
     return mode

@@ -64,7 +64,7 @@ def test_every_model_is_listed():
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_model_takes_steps(variant):
     cfg = configured(variant)
-    dataset = datasets.stand_in(cfg)
+    dataset = datasets.synthetic(cfg)
     trainer = Trainer(cfg, dataset, dataset.splits[0])
     for rules in (nullcontext(), CudaCasting()):
         before = torch.nn.utils.parameters_to_vector(trainer.model.parameters())

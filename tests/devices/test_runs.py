@@ -1,4 +1,4 @@
-"""Whole runs on the stand-in device, and what a training step waits for."""
+"""Whole runs on the simulated GPU, and what a training step waits for."""
 
 import pytest
 import torch
@@ -36,15 +36,15 @@ def trainer_of(cfg):
     return Trainer(cfg, dataset, dataset.splits[0])
 
 
-def test_the_stand_in_keeps_a_gpus_rules(stand_in):
-    with stand_in:
-        there = torch.ones(3, device=stand_in.device, requires_grad=True)
+def test_the_fake_gpu_keeps_a_gpus_rules(fake_gpu):
+    with fake_gpu:
+        there = torch.ones(3, device=fake_gpu.device, requires_grad=True)
         with pytest.raises(RuntimeError, match="on the device and on the CPU"):
             there + torch.ones(3)
         with pytest.raises(TypeError, match="NumPy"):
             there.detach().numpy()
         assert there.sum().item() == len(there[there > 0].cpu())
-    assert (stand_in.waits.total(), stand_in.copies) == (3, 1)
+    assert (fake_gpu.waits.total(), fake_gpu.copies) == (3, 1)
 
 
 def test_every_model_is_listed():
@@ -52,12 +52,12 @@ def test_every_model_is_listed():
 
 
 @pytest.mark.parametrize("name", CONFIGS)
-def test_a_model_trains_and_is_scored(name, stand_in):
-    with stand_in:
+def test_a_model_trains_and_is_scored(name, fake_gpu):
+    with fake_gpu:
         trainer = trainer_of(configured(name))
         trainer.epoch()
         scores = evaluate(trainer.model, trainer.sources, trainer.settings.objective)
-        assert next(trainer.model.parameters()).device == stand_in.device
+        assert next(trainer.model.parameters()).device == fake_gpu.device
     assert scores["test"]["loss"] > 0
 
 
@@ -84,19 +84,19 @@ def test_bfloat16_changes_a_step(name):
 
 
 @pytest.mark.parametrize("data", ["zinc", "pubmed"])
-def test_a_step_waits_no_more_than_one_of_gps_and_copies_nothing_back(data, stand_in):
-    # Clipping asks C++ for its tensors' device, which the stand-in cannot answer.
+def test_a_step_waits_no_more_than_one_of_gps_and_copies_nothing_back(data, fake_gpu):
+    # Clipping asks C++ for its tensors' device, which the simulated GPU cannot answer.
     waits, overrides = {}, ["gt.layers", 2, "optim.clip_grad_norm", False]
     for model in ("gps", "dgtat"):
-        with stand_in:
+        with fake_gpu:
             trainer = trainer_of(setups.configure(data, model, overrides))
             trainer.epoch()
-            stand_in.reset()
+            fake_gpu.reset()
             trainer.epoch()
-        waits[model] = stand_in.waits
+        waits[model] = fake_gpu.waits
     assert waits["dgtat"].total() <= waits["gps"].total()
     assert waits["dgtat"].total() <= 3  # all for the loss: its labels, its weight and its value
-    assert stand_in.copies == 0
+    assert fake_gpu.copies == 0
 
 
 #: A run whose picks do not depend on the device.
@@ -112,8 +112,8 @@ def answers(run):
     return predict(run).output, [(layer.shares, layer.node_shares) for layer in layers]
 
 
-def test_predict_and_explain_give_what_they_give_on_the_cpu(stand_in, monkeypatch, tmp_path):
-    with stand_in:
+def test_predict_and_explain_give_what_they_give_on_the_cpu(fake_gpu, monkeypatch, tmp_path):
+    with fake_gpu:
         run = open_run(demo("optim.max_epoch", 2, "out_dir", tmp_path))
         found = answers(run)
     monkeypatch.undo()

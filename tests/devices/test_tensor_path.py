@@ -53,35 +53,35 @@ def outputs_and_gradients(model, data):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_it_equals_the_kernels_and_never_waits(case, stand_in):
+def test_it_equals_the_kernels_and_never_waits(case, fake_gpu):
     model, data = network(case), graphs(40, 1, 3, 17)
     expected = outputs_and_gradients(deepcopy(model), data)
-    with stand_in:
-        model, data = model.to(stand_in.device), data.to(stand_in.device)
-        stand_in.reset()
+    with fake_gpu:
+        model, data = model.to(fake_gpu.device), data.to(fake_gpu.device)
+        fake_gpu.reset()
         found = outputs_and_gradients(model, data)
-        assert found[0].device == stand_in.device
-    assert not stand_in.waits
+        assert found[0].device == fake_gpu.device
+    assert not fake_gpu.waits
     torch.testing.assert_close(found, expected)
 
 
-def test_a_trace_leaves_the_padding_out(stand_in):
+def test_a_trace_leaves_the_padding_out(fake_gpu):
     model, data = network("default").eval(), graphs(9, 3)
     model(data)
     expected = model.layers[1].attention.trace
-    with stand_in:
-        model.to(stand_in.device)(data.to(stand_in.device))
+    with fake_gpu:
+        model.to(fake_gpu.device)(data.to(fake_gpu.device))
         found = model.layers[1].attention.trace
     torch.testing.assert_close(vars(found), vars(expected))
 
 
-def test_a_subgraph_and_sparse_features(stand_in):
+def test_a_subgraph_and_sparse_features(fake_gpu):
     model, whole = network("default"), graphs(120)[0]
     data = whole.subgraph(torch.randperm(120)[:45])
     data.x = data.x.relu().to_sparse_csr()
     expected = outputs_and_gradients(deepcopy(model), data)
-    with stand_in:
-        found = outputs_and_gradients(model.to(stand_in.device), data.to(stand_in.device))
+    with fake_gpu:
+        found = outputs_and_gradients(model.to(fake_gpu.device), data.to(fake_gpu.device))
     torch.testing.assert_close(found, expected)
 
 
