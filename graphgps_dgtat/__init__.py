@@ -12,8 +12,7 @@ from graphgps_dgtat.import_hooks import after_import
 
 if TYPE_CHECKING:
     from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
-    from graphgps_dgtat.graphgym.samplers import register_sampler
-    from graphgps_dgtat.graphgym.score_terms import register_score_term
+    from graphgps_dgtat.graphgym.samplers import register_sampler, register_score_term
     from graphgps_dgtat.models.dgtat import DGTAT
     from graphgps_dgtat.nn.block import BlockOptions
     from graphgps_dgtat.nn.dgtat.conv import DGTATConv
@@ -47,7 +46,7 @@ _HOMES = {
     "ScoreTerm": "nn.dgtat.terms",
     "Sizes": "nn.dgtat.options",
     "register_sampler": "graphgym.samplers",
-    "register_score_term": "graphgym.score_terms",
+    "register_score_term": "graphgym.samplers",
 }
 
 

@@ -16,3 +16,8 @@ class Key:
     maximum: float | None = None
     #: The value's type, where the default is None ("not set") and so cannot show it.
     kind: type | None = None
+
+
+def fraction(default: float | None, help: str) -> Key:
+    """A key for a number from 0 to 1."""
+    return Key(default, help, minimum=0, maximum=1, kind=float)

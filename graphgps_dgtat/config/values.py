@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
+from graphgps_dgtat import migrations
 from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.config.tree import flatten
-from graphgps_dgtat.config.yaml_file import Entry, Text, read_list
+from graphgps_dgtat.config.yaml_file import Entry, Text, read_entries, read_list
 from graphgps_dgtat.errors import InputError
 
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -132,3 +134,14 @@ def _within(value: Any, key: Key) -> Any:
     if key.maximum is not None and value > key.maximum:
         raise InputError(f"must be at most {key.maximum}, not {value}.")
     return value
+
+
+def stored_entries(path: Path) -> list[Entry]:
+    """A file's settings, and after them those that its migration adds or changes."""
+    entries = read_entries(path)
+    written = {entry.name: entry.text for entry in entries}
+    return entries + [
+        Entry(name, as_text(value), str(path))
+        for name, value in migrations.config(written).items()
+        if value != written.get(name)
+    ]

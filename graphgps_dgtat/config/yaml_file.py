@@ -91,8 +91,8 @@ def _compose(content: bytes | str, place: str) -> yaml.Node | None:
         line = f", line {mark.line + 1}" if mark else ""
         reason = ", ".join(part for part in (error.context, error.problem) if part)
         odd_spaces = mark and {"\t", "\xa0"} & set(mark.buffer or "")
-        cure = " Use plain spaces, not tabs or no-break spaces." if odd_spaces else ""
-        raise InputError(f"{place}{line} is not valid YAML: {reason}.{cure}") from None
+        hint = " Use plain spaces, not tabs or no-break spaces." if odd_spaces else ""
+        raise InputError(f"{place}{line} is not valid YAML: {reason}.{hint}") from None
     except yaml.YAMLError:
         raise InputError(f"{place} is not readable text: save it as UTF-8.") from None
 
@@ -163,7 +163,7 @@ def _text(node: yaml.Node, place: str) -> Text:
         return [_text(item, place) for item in node.value]
     if isinstance(node, yaml.MappingNode):
         return {entry.name: entry.text for entry in _flatten(node, "", Path(place.split(",")[0]))}
-    return node.value if node.value or node.style else None
+    return node.value if node.value or getattr(node, "style", None) else None
 
 
 def _place(node: yaml.Node, path: Path) -> str:

@@ -9,9 +9,7 @@ from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
 from graphgps_dgtat.graphgym import functions
-from graphgps_dgtat.graphgym.parts import Part
-from graphgps_dgtat.graphgym.samplers import chosen_sampler
-from graphgps_dgtat.graphgym.score_terms import chosen_terms
+from graphgps_dgtat.graphgym.samplers import chosen_sampler, chosen_terms
 from graphgps_dgtat.nn.block import choices_of
 from graphgps_dgtat.nn.dgtat.ends import Pooling
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
@@ -145,17 +143,6 @@ def pooling(cfg: CfgNode) -> Pooling:
     if virtual and cfg.model.graph_pooling in POOLINGS:
         return "virtual"
     return functions.pooling(cfg)
-
-
-class DGTATPart(Part):
-    """A registered module that reads DGTAT's encodings. Some of its weights must start at zero."""
-
-    keeps_weights = True
-    encodings = staticmethod(encodings)
-
-    @staticmethod
-    def check(cfg: CfgNode) -> None:
-        attention_options(cfg)
 
 
 def most_sampled(cfg: CfgNode) -> int:

@@ -2,7 +2,7 @@
 
 from yacs.config import CfgNode
 
-from graphgps_dgtat.config.key import Key
+from graphgps_dgtat.config.key import Key, fraction
 from graphgps_dgtat.errors import InputError
 
 KEYS: dict[str, Key] = {
@@ -26,8 +26,8 @@ KEYS: dict[str, Key] = {
     "gt.layers": Key(3, "Number of layers.", minimum=1, maximum=1024),
     "gt.n_heads": Key(8, "Attention heads.", minimum=1),
     "gt.dim_hidden": Key(64, "Width of the layers.", minimum=1, maximum=65536),
-    "gt.dropout": Key(0.0, "Dropout in the layers.", minimum=0, maximum=1),
-    "gt.attn_dropout": Key(0.0, "Dropout on attention weights.", minimum=0, maximum=1),
+    "gt.dropout": fraction(0.0, "Dropout in the layers."),
+    "gt.attn_dropout": fraction(0.0, "Dropout on attention weights."),
     "gnn.dim_inner": Key(
         None, "Width of GraphGPS's models. Not set: `gt.dim_hidden`.", minimum=1, kind=int
     ),
@@ -40,9 +40,7 @@ KEYS: dict[str, Key] = {
     ),
     "gnn.layers_post_mp": Key(1, "Linear layers in that head; 0 counts as 1.", minimum=0),
     "gnn.batchnorm": Key(True, "BatchNorm in the layers of `gnn.layers_pre_mp`."),
-    "gnn.dropout": Key(
-        0.0, "Dropout in those, in `custom_gnn` and in `mlp_graph`.", minimum=0, maximum=1
-    ),
+    "gnn.dropout": fraction(0.0, "Dropout in those, in `custom_gnn` and in `mlp_graph`."),
     "gnn.l2norm": Key(True, "Unit-length rows in the layers of `gnn.layers_pre_mp`."),
     "pretrained.dir": Key("", "A results folder, ours or GraphGPS's, whose weights start the run."),
     "pretrained.reset_prediction_head": Key(
@@ -51,7 +49,7 @@ KEYS: dict[str, Key] = {
     "pretrained.freeze_main": Key(False, "Train only the head; the rest runs as in evaluation."),
     "dgtat.pretrained_config": Key(True, "Take the model's settings from that folder's config."),
     "bn.eps": Key(1e-5, "Epsilon of BatchNorm outside the main layers.", minimum=0),
-    "bn.mom": Key(0.1, "Momentum of the same BatchNorm.", minimum=0, maximum=1),
+    "bn.mom": fraction(0.1, "Momentum of the same BatchNorm."),
 }
 
 

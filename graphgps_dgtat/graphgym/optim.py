@@ -18,11 +18,7 @@ from graphgps_dgtat.training.schedules import SCHEDULES, Schedule, ScheduleSetti
 
 
 def _optimizer(
-    name: str,
-    params: Iterable[nn.Parameter],
-    base_lr: float,
-    weight_decay: float,
-    momentum: float = 0.9,
+    name: str, params: Iterable[Any], base_lr: float, weight_decay: float, momentum: float = 0.9
 ) -> Optimizer:
     settings = OptimSettings(name=name, lr=base_lr, weight_decay=weight_decay, momentum=momentum)
     return named_optimizer(params, settings)

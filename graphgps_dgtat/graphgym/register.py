@@ -7,7 +7,7 @@ loads beside GraphGPS or GRIT in either order.
 from torch_geometric.graphgym import register
 from yacs.config import CfgNode
 
-import graphgps_dgtat.graphgym.loaders.hosted  # noqa: F401
+import graphgps_dgtat.graphgym.loaders.adapter  # noqa: F401
 from graphgps_dgtat.config.tree import nest
 from graphgps_dgtat.graphgym import checkout, schema
 from graphgps_dgtat.graphgym.registry import PREFIX

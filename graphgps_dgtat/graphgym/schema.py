@@ -1,13 +1,15 @@
 """Every config key and every model, gathered from the modules that implement them."""
 
+from collections.abc import Iterator, MutableMapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from graphgps_dgtat.config.key import Key
-from graphgps_dgtat.config.tree import flatten, nest
+from graphgps_dgtat.config.tree import flatten  # noqa: F401
 from graphgps_dgtat.graphgym import dgtat as dgtat_keys
 from graphgps_dgtat.graphgym import (
     dialect,
+    functions,
     keys,
     node_batches,
     registry,
@@ -21,57 +23,26 @@ from graphgps_dgtat.graphgym.networks import (
     custom_gnn,
     dgtat,
     gps,
-    grandplus,
-    grit,
     minibatch,
-    options,
-    sat,
     scalable,
     stacked,
     tokengt,
     transformers,
 )
-from graphgps_dgtat.graphgym.networks.registered import MODELS
+from graphgps_dgtat.graphgym.networks.registered import model_types
+from graphgps_dgtat.graphgym.spec import ModelSpec
 
-__all__ = ["IMPLEMENTED", "KEYS", "MODELS", "MODEL_KEYS", "REFUSED", "defaults", "flatten", "nest"]
-
-_FAMILIES = (
-    dgtat,
-    gps,
-    grit,
-    transformers,
-    custom_gnn,
-    sat,
-    tokengt,
-    baselines,
-    scalable,
-    grandplus,
-)
-_SHARED = (
-    keys,
-    datasets,
-    own_data,
-    training_settings,
-    node_batches,
-    minibatch,
-    inputs,
-    dialect,
-    options,
-    stacked,
-    dgtat_keys,
-)
+_FAMILIES = (dgtat, gps, transformers, custom_gnn, tokengt, baselines, scalable)
+_RUN = (datasets, own_data, training_settings, node_batches)
+_SHARED = (keys, *_RUN, minibatch, inputs, dialect, functions, stacked, dgtat_keys)
 
 #: The keys that take effect. Where two modules declare one, the later is the one that counts.
-IMPLEMENTED: dict[str, Key] = {
-    name: key
-    for module in (*_SHARED, *_FAMILIES)
-    for name, key in getattr(module, "KEYS", {}).items()
-}
+IMPLEMENTED = {name: key for module in _SHARED + _FAMILIES for name, key in module.KEYS.items()}
 KEYS = registry.KEYS
 KEYS.update(upstream.KEYS | IMPLEMENTED)
 REFUSED = upstream.REFUSED.keys() - IMPLEMENTED.keys()
 
-_OF_THE_RUN = {*datasets.KEYS, *own_data.KEYS, *training_settings.KEYS, *node_batches.KEYS}
+_OF_THE_RUN = {name for module in _RUN for name in module.KEYS}
 _OF_A_MODEL = ("gt.", "gnn.", "bn.", "posenc_", "graphormer.", "dgtat.", "model.graph_pooling")
 #: The keys that describe a model, and not its data or its training.
 MODEL_KEYS = [
@@ -94,3 +65,29 @@ registry.register_ours(
 def defaults() -> dict[str, Any]:
     """The default of every key, by dotted name."""
     return {name: key.default for name, key in KEYS.items()}
+
+
+class _Models(MutableMapping[str, ModelSpec]):
+    """The specs in GraphGym's ``network_dict``, by their ``model.type``. Assigning registers."""
+
+    def __getitem__(self, name: str) -> ModelSpec:
+        if name not in list(self):
+            raise KeyError(name)
+        return registry.lookup("network", name)
+
+    def __setitem__(self, name: str, spec: ModelSpec) -> None:
+        registry.table("network")[name] = spec
+
+    def __delitem__(self, name: str) -> None:
+        networks = registry.table("network")
+        del networks[name if name in networks else registry.prefixed(name)]
+
+    def __iter__(self) -> Iterator[str]:
+        find = partial(registry.lookup, "network")
+        return (one for one in model_types() if isinstance(find(one), ModelSpec))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+MODELS = _Models()

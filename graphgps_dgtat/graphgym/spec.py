@@ -10,10 +10,9 @@ from yacs.config import CfgNode
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.graphgym import registry
-from graphgps_dgtat.graphgym.bridge import share_batch
 from graphgps_dgtat.graphgym.global_config import current_config, current_dataset, publish
 from graphgps_dgtat.graphgym.loaders.own_data import scale_outputs
-from graphgps_dgtat.graphgym.parts import encodings_of, named_encoders, split_rows
+from graphgps_dgtat.graphgym.parts import encodings_of, named_encoders, share_batch, split_rows
 
 
 @dataclass(frozen=True)

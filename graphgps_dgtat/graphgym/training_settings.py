@@ -2,7 +2,7 @@
 
 from yacs.config import CfgNode
 
-from graphgps_dgtat.config.key import Key
+from graphgps_dgtat.config.key import Key, fraction
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import losses, node_batches
@@ -32,9 +32,7 @@ KEYS: dict[str, Key] = {
     "model.loss_fun": Key(
         "cross_entropy", "The loss; on a regression `cross_entropy` means `mse`."
     ),
-    "model.thresh": Key(
-        0.5, "Probability above which a binary or multi-label answer is yes.", minimum=0, maximum=1
-    ),
+    "model.thresh": fraction(0.5, "Probability above which a binary or multi-label answer is yes."),
     "model.edge_decoding": Key(
         "dot", "How two nodes' embeddings score a link. Link prediction takes only `dot`."
     ),
@@ -44,7 +42,7 @@ KEYS: dict[str, Key] = {
     "optim.optimizer": Key("adam", "The optimiser."),
     "optim.base_lr": Key(0.01, "Learning rate, at the schedule's peak.", minimum=0),
     "optim.weight_decay": Key(5e-4, "Weight decay; gates have none.", minimum=0),
-    "optim.momentum": Key(0.9, "Momentum of `sgd`.", minimum=0, maximum=1),
+    "optim.momentum": fraction(0.9, "Momentum of `sgd`."),
     "optim.max_epoch": Key(200, "The most epochs to train.", minimum=1),
     "optim.batch_accumulation": Key(1, "Batches whose gradients add up to one update.", minimum=1),
     "optim.clip_grad_norm": Key(False, "Clip the gradient's norm before each update."),
@@ -53,9 +51,7 @@ KEYS: dict[str, Key] = {
     "optim.num_warmup_epochs": Key(50, "Warm-up of the `*_with_warmup` schedules.", minimum=0),
     "optim.steps": Key([30, 60, 90], "Epochs at which `step` cuts the rate.", minimum=0, kind=int),
     "optim.lr_decay": Key(0.1, "Factor by which `step` cuts the rate.", minimum=0),
-    "optim.reduce_factor": Key(
-        0.1, "Factor by which `reduce_on_plateau` cuts the rate.", minimum=0, maximum=1
-    ),
+    "optim.reduce_factor": fraction(0.1, "Factor by which `reduce_on_plateau` cuts the rate."),
     "optim.schedule_patience": Key(
         10, "Epochs that `reduce_on_plateau` waits for a lower validation loss.", minimum=0
     ),
@@ -122,12 +118,8 @@ KEYS: dict[str, Key] = {
     "dgtat.train.consistency_distance": Key(
         "l2", "How that loss measures a view's distance from it.", choices=("l2", "kl")
     ),
-    "dgtat.train.confidence": Key(
-        None,
-        "If set, it covers only unlabelled nodes with a class more likely than this.",
-        minimum=0,
-        maximum=1,
-        kind=float,
+    "dgtat.train.confidence": fraction(
+        None, "If set, it covers only unlabelled nodes with a class more likely than this."
     ),
     "dgtat.train.consistency_warmup": Key(
         0, "Epochs over which that weight rises from zero.", minimum=0
@@ -135,8 +127,8 @@ KEYS: dict[str, Key] = {
     "dgtat.train.alternatives": Key(
         [], "Other recipes, each as the settings that differ. Validation picks one.", kind=dict
     ),
-    "dgtat.stack.unlabelled_steps": Key(
-        0.25, "Share of training steps that hide all the labels.", minimum=0, maximum=1
+    "dgtat.stack.unlabelled_steps": fraction(
+        0.25, "Share of training steps that hide all the labels."
     ),
     "dgtat.train.bfloat16": Key(
         False, "Train under autocast to bfloat16. DGTAT's attention and evaluation keep float32."

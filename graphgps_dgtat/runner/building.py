@@ -10,12 +10,12 @@ from torch import nn
 from torch_geometric.transforms import Compose
 from yacs.config import CfgNode
 
-from graphgps_dgtat.config.reads import Reads, watched
+from graphgps_dgtat.config.tree import Reads, flatten, watched
 from graphgps_dgtat.data.cache import encode
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.graphgym import schema
-from graphgps_dgtat.graphgym.bridge import wrappers
 from graphgps_dgtat.graphgym.networks.registered import model_spec
+from graphgps_dgtat.graphgym.parts import wrappers
 from graphgps_dgtat.runner import pretrained
 from graphgps_dgtat.runner.memory import check_memory
 from graphgps_dgtat.runner.training import Run
@@ -54,7 +54,7 @@ def checked_model(cfg: CfgNode, dataset: Dataset) -> nn.Module:
     check_memory(cfg, dataset)
     model, unread = model_and_unread_keys(cfg, dataset)
     check_memory(cfg, dataset, sum(weight.numel() for weight in model.parameters()))
-    values = schema.flatten(cfg)
+    values = flatten(cfg)
     usual = schema.defaults() | {"gnn.dim_inner": cfg.gt.dim_hidden, "gnn.head": cfg.dataset.task}
     if ignored := sorted(name for name in unread if values[name] != usual[name]):
         log.warning("model.type %s does not read %s.", cfg.model.type, ", ".join(ignored))

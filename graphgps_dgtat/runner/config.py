@@ -16,8 +16,8 @@ from yacs.config import CfgNode
 from graphgps_dgtat import migrations
 from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.config.shipped import find_config
-from graphgps_dgtat.config.stored import stored_entries
-from graphgps_dgtat.config.values import as_text, convert, show, suggest
+from graphgps_dgtat.config.tree import flatten, nest
+from graphgps_dgtat.config.values import as_text, convert, show, stored_entries, suggest
 from graphgps_dgtat.config.yaml_file import Entry, Text
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import node_batches, schema, training_settings
@@ -81,14 +81,14 @@ def read_config(path: str | PathLike[str] | None, overrides: Sequence[Any] = ())
             name: convert(in_file[name], keys[name]) for name in overridden if name in in_file
         }
     values["dgtat.dialect"] = resolve_dialect(written, values)
-    cfg = schema.nest(values)
+    cfg = nest(values)
     _resolve(cfg)
     return cfg
 
 
 def recipes(cfg: CfgNode) -> list[CfgNode]:
     """The config and each of its ``dgtat.train.alternatives`` that differs, none with any."""
-    own: dict[str, Any] = schema.flatten(cfg) | {_ALTERNATIVES: []}
+    own: dict[str, Any] = flatten(cfg) | {_ALTERNATIVES: []}
     found: list[dict[str, Any]] = []
     for recipe in [{}, *cfg.dgtat.train.alternatives]:
         values = own | recipe
@@ -96,14 +96,14 @@ def recipes(cfg: CfgNode) -> list[CfgNode]:
             values["gnn.dim_inner"] = values["gt.dim_hidden"]
         if values not in found:
             found.append(values)
-    return [schema.nest(values) for values in found]
+    return [nest(values) for values in found]
 
 
 def with_recipe_of(cfg: CfgNode, chosen: CfgNode) -> CfgNode:
     """``cfg``, with the values of ``chosen`` wherever its recipes differ."""
     names = {"gnn.dim_inner", _ALTERNATIVES}.union(*cfg.dgtat.train.alternatives)
-    theirs = schema.flatten(chosen)
-    return schema.nest(schema.flatten(cfg) | {name: theirs[name] for name in names})
+    theirs = flatten(chosen)
+    return nest(flatten(cfg) | {name: theirs[name] for name in names})
 
 
 def _recipe(settings: Mapping[str, Text]) -> dict[str, Any]:
@@ -190,14 +190,14 @@ def saved_values(cfg: CfgNode) -> dict[str, Any]:
     }
     kept = {
         name: value
-        for name, value in schema.flatten(cfg).items()
+        for name, value in flatten(cfg).items()
         if name not in inert or value != inert[name]
     }
     if cfg.num_threads == machine.threads():  # another machine has its own
         kept["num_threads"] = None
     if cfg.model.type == gps.NAME and not cfg.dgtat.layer_types:  # GraphGPS has another default
         kept["gt.layer_type"] = cfg.gt.layer_type or mixing.DEFAULT
-    return json.loads(json.dumps(schema.nest(kept), sort_keys=True))
+    return json.loads(json.dumps(nest(kept), sort_keys=True))
 
 
 def is_key(word: str) -> bool:
@@ -208,7 +208,7 @@ def _registered_keys() -> dict[str, Key]:
     """GraphGym's keys, with the groups that users added through ``register_config``."""
     cfg = CfgNode()
     set_cfg(cfg)
-    return {name: Key(default, "") for name, default in schema.flatten(cfg).items()}
+    return {name: Key(default, "") for name, default in flatten(cfg).items()}
 
 
 def _pairs(overrides: Sequence[Any]) -> list[Entry]:

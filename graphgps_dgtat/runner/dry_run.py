@@ -9,7 +9,7 @@ from yacs.config import CfgNode
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.loaders import datasets
-from graphgps_dgtat.graphgym.loaders.user_loaders import user_loaders
+from graphgps_dgtat.graphgym.loaders.datasets import user_loaders
 from graphgps_dgtat.runner import pretrained, training
 from graphgps_dgtat.runner.building import build_model, checked_model, model_inputs
 from graphgps_dgtat.runner.memory import check_memory

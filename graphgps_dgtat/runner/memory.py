@@ -9,12 +9,13 @@ from typing import Any
 import torch
 from yacs.config import CfgNode
 
+from graphgps_dgtat.config.tree import flatten, nest
 from graphgps_dgtat.config.values import show
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym import node_batches, schema
+from graphgps_dgtat.graphgym import node_batches
 from graphgps_dgtat.graphgym.dgtat import on_gpu
-from graphgps_dgtat.graphgym.networks import footprint, minibatch_memory
+from graphgps_dgtat.graphgym.networks import footprint, minibatch
 from graphgps_dgtat.graphgym.networks.registered import model_spec
 from graphgps_dgtat.runner import config, machine
 from graphgps_dgtat.training.processes import launched
@@ -84,7 +85,7 @@ def _estimate(cfg: CfgNode, dataset: Dataset, parameters: int | None = None) -> 
     if not on_gpu(cfg):
         return {_MAIN: total}
     if node_batches.in_use(cfg):
-        return {_GPU: total, _MAIN: minibatch_memory.cpu_bytes(cfg, dataset)}
+        return {_GPU: total, _MAIN: minibatch.cpu_bytes(cfg, dataset)}
     return {_GPU: total + footprint.copied_inputs(cfg, dataset)}
 
 
@@ -128,7 +129,7 @@ def _advice(recipes: list[CfgNode], dataset: Dataset, room: Bytes) -> str:
 def _changed(cfg: CfgNode, overrides: Overrides) -> CfgNode:
     if "gt.dim_hidden" in overrides and cfg.gnn.dim_inner == cfg.gt.dim_hidden:
         overrides = {"gnn.dim_inner": overrides["gt.dim_hidden"]} | overrides
-    return schema.nest(schema.flatten(cfg) | overrides)
+    return nest(flatten(cfg) | overrides)
 
 
 def _single_changes(recipes: list[CfgNode], dataset: Dataset) -> Iterator[list[Overrides]]:
@@ -137,7 +138,7 @@ def _single_changes(recipes: list[CfgNode], dataset: Dataset) -> Iterator[list[O
     yield [{"dgtat.block.input_norm": False}]  # keeps sparse features sparse
     yield [{"gt.attn.full_attn": False, "posenc_RRWP.ksteps": 3}]
     yield _mini_batches(recipes, dataset)
-    values = schema.flatten(recipes[0])
+    values = flatten(recipes[0])
     for name in (*_SIZES, *_OWN_SIZES):
         yield [{name: values[name] >> halvings} for halvings in range(1, values[name].bit_length())]
 

@@ -12,7 +12,7 @@ from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.data.own.overview import check_labels, overview
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.files import obstacle_to_writing
-from graphgps_dgtat.graphgym.loaders import datasets
+from graphgps_dgtat.graphgym.loaders import datasets, splitting
 from graphgps_dgtat.graphgym.networks.stacked import label_columns
 from graphgps_dgtat.results.records import PLAN
 from graphgps_dgtat.runner import pretrained, train_modes, training
@@ -141,7 +141,7 @@ def plan_runs(cfg: CfgNode, dataset: Dataset, repeat: int) -> list[training.Run]
 def plan_run(cfg: CfgNode, dataset: Dataset, number: int) -> training.Run:
     """The run in the sub-folder ``number``: a seed, or an item of ``run_multiple_splits``."""
     seed, index = seed_and_split(cfg, number)
-    return training.Run(str(number), seed, datasets.choose_split(cfg, dataset, seed, index))
+    return training.Run(str(number), seed, splitting.choose_split(cfg, dataset, seed, index))
 
 
 def seed_and_split(cfg: CfgNode, number: int) -> tuple[int, int]:

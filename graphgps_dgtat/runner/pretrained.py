@@ -8,8 +8,7 @@ from typing import Any
 from torch import nn
 from yacs.config import CfgNode
 
-from graphgps_dgtat.config.stored import stored_entries
-from graphgps_dgtat.config.values import convert, show
+from graphgps_dgtat.config.values import convert, show, stored_entries
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import schema

@@ -23,7 +23,7 @@ from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import losses, node_batches, registry
 from graphgps_dgtat.graphgym.global_config import training_run
-from graphgps_dgtat.graphgym.loaders.hosted import with_masks
+from graphgps_dgtat.graphgym.loaders.adapter import with_masks
 from graphgps_dgtat.graphgym.loaders.splitting import SUBMISSION, benchmark_of
 from graphgps_dgtat.graphgym.networks.stacked import label_columns
 from graphgps_dgtat.graphgym.optim import scheduler_maker

@@ -24,7 +24,7 @@ from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.data.own.pyg import from_pyg
 from graphgps_dgtat.data.splits import random_split
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym.loaders import datasets
+from graphgps_dgtat.graphgym.loaders import datasets, splitting
 from graphgps_dgtat.runner.config import load_config
 from graphgps_dgtat.runner.embeddings import embeddings_of
 from graphgps_dgtat.runner.pipeline import train, train_from_file
@@ -140,11 +140,11 @@ def test_a_rare_class_reaches_every_part():
     cfg = load_config(OWN, ["dataset.name", folder, "dataset.split", [0.8, 0.1, 0.1]])
     dataset = datasets.load_dataset(cfg)
     for seed in range(5):
-        parts = datasets.choose_split(cfg, dataset, seed, 0).parts.values()
+        parts = splitting.choose_split(cfg, dataset, seed, 0).parts.values()
         assert all((rows < 5).any() for rows in parts)
     first = replace(dataset, schema=dataset.schema | {"draw": "plain"})
     plain = random_split(torch.arange(2000), [0.8, 0.1, 0.1], 0)
-    assert datasets.choose_split(cfg, first, 0, 0).val.equal(plain.val)
+    assert splitting.choose_split(cfg, first, 0, 0).val.equal(plain.val)
 
 
 def test_training_shows_the_columns_and_refuses_one_class(capsys):

@@ -302,7 +302,7 @@ def test_dropout_of_category_ids_gets_a_warning_unless_they_become_numbers(
     caplog, model, key, stacked
 ):
     settings = TYPED | {"model.type": model, key: 0.5, "dgtat.stack.encodings": stacked}
-    checked_model(config("gcn", **settings), molecules(), warn=True)
+    checked_model(config("gcn", **settings), molecules())
     assert (key in caplog.text) == (not stacked)
 
 

@@ -153,7 +153,7 @@ def test_parameter_counts_are_upstreams(path, overrides, dataset, count):
         (GRAPHORMER, "encoder.node_encoder.encoder2.0.edge_dis_encoder.weight post_mp.ln.bias"),
         (f"{CUSTOM} gatedgcn", "gnn_layers.0.ff_linear1.bias encoder.edge_encoder.encoder2.bias"),
         (
-            f"{CUSTOM} gineconv gnn.head mlp_graph",
+            f"{CUSTOM} gineconv gnn.head mlp_graph dgtat.dialect LRGB",
             "gnn_layers.0.model.nn.3.bias post_mp.mlp.1.bias",
         ),
         (

@@ -8,6 +8,7 @@ from yacs.config import CfgNode
 
 from graphgps_dgtat.config import yaml_file
 from graphgps_dgtat.config.shipped import shipped_configs
+from graphgps_dgtat.config.tree import flatten
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import schema
 from graphgps_dgtat.runner import machine, reference
@@ -50,7 +51,7 @@ def read(tmp_path):
 )
 def test_a_value_is_read_as_the_type_of_its_key(read, name, text, value):
     for cfg in (read(f"{name}: {text}"), read_config(None, [name, text])):
-        assert repr(schema.flatten(cfg)[name]) == repr(value)
+        assert repr(flatten(cfg)[name]) == repr(value)
 
 
 @pytest.mark.parametrize(
@@ -185,7 +186,7 @@ def test_every_stock_key_has_a_treatment(monkeypatch):
     monkeypatch.setattr(register, "config_dict", {})
     stock = CfgNode()
     set_cfg(stock)
-    assert schema.flatten(stock).keys() - schema.KEYS.keys() == set()
+    assert flatten(stock).keys() - schema.KEYS.keys() == set()
 
 
 @pytest.mark.parametrize("name", sorted(schema.REFUSED))

@@ -1,4 +1,4 @@
-"""One public data set: where its files may lie, and the steps from them to a ``Dataset``."""
+"""One public data set: what it looks like, where its files may lie, and how it is loaded."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -7,15 +7,64 @@ from pathlib import Path
 
 import torch
 from torch import Tensor
+from torch_geometric.data import Data
+from torch_geometric.utils import to_undirected
 
 from graphgps_dgtat.data.benchmarks.download import download
-from graphgps_dgtat.data.benchmarks.form import Form
 from graphgps_dgtat.data.benchmarks.store import Contents, cached
-from graphgps_dgtat.data.dataset import Dataset, Level, Split, Task
+from graphgps_dgtat.data.dataset import SEQUENCE_LENGTH, Dataset, Level, Split, Task
 from graphgps_dgtat.data.splits import consecutive_split
 from graphgps_dgtat.errors import InputError
 
 log = logging.getLogger(__name__)
+
+#: The names of the parts in most publishers' files.
+PARTS = ("train", "val", "test")
+
+#: So many columns of real numbers; or, for columns of ids, the number of categories in each.
+Columns = int | tuple[int, ...]
+
+#: OGB's features of molecules.
+ATOMS = (119, 5, 12, 12, 10, 6, 6, 2, 2)
+BONDS = (5, 6, 2)
+
+
+@dataclass(frozen=True)
+class Form:
+    """Node features, the width of a prediction and any edge features: enough for a dry run."""
+
+    nodes: Columns = 0
+    outputs: int = 1
+    edges: Columns | None = None
+
+    def graph(self, size: int, level: Level, task: Task, random: torch.Generator) -> Data:
+        """A ring of ``size`` nodes with a few chords, and random features and labels."""
+        ring = torch.stack([torch.arange(size), torch.arange(size).roll(1)])
+        chords = torch.stack([ring[0, ::4], ring[1].roll(2)[::4]])
+        edge_index = to_undirected(torch.cat([ring, chords], dim=1))
+        graph = Data(x=_features(self.nodes, size, random), edge_index=edge_index, num_nodes=size)
+        if self.edges is not None:
+            graph.edge_attr = _features(self.edges, edge_index.size(1), random).squeeze(1)
+        rows = 1 if level == "graph" else size
+        if task == "link":
+            graph.edge_index_labeled = torch.stack([ring[0], ring[0].roll(5)])
+        if task == "sequence":
+            graph.y = torch.randint(self.outputs, (rows, SEQUENCE_LENGTH), generator=random)
+        elif task in ("multilabel", "regression"):
+            values = torch.rand(rows, self.outputs, generator=random)
+            graph.y = values.round() if task == "multilabel" else values
+        else:
+            classes = self.outputs if task == "multiclass" else 2
+            graph.y = torch.randint(classes, (rows,), generator=random)
+        return graph
+
+
+def _features(columns: Columns, rows: int, random: torch.Generator) -> Tensor:
+    if isinstance(columns, int):
+        return torch.rand(rows, columns, generator=random)
+    ids = torch.stack([torch.randint(count, (rows,), generator=random) for count in columns], 1)
+    ids[0] = torch.tensor(columns) - 1  # so that a table of embeddings that is too short shows
+    return ids
 
 
 @dataclass(frozen=True)
@@ -42,14 +91,18 @@ class Benchmark:
     layouts: Sequence[Layout]
     #: Files, or ZIP archives of them; none if they must be fetched by hand.
     urls: Sequence[str] = ()
-    #: Whether it is many graphs, and not one.
-    collection: bool = False
     level: Level = "node"
     task: Task = "multiclass"
     metric: str | None = None
+    form: Form = field(default_factory=Form)
     #: ``(y, seed) -> Split``, where the standard split is drawn anew for every seed.
     draw_split: Callable[[Tensor, int], Split] | None = None
-    form: Form = field(default_factory=Form)
+    #: Whether it is many graphs, although its labels are not those of graphs.
+    inductive: bool = False
+
+    @property
+    def collection(self) -> bool:
+        return self.inductive or self.level == "graph"
 
     def synthetic(self) -> Dataset:
         """A few small random graphs of this data set's form, with one split. No file is read."""

@@ -1,19 +1,30 @@
 """The table of public data sets, by ``dataset.format`` and ``dataset.name``."""
 
-from graphgps_dgtat.data.benchmarks.airports import airports
-from graphgps_dgtat.data.benchmarks.benchmark import Benchmark
+from graphgps_dgtat.data.benchmarks.benchmark import Benchmark, Form
 from graphgps_dgtat.data.benchmarks.benchmarking_gnns import csl, presplit, zinc
-from graphgps_dgtat.data.benchmarks.code2 import code2
-from graphgps_dgtat.data.benchmarks.contact import pcqm_contact
-from graphgps_dgtat.data.benchmarks.geom_gcn import actor, webkb, wikipedia
-from graphgps_dgtat.data.benchmarks.grand_plus import amazon2m, aminer_cs
-from graphgps_dgtat.data.benchmarks.heterophilous import heterophilous
+from graphgps_dgtat.data.benchmarks.lrgb import (
+    pcqm_contact,
+    peptides_func,
+    peptides_struct,
+    superpixels,
+)
 from graphgps_dgtat.data.benchmarks.malnet import malnet_tiny
-from graphgps_dgtat.data.benchmarks.open_graph import arxiv_structure, molecules, nodes, ppa
-from graphgps_dgtat.data.benchmarks.pcqm import pcqm4mv2, pcqm4mv2_inference
-from graphgps_dgtat.data.benchmarks.peptides import peptides_func, peptides_struct
-from graphgps_dgtat.data.benchmarks.planetoid import planetoid
-from graphgps_dgtat.data.benchmarks.superpixels import superpixels
+from graphgps_dgtat.data.benchmarks.open_graph import (
+    arxiv_structure,
+    code2,
+    molecules,
+    nodes,
+    pcqm4mv2,
+    ppa,
+)
+from graphgps_dgtat.data.benchmarks.single_graphs import (
+    airports,
+    amazon2m,
+    aminer_cs,
+    geom_gcn,
+    heterophilous,
+    planetoid,
+)
 from graphgps_dgtat.data.benchmarks.tu import tu
 
 
@@ -21,15 +32,21 @@ def _by_name(*benchmarks: Benchmark) -> dict[str, Benchmark]:
     return {benchmark.name: benchmark for benchmark in benchmarks}
 
 
-_PLANETOID = _by_name(planetoid("Cora"), planetoid("CiteSeer"), planetoid("PubMed"))
+_PLANETOID = _by_name(
+    planetoid("Cora", Form(1433, 7)),
+    planetoid("CiteSeer", Form(3703, 6)),
+    planetoid("PubMed", Form(500, 3)),
+)
+_WEBKB, _WIKI = "WebKB/{}/raw", "WikipediaNetwork/{}/geom_gcn/raw"
+_ASSAYS = ("chembl", "clintox", "sider", "tox21", "toxcast")
 _PICTURES = {"PyG-VOCSuperpixels": "VOC", "PyG-COCOSuperpixels": "COCO"}
 
 CATALOG: dict[str, dict[str, Benchmark]] = {
     "PyG": _PLANETOID,
     "PyG-Planetoid": _PLANETOID,
-    "PyG-WebKB": _by_name(webkb("Texas"), webkb("Cornell"), webkb("Wisconsin")),
-    "PyG-Actor": {"none": actor()},
-    "PyG-WikipediaNetwork": _by_name(wikipedia("Chameleon"), wikipedia("Squirrel")),
+    "PyG-WebKB": {name: geom_gcn(name, _WEBKB) for name in ("Texas", "Cornell", "Wisconsin")},
+    "PyG-Actor": {"none": geom_gcn("Actor", "Actor/raw")},
+    "PyG-WikipediaNetwork": {name: geom_gcn(name, _WIKI) for name in ("Chameleon", "Squirrel")},
     "PyG-Airports": {region: airports(region) for region in ("USA", "Brazil", "Europe")},
     "Heterophilous": _by_name(
         heterophilous("Squirrel-filtered", features=2089, classes=5),
@@ -43,10 +60,10 @@ CATALOG: dict[str, dict[str, Benchmark]] = {
     "PyG-ZINC": {"subset": zinc(subset=True), "full": zinc(subset=False)},
     "PyG-GNNBenchmarkDataset": _by_name(
         csl(),
-        presplit("MNIST", "graph"),
-        presplit("CIFAR10", "graph"),
-        presplit("PATTERN", "node", "binary"),
-        presplit("CLUSTER", "node"),
+        presplit("MNIST", "graph", Form(3, 10, 1)),
+        presplit("CIFAR10", "graph", Form(5, 10, 1)),
+        presplit("PATTERN", "node", Form(3), "binary"),
+        presplit("CLUSTER", "node", Form(7, 6)),
     ),
     "PyG-TUDataset": _by_name(
         tu("COLLAB", classes=3),
@@ -68,18 +85,10 @@ CATALOG: dict[str, dict[str, Benchmark]] = {
         "peptides-functional": peptides_func(),
         "peptides-structural": peptides_struct(),
         **_by_name(
-            molecules("bace", "binary", "auc"),
-            molecules("bbbp", "binary", "auc"),
-            molecules("hiv", "binary", "auc"),
-            molecules("chembl", "multilabel", "auc"),
-            molecules("clintox", "multilabel", "auc"),
-            molecules("sider", "multilabel", "auc"),
-            molecules("tox21", "multilabel", "auc"),
-            molecules("toxcast", "multilabel", "auc"),
-            molecules("muv", "multilabel", "ap"),
-            molecules("pcba", "multilabel", "ap"),
-            molecules("esol", "regression", "rmse"),
-            molecules("freesolv", "regression", "rmse"),
+            *(molecules(stem, "binary", "auc") for stem in ("bace", "bbbp", "hiv")),
+            *(molecules(stem, "multilabel", "auc") for stem in _ASSAYS),
+            *(molecules(stem, "multilabel", "ap") for stem in ("muv", "pcba")),
+            *(molecules(stem, "regression", "rmse") for stem in ("esol", "freesolv")),
             molecules("lipo", "regression", "rmse", archive="lipophilicity"),
             ppa(),
             code2(),
@@ -87,9 +96,7 @@ CATALOG: dict[str, dict[str, Benchmark]] = {
             nodes("products", "multiclass", "sales_ranking", "node-feat", one_way=True),
             nodes("proteins", "multilabel", "species", "edge-feat", one_way=True),
             arxiv_structure(),
-            pcqm4mv2(subset=False),
-            pcqm4mv2(subset=True),
-            pcqm4mv2_inference(),
+            *map(pcqm4mv2, ("full", "subset", "inference")),
         ),
     },
     "GRAND-plus": _by_name(aminer_cs(), amazon2m()),

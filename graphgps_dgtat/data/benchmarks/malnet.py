@@ -11,11 +11,8 @@ from torch_geometric.data import Data
 from torch_geometric.transforms import Constant, LocalDegreeProfile
 from torch_geometric.utils import remove_isolated_nodes
 
-from graphgps_dgtat.data.benchmarks.benchmark import Benchmark, Layout
-from graphgps_dgtat.data.benchmarks.form import Form
+from graphgps_dgtat.data.benchmarks.benchmark import Benchmark, Form, Layout
 from graphgps_dgtat.data.benchmarks.store import Contents
-from graphgps_dgtat.data.packed import PackedGraphs
-from graphgps_dgtat.data.splits import consecutive_split
 
 _URL = "http://malnet.cc.gatech.edu"
 _GRAPHS = "malnet-graphs-tiny"
@@ -33,7 +30,6 @@ def malnet_tiny(features: str) -> Benchmark:
         f"MalNetTiny-{features}",
         [Layout("MalNetTiny/raw", [top, *lists], read) for top in (f"{_GRAPHS}.tar.gz", _GRAPHS)],
         [f"{_URL}/graph-data/{_GRAPHS}.tar.gz", f"{_URL}/split-info/split_info_tiny.zip"],
-        collection=True,
         level="graph",
         form=Form(_FEATURES[features][1], len(_CLASSES)),
     )
@@ -45,13 +41,12 @@ def _read(paths: list[Path], features: str) -> Contents:
         ends = np.loadtxt(text.splitlines(), dtype=np.int64, skiprows=_HEADER_LINES, ndmin=2)
         edge_index, _, kept = remove_isolated_nodes(torch.from_numpy(ends).T.contiguous())
         by_name[name] = add_features(Data(edge_index=edge_index, num_nodes=int(kept.sum())))
-    parts = [[PurePosixPath(line) for line in path.read_text().split()] for path in paths[1:]]
-    graphs = [
-        by_name[entry.name].update({"y": torch.tensor([_CLASSES.index(entry.parts[0])])})
-        for part in parts
-        for entry in part
-    ]
-    return Contents(PackedGraphs.join(graphs), [consecutive_split([len(part) for part in parts])])
+
+    def labelled(line: str) -> Data:
+        entry = PurePosixPath(line)
+        return by_name[entry.name].update({"y": torch.tensor([_CLASSES.index(entry.parts[0])])})
+
+    return Contents.of_parts([list(map(labelled, path.read_text().split())) for path in paths[1:]])
 
 
 def _edge_lists(source: Path) -> Iterator[tuple[str, str]]:

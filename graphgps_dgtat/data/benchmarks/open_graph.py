@@ -1,9 +1,11 @@
-"""Molecule and node data sets of the Open Graph Benchmark (Hu et al., 2020).
+"""The Open Graph Benchmark (Hu et al., 2020).
 
-Their CSV files are read directly: the ``ogb`` package's loaders prompt, delete folders and write
+Its CSV files are read directly: the ``ogb`` package's loaders prompt, delete folders and write
 beside the raw files.
 """
 
+import gzip
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -11,47 +13,48 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
+from torch_geometric.data import Data
 from torch_geometric.utils import cumsum, to_undirected
 
-from graphgps_dgtat.data.benchmarks.benchmark import Benchmark, Layout
-from graphgps_dgtat.data.benchmarks.form import ATOMS, BONDS, Form
+from graphgps_dgtat.data.benchmarks.benchmark import ATOMS, BONDS, Benchmark, Form, Layout
+from graphgps_dgtat.data.benchmarks.pickles import load_torch
+from graphgps_dgtat.data.benchmarks.smiles import featurizer, pack_molecules
 from graphgps_dgtat.data.benchmarks.store import Contents
-from graphgps_dgtat.data.dataset import Level, Split, Task
+from graphgps_dgtat.data.dataset import SEQUENCE_LENGTH, Level, Split, Task
 from graphgps_dgtat.data.packed import PackedGraphs
+from graphgps_dgtat.data.splits import consecutive_split
 
-URL = "https://snap.stanford.edu/ogb/data"
+_URL = "https://snap.stanford.edu/ogb/data"
 #: Targets of the molecule data sets that have more than one.
 _TARGETS = {
     **{"chembl": 1310, "clintox": 2, "muv": 17, "pcba": 128},
     **{"sider": 27, "tox21": 12, "toxcast": 617},
 }
 _NODE_FORMS = {"arxiv": Form(128, 40), "products": Form(100, 47), "proteins": Form(0, 112, 8)}
+#: ogbg-code2's commonest training words. Two more ids mean "another word" and "the end".
+_WORDS = 5000
+#: Larger trees lose their last nodes.
+_MAX_NODES = 1000
+_EDGE_KINDS = torch.tensor([[0, 0], [0, 1], [1, 0], [1, 1]])
+_PCQM_URL = "https://dgl-data.s3-accelerate.amazonaws.com/dataset/OGB-LSC/pcqm4m-v2.zip"
+_SHUFFLE_SEED, _HELD_OUT = 42, 150_000
 
 
 def molecules(stem: str, task: Task, metric: str, archive: str | None = None) -> Benchmark:
     """``ogbg-mol<stem>``, with its scaffold split."""
     name = f"ogbg-mol{stem}"
     layout = _layout(name, "graph", task, "scaffold", ("node-feat", "edge-feat"), one_way=True)
-    urls = [f"{URL}/graphproppred/csv_mol_download/{archive or stem}.zip"]
+    urls = [f"{_URL}/graphproppred/csv_mol_download/{archive or stem}.zip"]
     form = Form(ATOMS, _TARGETS.get(stem, 1), BONDS)
-    return Benchmark(
-        name, [layout], urls, collection=True, level="graph", task=task, metric=metric, form=form
-    )
+    return Benchmark(name, [layout], urls, "graph", task, metric, form)
 
 
 def ppa() -> Benchmark:
     """Neighbourhoods of proteins. Their nodes have no features, and so are all of category 0."""
-    files = ogb_files("graph", "species", ["edge-feat"])
+    files = _files("graph", "species", ["edge-feat"])
     read = partial(_read, level="graph", task="multiclass", one_way=True, kind=np.float32)
-    return Benchmark(
-        "ogbg-ppa",
-        [Layout("ogbg_ppa", files, read)],
-        [f"{URL}/graphproppred/ogbg_ppi_medium.zip"],
-        collection=True,
-        level="graph",
-        metric="accuracy",
-        form=Form((1,), 37, 7),
-    )
+    layouts, urls = [Layout("ogbg_ppa", files, read)], [f"{_URL}/graphproppred/ogbg_ppi_medium.zip"]
+    return Benchmark("ogbg-ppa", layouts, urls, "graph", metric="accuracy", form=Form((1,), 37, 7))
 
 
 def nodes(stem: str, task: Task, split: str, features: str, *, one_way: bool) -> Benchmark:
@@ -62,7 +65,7 @@ def nodes(stem: str, task: Task, split: str, features: str, *, one_way: bool) ->
     name = f"ogbn-{stem}"
     layout = _layout(name, "node", task, split, [features], one_way=one_way)
     metric = "auc" if task == "multilabel" else "accuracy"
-    urls = [f"{URL}/nodeproppred/{stem}.zip"]
+    urls = [f"{_URL}/nodeproppred/{stem}.zip"]
     return Benchmark(name, [layout], urls, task=task, metric=metric, form=_NODE_FORMS[stem])
 
 
@@ -73,18 +76,18 @@ def arxiv_structure() -> Benchmark:
         _layout(folder, "node", "multiclass", "time", (), one_way=False)
         for folder in (name, "ogbn-arxiv")
     ]
-    urls = [f"{URL}/nodeproppred/arxiv.zip"]
+    urls = [f"{_URL}/nodeproppred/arxiv.zip"]
     return Benchmark(name, layouts, urls, metric="accuracy", form=Form(0, 40))
 
 
-def ogb_files(level: Level, split: str, features: Sequence[str]) -> list[str]:
+def _files(level: Level, split: str, features: Sequence[str]) -> list[str]:
     """The files of a data set's edges, labels and split, and those of ``features``."""
     tables = ("edge", "num-node-list", "num-edge-list", f"{level}-label", *features)
     files = [f"raw/{table}.csv.gz" for table in tables]
     return files + [f"split/{split}/{part}.csv.gz" for part in ("train", "valid", "test")]
 
 
-class Tables:
+class _Tables:
     """Such files, by their names without the ending."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
@@ -107,11 +110,11 @@ def _layout(
 ) -> Layout:
     kind = np.int64 if level == "graph" else np.float32  # atoms and bonds are categories
     read = partial(_read, level=level, task=task, one_way=one_way, kind=kind)
-    return Layout(name.replace("-", "_"), ogb_files(level, split, features), read)
+    return Layout(name.replace("-", "_"), _files(level, split, features), read)
 
 
 def _read(paths: list[Path], level: Level, task: Task, one_way: bool, kind: type) -> Contents:
-    tables = Tables(paths)
+    tables = _Tables(paths)
     table, files = tables.read, tables.files
     node_ptr, edge_ptr = cumsum(table("num-node-list")[:, 0]), cumsum(table("num-edge-list")[:, 0])
     if "node-feat" in files:
@@ -138,3 +141,83 @@ def _read(paths: list[Path], level: Level, task: Task, one_way: bool, kind: type
         x, edges.T.contiguous(), edge_attr, y, node_ptr, edge_ptr, node_labels=level == "node"
     )
     return Contents(graphs, [tables.split()])
+
+
+def code2() -> Benchmark:
+    """From a Python method's syntax tree to the words of its name, prepared as in GraphGPS.
+
+    A node's columns are its type, attribute and depth. An edge's say whether it joins two
+    consecutive tokens, and whether it has been reversed.
+    """
+    files = _files("graph", "project", ("node-feat", "node_depth", "node_is_attributed"))
+    layouts, urls = [Layout("ogbg_code2", files, _read_code)], [f"{_URL}/graphproppred/code2.zip"]
+    form = Form((98, 10030, 21), _WORDS + 2, (2, 2))
+    return Benchmark("ogbg-code2", layouts, urls, "graph", "sequence", form=form)
+
+
+def _read_code(paths: list[Path]) -> Contents:
+    tables = _Tables(paths)
+    split = tables.split()
+    with gzip.open(tables.files["graph-label"], "rt", encoding="utf-8") as stream:
+        y = _word_ids([line.rstrip("\n").split(" ") for line in stream], split.train)
+    nodes = torch.cat(
+        [tables.read(t) for t in ("node-feat", "node_depth", "node_is_attributed")], 1
+    )
+    trees = zip(
+        nodes.split(tables.read("num-node-list")[:, 0].tolist()),
+        tables.read("edge").split(tables.read("num-edge-list")[:, 0].tolist()),
+        y.split(1),
+        strict=True,
+    )
+    return Contents(PackedGraphs.join([_syntax_tree(*tree) for tree in trees]), [split])
+
+
+def _syntax_tree(nodes: Tensor, edges: Tensor, y: Tensor) -> Data:
+    nodes, tree = nodes[:_MAX_NODES], edges[(edges < _MAX_NODES).all(dim=1)].T
+    tokens = nodes[:, -1].nonzero()[:, 0]  # nodes come in the order of the source text
+    chain = torch.stack([tokens[:-1], tokens[1:]])
+    kinds = [tree, tree.flip(0), chain, chain.flip(0)]
+    counts = torch.tensor([kind.size(1) for kind in kinds])
+    return Data(nodes[:, :-1], torch.cat(kinds, 1), _EDGE_KINDS.repeat_interleave(counts, 0), y)
+
+
+def _word_ids(names: list[list[str]], train: Tensor) -> Tensor:
+    """[graphs, longest name]. Rare words keep ids of their own, after the end's, for the score."""
+    counts = Counter(word for at in train.tolist() for word in names[at])
+    common = {word: at for at, (word, _) in enumerate(counts.most_common(_WORDS))}
+    rare = dict.fromkeys(word for name in names for word in name if word not in common)
+    end = _WORDS + 1
+    ids = common | {word: at for at, word in enumerate(rare, end + 1)}
+    length = max(SEQUENCE_LENGTH, *map(len, names))
+    return torch.tensor([[*map(ids.get, name), *[end] * (length - len(name))] for name in names])
+
+
+def pcqm4mv2(kind: str) -> Benchmark:
+    """Of Hu et al. (2021). Its test labels are secret, so it is divided as GraphGPS divides it.
+
+    ``full`` tests on the official validation part, and validates on some training molecules.
+    ``subset`` keeps a tenth of the training and a third of the validation ones. The parts of
+    ``inference`` are the official "valid", "test-dev" and "test-challenge".
+    """
+    files, form = ["raw/data.csv.gz", "split_dict.pt"], Form(ATOMS, 1, BONDS)
+    layouts = [Layout("pcqm4m-v2", files, partial(_read_pcqm, kind=kind))]
+    return Benchmark(f"PCQM4Mv2-{kind}", layouts, [_PCQM_URL], "graph", "regression", "mae", form)
+
+
+def _read_pcqm(paths: list[Path], kind: str) -> Contents:
+    import pandas as pd
+
+    featurize = featurizer()
+    official = load_torch(paths[1])
+    shuffled = np.random.default_rng(_SHUFFLE_SEED).permutation(np.asarray(official["train"]))
+    val, train, test = shuffled[:_HELD_OUT], shuffled[_HELD_OUT:], np.asarray(official["valid"])
+    origin = "GraphGPS's, tested on 'valid'"
+    if kind == "inference":
+        train, val, test = (official[part] for part in ("valid", "test-dev", "test-challenge"))
+        origin = "valid, test-dev and test-challenge"
+    elif kind == "subset":
+        train, val = train[: len(train) // 10], val[: len(val) // 3]
+    table = pd.read_csv(paths[0]).iloc[np.concatenate([train, val, test])]
+    y = torch.tensor(table[["homolumogap"]].to_numpy(np.float32))
+    split = consecutive_split([len(train), len(val), len(test)], origin)
+    return Contents(pack_molecules(list(table["smiles"]), y, featurize), [split])

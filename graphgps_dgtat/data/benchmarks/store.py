@@ -8,9 +8,11 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 
 import torch
+from torch_geometric.data import Data
 
 from graphgps_dgtat.data.dataset import Split
 from graphgps_dgtat.data.packed import PackedGraphs
+from graphgps_dgtat.data.splits import consecutive_split
 from graphgps_dgtat.files import atomic_path, cache_root, sha256
 
 log = logging.getLogger(__name__)
@@ -27,6 +29,16 @@ class Contents:
     splits: Sequence[Split] = ()
     #: Tells apart different data that go by one name.
     edition: str = ""
+
+    @classmethod
+    def of_graph(cls, graph: Data, splits: Sequence[Split] = (), edition: str = "") -> "Contents":
+        return cls(PackedGraphs.join([graph], node_labels=True), splits, edition)
+
+    @classmethod
+    def of_parts(cls, parts: Sequence[Sequence[Data]], node_labels: bool = False) -> "Contents":
+        """A collection that comes as its training, validation and test graphs."""
+        graphs = PackedGraphs.join([one for part in parts for one in part], node_labels=node_labels)
+        return cls(graphs, [consecutive_split([len(part) for part in parts])])
 
 
 def cached(name: str, sources: Sequence[Path], read: Callable[[], Contents]) -> Contents:

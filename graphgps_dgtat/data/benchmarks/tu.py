@@ -1,8 +1,4 @@
-"""Collections of TUDataset (Morris et al., 2020), with the features that GraphGPS gives them.
-
-Node and edge labels become one-hot columns, and real-valued attributes are left out. Nodes without
-labels get a one.
-"""
+"""Collections of TUDataset (Morris et al., 2020)."""
 
 from functools import partial
 from pathlib import Path
@@ -10,29 +6,27 @@ from pathlib import Path
 import torch
 from torch_geometric.io import read_tu_data
 
-from graphgps_dgtat.data.benchmarks.benchmark import Benchmark, Layout
-from graphgps_dgtat.data.benchmarks.form import Form
+from graphgps_dgtat.data.benchmarks.benchmark import Benchmark, Form, Layout
 from graphgps_dgtat.data.benchmarks.store import Contents
+from graphgps_dgtat.data.dataset import Task
 from graphgps_dgtat.data.packed import PackedGraphs
 
 _URL = "https://www.chrsmrrs.com/graphkerneldatasets"
 
 
 def tu(name: str, classes: int, node_labels: int = 0, edge_labels: int = 0) -> Benchmark:
-    """The numbers are those of different labels. No split is published."""
+    """A collection with so many different labels, and with the features that GraphGPS gives it.
+
+    Node and edge labels become one-hot columns, and real-valued attributes are left out. Nodes
+    without labels get a one. No split is published.
+    """
     tables = ["A", "graph_indicator", "graph_labels"]
     tables += ["node_labels"] * bool(node_labels) + ["edge_labels"] * bool(edge_labels)
     files = [f"{name}_{table}.txt" for table in tables]
-    return Benchmark(
-        name,
-        [Layout(f"TUDataset/{name}/raw", files, partial(_read, name=name))],
-        [f"{_URL}/{name}.zip"],
-        collection=True,
-        level="graph",
-        task="binary" if classes == 2 else "multiclass",
-        metric="accuracy",
-        form=Form(node_labels or 1, 1 if classes == 2 else classes, edge_labels or None),
-    )
+    layout = Layout(f"TUDataset/{name}/raw", files, partial(_read, name=name))
+    task: Task = "binary" if classes == 2 else "multiclass"
+    form = Form(node_labels or 1, 1 if classes == 2 else classes, edge_labels or None)
+    return Benchmark(name, [layout], [f"{_URL}/{name}.zip"], "graph", task, "accuracy", form)
 
 
 def _read(paths: list[Path], name: str) -> Contents:

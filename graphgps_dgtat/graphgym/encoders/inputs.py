@@ -1,7 +1,8 @@
 """Choosing the encoders of a data set's own features, and checking that they fit the data."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Literal
 
 import torch
@@ -14,9 +15,14 @@ from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.data.packed import PackedGraphs
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import registry
-from graphgps_dgtat.graphgym.bridge import build_part
 from graphgps_dgtat.graphgym.dialect import dialect
-from graphgps_dgtat.graphgym.parts import EdgeEncoder, NodeEncoder, check_parts, named_encoders
+from graphgps_dgtat.graphgym.parts import (
+    EdgeEncoder,
+    NodeEncoder,
+    build_part,
+    check_parts,
+    named_encoders,
+)
 from graphgps_dgtat.nn import encoders
 from graphgps_dgtat.nn.superpixels import STATISTICS, SuperpixelEncoder
 
@@ -24,6 +30,14 @@ from graphgps_dgtat.nn.superpixels import STATISTICS, SuperpixelEncoder
 INSPECTED_GRAPHS = 20_000
 #: The encoders that read no numbers, but look up a vector for each row.
 EMBEDDINGS = ("TypeDictNode", "Atom", "ASTNode", "PPANode", "TypeDictEdge", "Bond", "ASTEdge")
+#: OGB's encoders, and the number of categories in each column that they read.
+_OGB: dict[str, tuple[Callable[[int], nn.Module], Sequence[float]]] = {
+    "Atom": (encoders.AtomEncoder, encoders.ATOM_CATEGORIES),
+    "Bond": (encoders.BondEncoder, encoders.BOND_CATEGORIES),
+    "ASTNode": (encoders.ASTNodeEncoder, (*encoders.AST_NODE_CATEGORIES, math.inf)),
+    "ASTEdge": (encoders.ASTEdgeEncoder, encoders.AST_EDGE_CATEGORIES),
+}
+Kind = Literal["node", "edge"]
 
 KEYS = {
     "dataset.node_encoder": Key(False, "Whether node features go through the encoder named next."),
@@ -40,111 +54,6 @@ KEYS = {
     ),
     "dataset.edge_encoder_bn": Key(True, "BatchNorm after the edge encoder (GraphGPS's models)."),
 }
-
-
-class LinearNode(NodeEncoder):
-    @staticmethod
-    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
-        return encoders.LinearEncoder(dataset.graphs[0].x.size(1), dim)
-
-
-class TypeDictNode(NodeEncoder):
-    @staticmethod
-    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
-        types = cfg.dataset.node_encoder_num_types
-        _check_types("node", _ids("TypeDictNode", "node", dataset), types)
-        return encoders.TypeEncoder(types, dim)
-
-
-class Atom(NodeEncoder):
-    @staticmethod
-    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
-        _check_molecules("Atom", "node", _ids("Atom", "node", dataset), encoders.ATOM_CATEGORIES)
-        return encoders.AtomEncoder(dim)
-
-
-class ASTNode(NodeEncoder):
-    @staticmethod
-    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
-        _check_code("ASTNode", "node", dataset, (*encoders.AST_NODE_CATEGORIES, math.inf))
-        return encoders.ASTNodeEncoder(dim)
-
-
-class PPANode(NodeEncoder):
-    @staticmethod
-    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
-        return encoders.ConstantEncoder(dim)
-
-
-class SuperpixelNode(NodeEncoder):
-    @staticmethod
-    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
-        return _superpixels(cfg, "node", dataset.graphs[0].x, dim)
-
-
-class LinearEdge(EdgeEncoder):
-    @staticmethod
-    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
-        features = _edge_features(cfg.dataset.edge_encoder_name, dataset)
-        return encoders.LinearEncoder(features.shape[1:].numel(), dim)
-
-
-class TypeDictEdge(EdgeEncoder):
-    @staticmethod
-    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
-        types = cfg.dataset.edge_encoder_num_types
-        _check_types("edge", _ids("TypeDictEdge", "edge", dataset), types)
-        return encoders.TypeEncoder(types, dim)
-
-
-class Bond(EdgeEncoder):
-    @staticmethod
-    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
-        _check_molecules("Bond", "edge", _ids("Bond", "edge", dataset), encoders.BOND_CATEGORIES)
-        return encoders.BondEncoder(dim)
-
-
-class DummyEdge(EdgeEncoder):
-    @staticmethod
-    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
-        return encoders.ConstantEncoder(dim)
-
-
-class ASTEdge(EdgeEncoder):
-    @staticmethod
-    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
-        _check_code("ASTEdge", "edge", dataset, encoders.AST_EDGE_CATEGORIES)
-        return encoders.ASTEdgeEncoder(dim)
-
-
-class SuperpixelEdge(EdgeEncoder):
-    @staticmethod
-    def build(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
-        features = _edge_features(cfg.dataset.edge_encoder_name, dataset)
-        return _superpixels(cfg, "edge", features, dim)
-
-
-NODE_ENCODERS = {
-    "LinearNode": LinearNode,
-    "TypeDictNode": TypeDictNode,
-    "Atom": Atom,
-    "VOCNode": SuperpixelNode,
-    "COCONode": SuperpixelNode,
-    "ASTNode": ASTNode,
-    "PPANode": PPANode,
-}
-EDGE_ENCODERS = {
-    "LinearEdge": LinearEdge,
-    "TypeDictEdge": TypeDictEdge,
-    "Bond": Bond,
-    "VOCEdge": SuperpixelEdge,
-    "COCOEdge": SuperpixelEdge,
-    "ASTEdge": ASTEdge,
-    "PPAEdge": LinearEdge,
-    "DummyEdge": DummyEdge,
-}
-registry.register_ours("node_encoder", NODE_ENCODERS)
-registry.register_ours("edge_encoder", EDGE_ENCODERS)
 
 
 def node_encoder(cfg: CfgNode, dataset: Dataset, dim: int, dropout: float = 0.0) -> nn.Module:
@@ -221,14 +130,42 @@ def check_path_types(dataset: Dataset, types: int) -> None:
             "GraphormerBias reads one id below 256 for each edge, which does not suit "
             f"{dataset.name}. With dataset.edge_encoder_num_types 0 it reads distances only."
         )
-    _check_types("edge", _ids("TypeDictEdge", "edge", dataset), types)
+    _check_types("edge", dataset, types)
 
 
-def _superpixels(
-    cfg: CfgNode, kind: Literal["node", "edge"], features: Tensor, dim: int
-) -> nn.Module:
+def _linear(kind: Kind, cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
+    features = _features(kind, cfg.dataset[f"{kind}_encoder_name"], dataset)
+    return encoders.LinearEncoder(features.shape[1:].numel(), dim)
+
+
+def _constant(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
+    return encoders.ConstantEncoder(dim)
+
+
+def _types(kind: Kind, cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
+    types = cfg.dataset[f"{kind}_encoder_num_types"]
+    _check_types(kind, dataset, types)
+    return encoders.TypeEncoder(types, dim)
+
+
+def _ogb(kind: Kind, name: str, cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
+    encoder, sizes = _OGB[name]
+    ids = _ids(name, kind, dataset)
+    if ids.size(1) == len(sizes) and (ids < torch.tensor(sizes)).all():
+        return encoder(dim)
+    needed = (
+        f"the {kind} features of ogbg-code2, which those of {dataset.name} are not"
+        if name.startswith("AST")
+        else f"OGB's molecule features: {len(sizes)} columns of ids below "
+        f"{', '.join(map(str, sizes))}. For one column of other ids, use TypeDict{kind.title()}"
+    )
+    raise InputError(f"dataset.{kind}_encoder_name {name} needs {needed}.")
+
+
+def _superpixels(kind: Kind, cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
     """GraphGPS maps VOC's features as they are. The others, which alone have COCO's, scale them."""
-    given, columns = cfg.dataset[f"{kind}_encoder_name"], features.shape[1:].numel()
+    given = cfg.dataset[f"{kind}_encoder_name"]
+    columns = _features(kind, given, dataset).shape[1:].numel()
     name = f"{'COCO' if 'COCO' in given else 'VOC'}{kind.title()}"
     if name.startswith("VOC") and dialect(cfg) == "GraphGPS":
         return encoders.LinearEncoder(columns, dim)
@@ -240,8 +177,8 @@ def _superpixels(
     return SuperpixelEncoder(name, kind, columns, dim)
 
 
-def _edge_features(name: str, dataset: Dataset) -> Tensor:
-    if (features := dataset.graphs[0].edge_attr) is None:
+def _features(kind: Kind, name: str, dataset: Dataset) -> Tensor:
+    if (features := dataset.graphs[0].x if kind == "node" else dataset.graphs[0].edge_attr) is None:
         raise InputError(
             f"dataset.edge_encoder_name {name} needs edge features, and {dataset.name} has none. "
             "Set it to DummyEdge, or set dataset.edge_encoder False."
@@ -249,11 +186,10 @@ def _edge_features(name: str, dataset: Dataset) -> Tensor:
     return features
 
 
-def _ids(name: str, kind: str, dataset: Dataset) -> Tensor:
+def _ids(name: str, kind: Kind, dataset: Dataset) -> Tensor:
     """The category ids ``[rows, columns]`` of nodes or of edges."""
     field = "x" if kind == "node" else "edge_attr"
-    first = dataset.graphs[0].x if kind == "node" else _edge_features(name, dataset)
-    if first.is_floating_point():
+    if _features(kind, name, dataset).is_floating_point():
         raise InputError(
             f"dataset.{kind}_encoder_name {name} needs category ids, but the {kind} features of "
             f"{dataset.name} are real numbers. Use Linear{kind.title()}."
@@ -265,7 +201,8 @@ def _ids(name: str, kind: str, dataset: Dataset) -> Tensor:
     return ids[:, None] if ids.dim() == 1 else ids
 
 
-def _check_types(kind: str, ids: Tensor, types: int) -> None:
+def _check_types(kind: Kind, dataset: Dataset, types: int) -> None:
+    ids = _ids(f"TypeDict{kind.title()}", kind, dataset)
     needed = int(ids[:, 0].max()) + 1 if len(ids) else 1
     if types < needed:
         raise InputError(
@@ -274,22 +211,19 @@ def _check_types(kind: str, ids: Tensor, types: int) -> None:
         )
 
 
-def _check_code(name: str, kind: str, dataset: Dataset, categories: Sequence[float]) -> None:
-    if not _fit(_ids(name, kind, dataset), categories):
-        raise InputError(
-            f"dataset.{kind}_encoder_name {name} needs the {kind} features of ogbg-code2, which "
-            f"those of {dataset.name} are not."
-        )
-
-
-def _fit(ids: Tensor, categories: Sequence[float]) -> bool:
-    return ids.size(1) == len(categories) and bool((ids < torch.tensor(categories)).all())
-
-
-def _check_molecules(name: str, kind: str, ids: Tensor, categories: Sequence[int]) -> None:
-    if not _fit(ids, categories):
-        raise InputError(
-            f"dataset.{kind}_encoder_name {name} needs OGB's molecule features: {len(categories)} "
-            f"columns of ids below {', '.join(map(str, categories))}. For one column of other ids, "
-            f"use TypeDict{kind.title()}."
-        )
+NODE_ENCODERS = {
+    "LinearNode": partial(_linear, "node"),
+    "TypeDictNode": partial(_types, "node"),
+    **{name: partial(_ogb, "node", name) for name in ("Atom", "ASTNode")},
+    **dict.fromkeys(("VOCNode", "COCONode"), partial(_superpixels, "node")),
+    "PPANode": _constant,
+}
+EDGE_ENCODERS = {
+    **dict.fromkeys(("LinearEdge", "PPAEdge"), partial(_linear, "edge")),
+    "TypeDictEdge": partial(_types, "edge"),
+    **{name: partial(_ogb, "edge", name) for name in ("Bond", "ASTEdge")},
+    **dict.fromkeys(("VOCEdge", "COCOEdge"), partial(_superpixels, "edge")),
+    "DummyEdge": _constant,
+}
+registry.register_ours("node_encoder", {k: NodeEncoder.of(v) for k, v in NODE_ENCODERS.items()})
+registry.register_ours("edge_encoder", {k: EdgeEncoder.of(v) for k, v in EDGE_ENCODERS.items()})

@@ -1,30 +1,32 @@
-"""The ``dataset.*`` keys: which data is read, from where, and how it is prepared."""
+"""The ``dataset.*`` keys: which data is read, by which loader, and how it is prepared."""
 
+import copy
 import logging
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-from torch_geometric.data import Data
+import torch
+from torch_geometric.data import Data, InMemoryDataset
 from yacs.config import CfgNode
 
 from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.config.values import suggest
 from graphgps_dgtat.data import generated, generated_large, preprocess
 from graphgps_dgtat.data.benchmarks.benchmark import Benchmark
-from graphgps_dgtat.data.benchmarks.catalog import CATALOG
+from graphgps_dgtat.data.benchmarks.catalog import CATALOG, find
 from graphgps_dgtat.data.checks import check_dataset
-from graphgps_dgtat.data.dataset import Dataset, Task
+from graphgps_dgtat.data.dataset import Dataset, Split, Task
 from graphgps_dgtat.data.folder import data_root
 from graphgps_dgtat.data.subset import subset
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym.loaders.own_data import FORMATS, load_own
-from graphgps_dgtat.graphgym.loaders.splitting import benchmark_of, check_mode, choose_split
-from graphgps_dgtat.graphgym.loaders.user_loaders import read_registered, user_loaders
-
-__all__ = ["KEYS", "at_hand", "check", "choose_split", "load_dataset", "prepare", "synthetic"]
+from graphgps_dgtat.graphgym import registry
+from graphgps_dgtat.graphgym.global_config import publish
+from graphgps_dgtat.graphgym.loaders.own_data import FORMATS, GOALS, load_own
+from graphgps_dgtat.graphgym.loaders.splitting import benchmark_of, check_mode, choose_split  # noqa: F401
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +44,8 @@ _SMALL_GRAPHS: dict[str, Callable[[], Dataset]] = {
     "distant-twins": generated.distant_twins,
     "cube-or-wagner": generated.cube_or_wagner,
 }
+#: Where GraphGym's loaders put the split of a collection.
+_SPLIT_FIELDS = ("train_graph_index", "val_graph_index", "test_graph_index")
 
 KEYS: dict[str, Key] = {
     "dataset.format": Key("PyG", "The family of the data set, or the format of your own files."),
@@ -92,7 +96,10 @@ def at_hand(cfg: CfgNode) -> bool:
 
 def load_dataset(cfg: CfgNode, schema: dict[str, Any] | None = None) -> Dataset:
     """Read and prepare the data. With a saved run's ``schema``, own files get its columns."""
-    return prepare(cfg, _read(cfg, schema))
+    found = _read_registered(cfg, data_root(cfg.dataset.dir)) or read_builtin(cfg, schema)
+    if found is None:
+        raise _unknown(cfg)
+    return prepare(cfg, found)
 
 
 def synthetic(cfg: CfgNode) -> Dataset | None:
@@ -141,23 +148,14 @@ def _changed(cfg: CfgNode, dataset: Dataset) -> Dataset:
     return dataset
 
 
-def _read(cfg: CfgNode, schema: dict[str, Any] | None) -> Dataset:
-    """What a registered loader gives, else what this package reads."""
-    found = read_registered(cfg, data_root(cfg.dataset.dir)) or read_builtin(cfg, schema)
-    if found is None:
-        raise _unknown(cfg)
-    return found
-
-
 def read_builtin(cfg: CfgNode, schema: dict[str, Any] | None = None) -> Dataset | None:
     """The user's files, a generated graph or a public data set; None if it is none of these."""
-    root = data_root(cfg.dataset.dir)
     if cfg.dataset.format in FORMATS:
         return load_own(cfg, schema)
     if generate := _generator(cfg):
         return generate()
     if benchmark := benchmark_of(cfg):
-        return benchmark.load(root)
+        return benchmark.load(data_root(cfg.dataset.dir))
     return None
 
 
@@ -198,3 +196,45 @@ def _unknown(cfg: CfgNode) -> InputError:
         f"dataset.format {format} is not supported: use {', '.join(formats)}, or add a loader "
         f"with GraphGym's register_loader.{suggest(format, formats)}"
     )
+
+
+def user_loaders(cfg: CfgNode) -> list[Callable[[str, str, str], Any]]:
+    """The loaders to ask before this package's own reading, to which ours would lead back."""
+    section = cfg.dataset
+    known = section.format in ("Generated", *FORMATS) or find(section.format, section.name)
+    # GraphGPS's and GRIT's loader answers or raises for everything, and would hide our data.
+    skipped = "custom_master_loader" if known else None
+    return [
+        load
+        for name, load in registry.table("loader").items()
+        if name != skipped and not registry.is_ours(load)
+    ]
+
+
+def _read_registered(cfg: CfgNode, root: Path) -> Dataset | None:
+    """The first answer of a user's loader: PyG graphs, or a finished ``Dataset``."""
+    for load in user_loaders(cfg):
+        publish(cfg)  # a user's loader reads GraphGym's global config
+        found = load(cfg.dataset.format, cfg.dataset.name, str(root))
+        if isinstance(found, Dataset):
+            return found
+        if found is not None:
+            return _convert(found, cfg)
+    return None
+
+
+def _convert(graphs: Any, cfg: CfgNode) -> Dataset:
+    from graphgps_dgtat.data.own.pyg import from_pyg
+
+    parts = getattr(graphs, "split_idxs", None)  # GraphGPS's place for a split
+    if isinstance(graphs, InMemoryDataset) and _SPLIT_FIELDS[0] in graphs._data:
+        parts = [getattr(graphs._data, field, []) for field in _SPLIT_FIELDS]
+        # They are stored as if there were one graph, so no later graph could be read.
+        graphs = copy.copy(graphs)
+        graphs.slices = {k: ends for k, ends in graphs.slices.items() if k not in _SPLIT_FIELDS}
+    splits = []
+    if parts is not None:
+        train, val, test = (torch.as_tensor(ids, dtype=torch.int64) for ids in parts)
+        splits.append(Split(train, val, test, "the loader's own"))
+    goal = GOALS.get(cfg.dataset.task_type)
+    return from_pyg(graphs, name=cfg.dataset.name, task=goal, splits=splits)

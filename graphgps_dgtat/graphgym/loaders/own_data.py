@@ -9,6 +9,7 @@ from yacs.config import CfgNode
 
 from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.config.shipped import SHIPPED
+from graphgps_dgtat.config.tree import flatten
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.data.folder import data_root
 from graphgps_dgtat.data.own.options import Goal, TableOptions
@@ -18,54 +19,41 @@ from graphgps_dgtat.errors import InputError
 FORMATS = ("CSV", "Parquet", "NPZ", "SMILES", "EdgeList", "GraphML", "GML", "GEXF", "TU")
 _EXAMPLES = Path("configs/example"), Path("configs/example-molecules.csv")
 
-KEYS = {
-    "dgtat.table.id": Key("id", "Own data: the column of node ids."),
-    "dgtat.table.source": Key("source", "Own data: the column of the nodes where edges start."),
-    "dgtat.table.target": Key("target", "Own data: the column of the nodes where edges end."),
-    "dgtat.table.graph": Key("graph", "Own data: the column of graph ids, in a collection."),
-    "dgtat.table.split": Key("split", "Own data: the column that says train, val or test."),
-    "dgtat.table.smiles": Key("smiles", "Own data: the column of SMILES strings."),
-    "dgtat.table.nodes": Key("", "Own data: an edge list's table of id, label and features."),
-    "dgtat.table.label": Key(
-        [], "Own data: the columns to predict; if empty, label, or else every label_*.", kind=str
+_TABLE = {
+    "id": Key("id", "The column of node ids."),
+    "source": Key("source", "The column of the nodes where edges start."),
+    "target": Key("target", "The column of the nodes where edges end."),
+    "graph": Key("graph", "The column of graph ids, in a collection."),
+    "split": Key("split", "The column that says train, val or test."),
+    "smiles": Key("smiles", "The column of SMILES strings."),
+    "nodes": Key("", "An edge list's table of id, label and features."),
+    "label": Key([], "The columns to predict; if empty, label, or else every label_*.", kind=str),
+    "features": Key(
+        [], "The only feature columns; if empty, all, but none beside SMILES.", kind=str
     ),
-    "dgtat.table.features": Key(
-        [], "Own data: the only feature columns; if empty, all, but none beside SMILES.", kind=str
-    ),
-    "dgtat.table.ignore": Key([], "Own data: columns that are not features.", kind=str),
-    "dgtat.table.categorical": Key(
-        [], "Own data: columns of categories or classes, taken exactly as written.", kind=str
-    ),
-    "dgtat.table.unlabelled": Key(
-        [], "Own data: texts that, like an empty cell, mean no label.", kind=str
-    ),
-    "dgtat.table.missing": Key(
-        [], "Own data: further texts that mean a gap in a column of numbers.", kind=str
-    ),
-    "dgtat.table.decimal": Key(
-        "auto", "Own data: the decimal mark.", choices=("auto", "point", "comma")
-    ),
-    "dgtat.table.censored": Key(
+    "ignore": Key([], "Columns that are not features.", kind=str),
+    "categorical": Key([], "Columns of categories or classes, taken exactly as written.", kind=str),
+    "unlabelled": Key([], "Texts that, like an empty cell, mean no label.", kind=str),
+    "missing": Key([], "Further texts that mean a gap in a column of numbers.", kind=str),
+    "decimal": Key("auto", "The decimal mark.", choices=("auto", "point", "comma")),
+    "censored": Key(
         "ask",
-        "Own data: whether a measurement such as `>10` is used as 10, or dropped.",
+        "Whether a measurement such as `>10` is used as 10, or dropped.",
         choices=("ask", "use", "drop"),
     ),
-    "dgtat.table.encoding": Key("", "Own data: the text encoding, such as `cp1252`, if need be."),
-    "dgtat.table.directed": Key(
+    "encoding": Key("", "The text encoding, such as `cp1252`, if need be."),
+    "directed": Key(
         None,
-        "Own data: edges have a direction, which marks their messages. Not set: as the file says.",
+        "Edges have a direction, which marks their messages. Not set: as the file says.",
         kind=bool,
     ),
-    "dgtat.table.comments": Key(
-        None,
-        "Own data: a line of an edge list such as `#python java` is a comment. Not set: ask.",
-        kind=bool,
+    "comments": Key(
+        None, "A line of an edge list such as `#python java` is a comment. Not set: ask.", kind=bool
     ),
-    "dgtat.table.one_way": Key(False, "Own data: messages go only from source to target."),
-    "dgtat.table.standardize": Key(
-        True, "Own data: give numeric columns that leave [-1, 1] mean 0 and deviation 1."
-    ),
+    "one_way": Key(False, "Messages go only from source to target."),
+    "standardize": Key(True, "Give numeric columns that leave [-1, 1] mean 0 and deviation 1."),
 }
+KEYS: dict[str, Key] = flatten(_TABLE, "dgtat.table.")
 
 #: The task that each value of ``dataset.task_type`` asks of a reader; ``auto`` asks none.
 GOALS: dict[str, Goal] = {

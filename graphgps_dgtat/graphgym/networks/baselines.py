@@ -5,17 +5,19 @@ from functools import partial
 from torch import nn
 from yacs.config import CfgNode
 
-from graphgps_dgtat.config.key import Key
+from graphgps_dgtat.config.key import Key, fraction
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
+from graphgps_dgtat.encodings.gps import AddRWSE
 from graphgps_dgtat.encodings.laplacian import AddLaplacianVectors
 from graphgps_dgtat.encodings.paths import AddShortestPaths
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import functions
 from graphgps_dgtat.graphgym.encoders.inputs import check_encoders, edge_encoder, node_encoder
+from graphgps_dgtat.graphgym.functions import block_options, ignored_keys
 from graphgps_dgtat.graphgym.keys import check_heads
+from graphgps_dgtat.graphgym.layers.mixing import lacks_edge_features
 from graphgps_dgtat.graphgym.networks import footprint
-from graphgps_dgtat.graphgym.networks.options import block_options, ignored_keys
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.gat import GAT
 from graphgps_dgtat.models.gcn import GCN, MLP, GraphSAGE
@@ -24,14 +26,15 @@ from graphgps_dgtat.models.graphormer import Graphormer
 from graphgps_dgtat.models.gt import GT
 from graphgps_dgtat.models.message_passing import NetworkShape
 from graphgps_dgtat.models.nagphormer import NAGphormer
+from graphgps_dgtat.models.sat import EXTRACTORS, READ_EDGE_FEATURES, SAT, TOWERS, SATOptions
 from graphgps_dgtat.nn.encoders import LinearEncoder
 from graphgps_dgtat.nn.features import FeatureLinear
 from graphgps_dgtat.nn.prenorm import TransformerShape
 
-_INPUT_DROPOUT = Key(0.0, "Dropout on features that are numbers.", minimum=0, maximum=1)
+_INPUT_DROPOUT = fraction(0.0, "Dropout on features that are numbers.")
 
 KEYS = {
-    "dgtat.gcnii.alpha": Key(0.1, "GCNII's α: the first embedding's share.", minimum=0, maximum=1),
+    "dgtat.gcnii.alpha": fraction(0.1, "GCNII's α: the first embedding's share."),
     "dgtat.gcnii.theta": Key(0.5, "GCNII's λ: layer l's weights count ln(λ / l + 1).", minimum=0),
     "dgtat.gt.eigenvectors": Key(8, "Laplacian eigenvectors in GT's input.", minimum=0),
     "dgtat.graphormer.distances": Key(
@@ -51,6 +54,11 @@ KEYS = {
     "dgtat.nagphormer.eigenvectors": Key(3, "Eigenvectors in NAGphormer's input.", minimum=0),
     "dgtat.nagphormer.hop_readout": Key(True, "Its head reads the hops' tokens beside the node's."),
     "dgtat.nagphormer.input_dropout": _INPUT_DROPOUT,
+    "dgtat.sat.gnn": Key("pna2", "The GNN behind queries and keys.", choices=tuple(EXTRACTORS)),
+    "dgtat.sat.hops": Key(3, "Its layers: the paper's k.", minimum=1, maximum=16),
+    "dgtat.sat.subgraphs": Key(False, "Run it on each node's k-hop subgraph, not on the graph."),
+    "dgtat.sat.dim_edge": Key(32, "Width of the encoded edge features.", minimum=1),
+    "dgtat.sat.steps": Key(20, "Return probabilities added to each node.", minimum=0, maximum=1024),
 }
 
 
@@ -83,12 +91,14 @@ def width_of_node_task(cfg: CfgNode, dataset: Dataset) -> int:
     return x.size(1)
 
 
-def _transformer(cfg: CfgNode, expansion: int, activation_dropout: float) -> TransformerShape:
+def transformer_shape(
+    cfg: CfgNode, dim_feed_forward: int, activation_dropout: float
+) -> TransformerShape:
     return TransformerShape(
         layers=cfg.gt.layers,
         dim=cfg.gt.dim_hidden,
         heads=cfg.gt.n_heads,
-        dim_feed_forward=expansion * cfg.gt.dim_hidden,
+        dim_feed_forward=dim_feed_forward,
         dropout=cfg.gt.dropout,
         attention_dropout=cfg.gt.attn_dropout,
         activation_dropout=activation_dropout,
@@ -121,9 +131,8 @@ def _gcnii(cfg: CfgNode, dataset: Dataset) -> nn.Module:
         dataset.outputs,
         dim=cfg.gt.dim_hidden,
         layers=cfg.gt.layers,
-        alpha=cfg.dgtat.gcnii.alpha,
-        theta=cfg.dgtat.gcnii.theta,
         dropout=cfg.gt.dropout,
+        **cfg.dgtat.gcnii,
     )
 
 
@@ -131,7 +140,7 @@ def _graphormer(cfg: CfgNode, dataset: Dataset) -> nn.Module:
     return Graphormer(
         node_encoder(cfg, dataset, cfg.gt.dim_hidden, cfg.dgtat.graphormer.input_dropout),
         dataset.outputs,
-        _transformer(cfg, expansion=1, activation_dropout=cfg.gt.dropout),
+        transformer_shape(cfg, cfg.gt.dim_hidden, activation_dropout=cfg.gt.dropout),
         level="graph" if dataset.level == "graph" else "node",
         distances=cfg.dgtat.graphormer.distances,
         degrees=cfg.dgtat.graphormer.degrees,
@@ -141,18 +150,14 @@ def _graphormer(cfg: CfgNode, dataset: Dataset) -> nn.Module:
 
 
 def _nagphormer(cfg: CfgNode, dataset: Dataset) -> nn.Module:
+    shape = transformer_shape(cfg, 2 * cfg.gt.dim_hidden, activation_dropout=0.0)
     return NAGphormer(
-        width_of_node_task(cfg, dataset),
-        dataset.outputs,
-        _transformer(cfg, expansion=2, activation_dropout=0.0),
-        hops=cfg.dgtat.nagphormer.hops,
-        eigenvectors=cfg.dgtat.nagphormer.eigenvectors,
-        hop_readout=cfg.dgtat.nagphormer.hop_readout,
-        input_dropout=cfg.dgtat.nagphormer.input_dropout,
+        width_of_node_task(cfg, dataset), dataset.outputs, shape, **cfg.dgtat.nagphormer
     )
 
 
-def _eigenvectors(count: int) -> list[Encoding]:
+def _eigenvectors(model: str, cfg: CfgNode) -> list[Encoding]:
+    count = cfg.dgtat[model].eigenvectors
     return [AddLaplacianVectors(count, skip_trivial=True)] if count else []
 
 
@@ -218,42 +223,76 @@ def _check_attention(cfg: CfgNode) -> None:
     check_heads(cfg)
 
 
-_spec = partial(ModelSpec, sparse_features=True, ignores=ignored_keys)
+def _check_sat(cfg: CfgNode) -> None:
+    check_heads(cfg)
+    check_encoders(cfg)
+    functions.pooling(cfg)
+    if cfg.gt.dim_hidden % (towers := TOWERS.get(cfg.dgtat.sat.gnn, 1)):
+        raise InputError(
+            f"dgtat.sat.gnn {cfg.dgtat.sat.gnn} needs a gt.dim_hidden that is a multiple of "
+            f"{towers}, not {cfg.gt.dim_hidden}."
+        )
+
+
+def _sat_encodings(cfg: CfgNode) -> list[Encoding]:
+    steps = cfg.dgtat.sat.steps
+    return [AddRWSE(tuple(range(1, steps + 1)))] if steps else []
+
+
+def _sat(cfg: CfgNode, dataset: Dataset) -> nn.Module:
+    gt, sat, edges = cfg.gt, cfg.dgtat.sat, None
+    if sat.gnn in READ_EDGE_FEATURES:
+        edges = edge_encoder(cfg, dataset, sat.dim_edge)
+    if edges is None and sat.gnn == "gine":
+        raise lacks_edge_features("dgtat.sat.gnn gine")
+    options = SATOptions(
+        gt.dim_hidden,
+        gt.n_heads,
+        gnn=sat.gnn,
+        hops=sat.hops,
+        subgraphs=sat.subgraphs,
+        dim_edge=None if edges is None else sat.dim_edge,
+        dropout=gt.dropout,
+        batch_norm=not gt.layer_norm,
+    )
+    return SAT(
+        node_encoder(cfg, dataset, gt.dim_hidden),
+        dataset.outputs,
+        options,
+        layers=gt.layers,
+        steps=sat.steps,
+        pooling=functions.pooling(cfg) if dataset.level == "graph" else None,
+        edge_encoder=edges,
+    )
+
+
+def _sat_memory(cfg: CfgNode, dataset: Dataset) -> float:
+    """A subgraph is judged by a tree of the mean degree, and holds its whole graph at most."""
+    step, sat, copies = footprint.Step.of(cfg, dataset, 1000), cfg.dgtat.sat, 1.0
+    if sat.subgraphs:
+        tree = sum((step.edges / step.nodes) ** hop for hop in range(sat.hops + 1))
+        copies = min(tree, step.pairs / step.nodes)
+    extractor = footprint.states(cfg, copies * (step.nodes + step.edges), 6 * sat.hops)
+    scores = footprint.states(cfg, step.graphs * step.most_nodes**2, 3, cfg.gt.n_heads)
+    return extractor + footprint.states(cfg, step.nodes, 20) + (scores if cfg.gt.dropout else 0)
+
+
+_spec = partial(ModelSpec, check=_check, sparse_features=True, ignores=ignored_keys)
+_attention = partial(_spec, check=_check_attention)
 
 MODELS: dict[str, ModelSpec] = {
-    "dgtat_mlp": _spec(
-        lambda cfg, data: MLP(*_shared(cfg, data)), check=_check, memory=_mlp_memory
+    "dgtat_mlp": _spec(lambda cfg, data: MLP(*_shared(cfg, data)), memory=_mlp_memory),
+    "dgtat_gcn": _spec(lambda cfg, data: GCN(*_shared(cfg, data)), memory=_message_memory),
+    "dgtat_sage": _spec(lambda cfg, data: GraphSAGE(*_shared(cfg, data)), memory=_message_memory),
+    "dgtat_gcnii": _spec(_gcnii, check=lambda cfg: None, memory=_message_memory),
+    "dgtat_gat": _attention(partial(_gat, v2=False), memory=partial(_message_memory, per_head=5)),
+    "dgtat_gatv2": _attention(
+        partial(_gat, v2=True), memory=partial(_message_memory, per_head=4, wide=1)
     ),
-    "dgtat_gcn": _spec(
-        lambda cfg, data: GCN(*_shared(cfg, data)), check=_check, memory=_message_memory
+    "dgtat_gt": _attention(_gt, partial(_eigenvectors, "gt"), memory=_gt_memory),
+    "dgtat_graphormer": _attention(_graphormer, _shortest_paths, memory=_graphormer_memory),
+    "dgtat_nagphormer": _attention(
+        _nagphormer, partial(_eigenvectors, "nagphormer"), memory=_nagphormer_memory
     ),
-    "dgtat_sage": _spec(
-        lambda cfg, data: GraphSAGE(*_shared(cfg, data)),
-        check=_check,
-        memory=_message_memory,
-    ),
-    "dgtat_gcnii": _spec(_gcnii, memory=_message_memory),
-    "dgtat_gat": _spec(
-        partial(_gat, v2=False), check=_check_attention, memory=partial(_message_memory, per_head=5)
-    ),
-    "dgtat_gatv2": _spec(
-        partial(_gat, v2=True),
-        check=_check_attention,
-        memory=partial(_message_memory, per_head=4, wide=1),
-    ),
-    "dgtat_gt": _spec(
-        _gt, lambda cfg: _eigenvectors(cfg.dgtat.gt.eigenvectors), _check_attention, _gt_memory
-    ),
-    "dgtat_graphormer": _spec(
-        _graphormer,
-        _shortest_paths,
-        _check_attention,
-        _graphormer_memory,
-    ),
-    "dgtat_nagphormer": _spec(
-        _nagphormer,
-        lambda cfg: _eigenvectors(cfg.dgtat.nagphormer.eigenvectors),
-        _check_attention,
-        _nagphormer_memory,
-    ),
+    "dgtat_sat": ModelSpec(_sat, _sat_encodings, _check_sat, _sat_memory),
 }

@@ -1,24 +1,29 @@
-"""``model.type: custom_gnn``, as GraphGPS, LRGB's re-assessment and GNN+ have it."""
+"""``model.type: custom_gnn`` of GraphGPS, LRGB and GNN+, and two of its layers for ``gnn``."""
 
 import logging
 
 from torch import nn
+from torch_geometric.data import Data
+from torch_geometric.graphgym.models.layer import LayerConfig
 from yacs.config import CfgNode
 
 from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.encodings.gps import AddEdgeWalks
+from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import dgtat, functions, registry
 from graphgps_dgtat.graphgym.dialect import dialect
-from graphgps_dgtat.graphgym.encoders import posenc, positional
+from graphgps_dgtat.graphgym.encoders import posenc
+from graphgps_dgtat.graphgym.global_config import current_config
 from graphgps_dgtat.graphgym.layers import mixing
-from graphgps_dgtat.graphgym.layers.convs import BatchConv
-from graphgps_dgtat.graphgym.networks import gps_family
-from graphgps_dgtat.graphgym.parts import check_parts, encodings_of
+from graphgps_dgtat.graphgym.networks import footprint, gps
+from graphgps_dgtat.graphgym.parts import BatchConv, Part, check_parts, encodings_of
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.gps import GPSStack
 from graphgps_dgtat.nn.gps import custom_gnn
+from graphgps_dgtat.nn.gps.branches import LOCAL_MODELS, BranchOptions
+from graphgps_dgtat.nn.gps.gated_gcn import GatedGCN
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +46,7 @@ def _is_registered(cfg: CfgNode) -> bool:
 
 def _check(cfg: CfgNode) -> None:
     mixing.refuse_other_layers(cfg, "SANLayer")  # which is GraphGPS's default
-    gps_family.check(cfg, "gnn.dim_inner")
+    gps.check(cfg, "gnn.dim_inner")
     if cfg.gnn.layer_type == "dgtat":
         dgtat.attention_options(cfg)
     elif _is_registered(cfg):
@@ -56,11 +61,11 @@ def _edge_steps(cfg: CfgNode) -> tuple[int, ...]:
     """GNN+ gives RWSE's walks to the edges too, unless they are a molecule's bonds."""
     name, wanted = cfg.dataset.edge_encoder_name, dialect(cfg) == "GNNPlus"
     wanted &= cfg.dataset.edge_encoder and name in _WALK_READERS and posenc.uses(cfg, "RWSE")
-    return positional.times("RWSE", cfg) if wanted else ()
+    return posenc.times("RWSE", cfg) if wanted else ()
 
 
 def _encodings(cfg: CfgNode) -> list[Encoding]:
-    encodings, name = gps_family.encodings(cfg), cfg.gnn.layer_type
+    encodings, name = gps.encodings(cfg), cfg.gnn.layer_type
     if steps := _edge_steps(cfg):
         encodings.append(AddEdgeWalks(steps))
     if name == "dgtat":
@@ -71,7 +76,7 @@ def _encodings(cfg: CfgNode) -> list[Encoding]:
 def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
     gnn, name = cfg.gnn, cfg.gnn.layer_type
     log.info("Layers and encoders are those of %s (dgtat.dialect)", dialect(cfg))
-    encoder = gps_family.feature_encoder(cfg, dataset, gnn.dim_inner)
+    encoder = gps.feature_encoder(cfg, dataset, gnn.dim_inner)
     if steps := _edge_steps(cfg):
         encoder.read_edge_walks(len(steps))
     encoder.freeze_unused(edges=name not in _IGNORE_EDGES and gnn.layers_mp > 0)
@@ -79,7 +84,7 @@ def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
     layers = GPSStack(_layer(cfg, dataset, depth + 1, edges) for depth in range(gnn.layers_mp))
     if len(layers) and isinstance(layers[-1], custom_gnn.GatedLayer):
         layers[-1].stop_updating_edges()
-    return gps_family.network(cfg, dataset, encoder, layers, "gnn_layers")
+    return gps.network(cfg, dataset, encoder, layers, "gnn_layers")
 
 
 def _layer(cfg: CfgNode, dataset: Dataset, depth: int, edges: bool) -> nn.Module:
@@ -113,15 +118,57 @@ def _as_for_dgtat(cfg: CfgNode) -> CfgNode:
 
 
 def _memory(cfg: CfgNode, dataset: Dataset) -> float:
-    shape, name = gps_family.batch_shape(cfg, dataset), cfg.gnn.layer_type
+    shape, name = footprint.Step.of(cfg, dataset, 1000), cfg.gnn.layer_type
     edge_rows = 7 if name.startswith("gated") else 0 if name in (*_IGNORE_EDGES, "dgtat") else 2
     layer = 4 * (16 * shape.nodes + edge_rows * shape.edges) * cfg.gnn.dim_inner
     if name == "dgtat":
         layer += dgtat.layer_bytes(_as_for_dgtat(cfg), shape.nodes, shape.edges)
     working = 12 * shape.edges * cfg.gnn.dim_inner
-    return cfg.gnn.layers_mp * layer + working + gps_family.encoder_bytes(cfg, shape)
+    return cfg.gnn.layers_mp * layer + working + gps.encoder_bytes(cfg, shape)
 
 
 MODELS: dict[str, ModelSpec] = {
     "custom_gnn": ModelSpec(_build, _encodings, _check, _memory, sparse_features=True)
 }
+
+
+class _EdgeConv(Part):
+    """A layer that takes nodes and edges of the width that it gives."""
+
+    def __init__(self, layer_config: LayerConfig) -> None:
+        super().__init__()
+        if layer_config.dim_in != layer_config.dim_out:
+            raise InputError(
+                f"gnn.layer_type {current_config().gnn.layer_type} keeps the width, but would get "
+                f"{layer_config.dim_in} columns and give {layer_config.dim_out}. Use a node "
+                "encoder or gnn.layers_pre_mp, and gnn.stage_type stack or skipsum."
+            )
+
+    @staticmethod
+    def check(cfg: CfgNode) -> None:
+        if not cfg.dataset.edge_encoder:
+            raise mixing.lacks_edge_features(f"gnn.layer_type {cfg.gnn.layer_type}")
+
+
+class GINELayer(_EdgeConv):
+    def __init__(self, layer_config: LayerConfig) -> None:
+        super().__init__(layer_config)
+        self.model = LOCAL_MODELS["GINE"](BranchOptions(layer_config.dim_out))
+
+    def forward(self, batch: Data) -> Data:
+        batch.x = self.model(batch.x, batch.edge_index, batch.edge_attr)
+        return batch
+
+
+class GatedLayer(_EdgeConv):
+    def __init__(self, layer_config: LayerConfig) -> None:
+        super().__init__(layer_config)
+        act = functions.act(current_config())
+        self.model = GatedGCN(layer_config.dim_out, act, residual=False, edge_residual=False)
+
+    def forward(self, batch: Data) -> Data:
+        batch.x, batch.edge_attr = self.model(batch.x, batch.edge_index, batch.edge_attr)
+        return batch
+
+
+registry.register_ours("layer", {"gineconv": GINELayer, "gatedgcnconv": GatedLayer})

@@ -16,14 +16,11 @@ from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import dgtat, functions, registry
-from graphgps_dgtat.graphgym.bridge import wrap_part
+from graphgps_dgtat.graphgym.dgtat_parts import BatchLayer, DGTATHead, DGTATNodeEncoder, Layer
 from graphgps_dgtat.graphgym.encoders import inputs
-from graphgps_dgtat.graphgym.encoders.dgtat import DGTATNodeEncoder
-from graphgps_dgtat.graphgym.heads import DGTATHead
+from graphgps_dgtat.graphgym.functions import block_options, ignored_keys
 from graphgps_dgtat.graphgym.keys import check_heads
-from graphgps_dgtat.graphgym.layers.dgtat import BatchLayer, Layer
-from graphgps_dgtat.graphgym.networks.options import block_options, ignored_keys
-from graphgps_dgtat.graphgym.parts import encodings_of
+from graphgps_dgtat.graphgym.parts import encodings_of, wrap_part
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.dgtat import DGTAT
 from graphgps_dgtat.nn.dgtat.ends import Stem

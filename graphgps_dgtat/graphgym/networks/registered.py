@@ -1,6 +1,5 @@
 """What ``model.type`` names: a ``ModelSpec``, or a network in GraphGym's own form."""
 
-from collections.abc import Iterator, MutableMapping
 from contextlib import AbstractContextManager
 
 from torch import Tensor, nn
@@ -12,39 +11,19 @@ from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import registry
-from graphgps_dgtat.graphgym.bridge import predictions_of, whole_batch
+from graphgps_dgtat.graphgym.dgtat_parts import number_layers
 from graphgps_dgtat.graphgym.encoders import posenc
 from graphgps_dgtat.graphgym.global_config import construct, publish
-from graphgps_dgtat.graphgym.layers.dgtat import number_layers
 from graphgps_dgtat.graphgym.networks.stacked import with_stacked
-from graphgps_dgtat.graphgym.parts import check_parts, encodings_of, is_part, named_parts
+from graphgps_dgtat.graphgym.parts import (
+    check_parts,
+    encodings_of,
+    is_part,
+    named_parts,
+    predictions_of,
+    whole_batch,
+)
 from graphgps_dgtat.graphgym.spec import ModelSpec
-
-
-class _Models(MutableMapping[str, ModelSpec]):
-    """The specs in GraphGym's ``network_dict``, by their ``model.type``. Assigning registers."""
-
-    def __getitem__(self, name: str) -> ModelSpec:
-        spec = registry.lookup("network", name)
-        if not isinstance(spec, ModelSpec) or name not in _names():
-            raise KeyError(name)
-        return spec
-
-    def __setitem__(self, name: str, spec: ModelSpec) -> None:
-        registry.table("network")[name] = spec
-
-    def __delitem__(self, name: str) -> None:
-        networks = registry.table("network")
-        del networks[name if name in networks else registry.prefixed(name)]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter([name for name in _names() if name in self])
-
-    def __len__(self) -> int:
-        return sum(1 for _ in self)
-
-
-MODELS = _Models()
 
 
 class RegisteredNetwork(nn.Module):
@@ -61,21 +40,22 @@ class RegisteredNetwork(nn.Module):
 def model_spec(cfg: CfgNode) -> ModelSpec:
     """The spec of ``model.type``; one is made for a network in GraphGym's form."""
     name = cfg.model.type
-    if name not in _names():
-        raise registry.unknown("model.type", name, sorted(_names()))
-    return MODELS.get(name) or with_stacked(ModelSpec(_build, _encodings, _check))
+    if name not in model_types():
+        raise registry.unknown("model.type", name, sorted(model_types()))
+    if isinstance(entry := registry.lookup("network", name), ModelSpec):
+        return entry
+    return with_stacked(ModelSpec(_build, _encodings, _check))
 
 
-def _names() -> list[str]:
+def model_types() -> list[str]:
     """Each value of ``model.type``. Ours for GraphGPS's names go by those, without the prefix."""
-    return list(
-        dict.fromkeys(
-            name.removeprefix(f"{registry.PREFIX}_")
-            if isinstance(entry, ModelSpec) and entry.name not in (None, name)
-            else name
-            for name, entry in registry.table("network").items()
-        )
-    )
+    networks = registry.table("network")
+    ours = {
+        registry.prefixed(spec.name): spec.name
+        for spec in networks.values()
+        if isinstance(spec, ModelSpec) and spec.name
+    }
+    return list(dict.fromkeys(ours.get(name, name) for name in networks))
 
 
 def _bare_names(cfg: CfgNode) -> AbstractContextManager[None]:

@@ -1,18 +1,21 @@
-"""SGFormer, Polynormer and Exphormer: their config keys, and how the runner builds them."""
+"""SGFormer, Polynormer, Exphormer and GRAND+, which are made for one large graph."""
 
+from functools import partial
 from typing import Any
 
 from torch import nn
 from yacs.config import CfgNode
 
-from graphgps_dgtat.config.key import Key
+from graphgps_dgtat.config.key import Key, fraction
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym.functions import block_options
 from graphgps_dgtat.graphgym.keys import check_heads
 from graphgps_dgtat.graphgym.networks import footprint
 from graphgps_dgtat.graphgym.networks.baselines import width_of_node_task
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.exphormer import Exphormer
+from graphgps_dgtat.models.grandplus import GRANDPlus, Propagation
 from graphgps_dgtat.models.polynormer import Polynormer
 from graphgps_dgtat.models.sgformer import SGFormer
 
@@ -20,25 +23,29 @@ KEYS = {
     "dgtat.sgformer.global_layers": Key(
         1, "SGFormer's attention layers; `gt.layers` counts its GCN's.", minimum=1
     ),
-    "dgtat.sgformer.graph_weight": Key(
-        0.8, "The GCN's share of SGFormer's output.", minimum=0, maximum=1
-    ),
+    "dgtat.sgformer.graph_weight": fraction(0.8, "The GCN's share of SGFormer's output."),
     "dgtat.polynormer.global_layers": Key(
         2, "Polynormer's global layers; `gt.layers` counts the local ones.", minimum=1
     ),
     "dgtat.polynormer.local_steps": Key(
         0, "Training passes before the global layers join in.", minimum=0
     ),
-    "dgtat.polynormer.beta": Key(0.5, "Where Polynormer's β starts.", minimum=0, maximum=1),
-    "dgtat.polynormer.input_dropout": Key(0.15, "Dropout on the features.", minimum=0, maximum=1),
+    "dgtat.polynormer.beta": fraction(0.5, "Where Polynormer's β starts."),
+    "dgtat.polynormer.input_dropout": fraction(0.15, "Dropout on the features."),
     "dgtat.exphormer.cycles": Key(
         3, "Hamiltonian cycles in the expander; each gives a node two neighbours.", minimum=1
     ),
+    "dgtat.grandplus.steps": Key(6, "GRAND+'s T: the longest walk that Π counts.", minimum=0),
+    "dgtat.grandplus.alpha": fraction(0.2, "Its α: step n weighs (1 − α)ⁿ."),
+    "dgtat.grandplus.top_k": Key(32, "Entries kept of each row of Π.", minimum=1, maximum=4096),
+    "dgtat.grandplus.r_max": Key(1e-5, "Mass per edge below which the push stops.", minimum=0),
+    "dgtat.grandplus.unit_rows": Key(False, "Scale each layer's input to unit rows."),
+    "dgtat.grandplus.batch_norm": Key(False, "Then apply BatchNorm to it."),
 }
 
 
-def _shared(cfg: CfgNode, dataset: Dataset) -> dict[str, Any]:
-    """The arguments that all three take."""
+def _whole_graph(cfg: CfgNode, dataset: Dataset) -> dict[str, Any]:
+    """The arguments that the three Transformers take."""
     dim_in = width_of_node_task(cfg, dataset)
     if not dataset.transductive:
         raise InputError(
@@ -51,15 +58,15 @@ def _shared(cfg: CfgNode, dataset: Dataset) -> dict[str, Any]:
 
 
 def _sgformer(cfg: CfgNode, dataset: Dataset) -> nn.Module:
-    return SGFormer(**_shared(cfg, dataset), **cfg.dgtat.sgformer)
+    return SGFormer(**_whole_graph(cfg, dataset), **cfg.dgtat.sgformer)
 
 
 def _polynormer(cfg: CfgNode, dataset: Dataset) -> nn.Module:
-    return Polynormer(**_shared(cfg, dataset), **cfg.dgtat.polynormer)
+    return Polynormer(**_whole_graph(cfg, dataset), **cfg.dgtat.polynormer)
 
 
 def _exphormer(cfg: CfgNode, dataset: Dataset) -> nn.Module:
-    return Exphormer(**_shared(cfg, dataset), **cfg.dgtat.exphormer)
+    return Exphormer(**_whole_graph(cfg, dataset), **cfg.dgtat.exphormer)
 
 
 def _sgformer_memory(cfg: CfgNode, dataset: Dataset) -> float:
@@ -83,12 +90,29 @@ def _exphormer_memory(cfg: CfgNode, dataset: Dataset) -> float:
     return nodes + footprint.pair_lists(step) + footprint.states(cfg, pairs, 2)
 
 
+def _check_grandplus(cfg: CfgNode) -> None:
+    if cfg.train.sampler != "neighbor":
+        raise InputError("dgtat_grandplus trains on batches of nodes: set train.sampler neighbor.")
+
+
+def _grandplus(cfg: CfgNode, dataset: Dataset) -> GRANDPlus:
+    width, own = width_of_node_task(cfg, dataset), cfg.dgtat.grandplus
+    walks = {name: own[name] for name in ("steps", "alpha", "top_k", "r_max")}
+    return GRANDPlus(
+        [width, *[cfg.gt.dim_hidden] * (cfg.gt.layers - 1), dataset.outputs],
+        Propagation(**walks, dropout=cfg.dgtat.train.node_dropout),
+        input_dropout=block_options(cfg).feature_dropout,
+        dropout=cfg.gt.dropout,
+        unit_rows=own.unit_rows,
+        batch_norm=own.batch_norm,
+    )
+
+
+_spec = partial(ModelSpec, check=check_heads)
+
 MODELS: dict[str, ModelSpec] = {
-    "dgtat_sgformer": ModelSpec(_sgformer, check=check_heads, memory=_sgformer_memory),
-    "dgtat_polynormer": ModelSpec(
-        _polynormer, check=check_heads, memory=_polynormer_memory, sparse_features=True
-    ),
-    "dgtat_exphormer": ModelSpec(
-        _exphormer, check=check_heads, memory=_exphormer_memory, sparse_features=True
-    ),
+    "dgtat_sgformer": _spec(_sgformer, memory=_sgformer_memory),
+    "dgtat_polynormer": _spec(_polynormer, memory=_polynormer_memory, sparse_features=True),
+    "dgtat_exphormer": _spec(_exphormer, memory=_exphormer_memory, sparse_features=True),
+    "dgtat_grandplus": ModelSpec(_grandplus, check=_check_grandplus),
 }

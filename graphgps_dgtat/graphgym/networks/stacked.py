@@ -1,4 +1,4 @@
-"""The ``dgtat.stack`` keys: encodings and known labels, appended to the features of any model."""
+"""The ``dgtat.stack`` keys: encodings and known labels, concatenated to any model's features."""
 
 from collections.abc import Sequence
 from copy import copy
@@ -11,6 +11,7 @@ from torch_geometric.data import Data
 from yacs.config import CfgNode
 
 from graphgps_dgtat.config.key import Key
+from graphgps_dgtat.config.tree import flatten
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.encodings.concatenated import (
@@ -25,25 +26,26 @@ from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.nn.concatenated import Concatenated, FirstColumns
 from graphgps_dgtat.nn.gps.branches import READ_EDGE_FEATURES
 
-KEYS = {
-    "dgtat.stack.encodings": Key(
+_STACK = {
+    "encodings": Key(
         [],
         "Encodings appended to any model's features: two for nodes, and `rrwp` for edges.",
         choices=("laplacian", "rwse", "rrwp"),
         kind=str,
     ),
-    "dgtat.stack.size": Key(
+    "size": Key(
         None, "Columns of each appended encoding. Not set: `dgtat.k`.", minimum=1, kind=int
     ),
-    "dgtat.stack.standardize": Key(
+    "standardize": Key(
         False, "Give each appended column of the nodes mean 0 and variance 1, by BatchNorm."
     ),
-    "dgtat.stack.profile": Key(False, "Append the logarithms of degrees and return probabilities."),
-    "dgtat.stack.labels": Key(False, "Append the training labels, to classify one graph's nodes."),
-    "dgtat.stack.hidden_labels": Key(
+    "profile": Key(False, "Append the logarithms of degrees and return probabilities."),
+    "labels": Key(False, "Append the training labels, to classify one graph's nodes."),
+    "hidden_labels": Key(
         0.5, "Their share that each step hides, and learns from.", minimum=0.01, maximum=0.99
     ),
 }
+KEYS: dict[str, Key] = flatten(_STACK, "dgtat.stack.")
 
 _EDGE_MODELS = (
     *("dgtat", "dgtat_gat", "dgtat_gatv2", "dgtat_gt", "dgtat_graphormer", "dgtat_tokengt"),
@@ -52,7 +54,7 @@ _EDGE_MODELS = (
 
 
 def with_stacked(spec: ModelSpec) -> ModelSpec:
-    """``spec``, obeying ``dgtat.stack``. With nothing to append, it is as it was."""
+    """``spec``, obeying ``dgtat.stack``. With nothing to concatenate, it is as it was."""
 
     def build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
         return _build(spec, cfg, dataset) if _chosen(cfg) else spec.build(cfg, dataset)
@@ -71,14 +73,13 @@ def with_stacked(spec: ModelSpec) -> ModelSpec:
             _check_edges_are_read(cfg)
         spec.check(_inner(cfg))
 
-    def memory(cfg: CfgNode, dataset: Dataset) -> float:
-        return spec.memory(_inner(cfg), dataset)
-
-    def ignores(cfg: CfgNode) -> list[str]:
-        return spec.ignores(_inner(cfg))
-
     return replace(
-        spec, build=build, encodings=encodings, check=check, memory=memory, ignores=ignores
+        spec,
+        build=build,
+        encodings=encodings,
+        check=check,
+        memory=lambda cfg, dataset: spec.memory(_inner(cfg), dataset),
+        ignores=lambda cfg: spec.ignores(_inner(cfg)),
     )
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from torch import nn
 from yacs.config import CfgNode
 
-from graphgps_dgtat.config.key import Key
+from graphgps_dgtat.config.key import Key, fraction
+from graphgps_dgtat.config.tree import flatten
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.encodings.laplacian import AddLaplacianVectors
@@ -14,9 +15,9 @@ from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.encoders.inputs import check_encoders, edge_encoder, node_encoder
 from graphgps_dgtat.graphgym.keys import check_heads
 from graphgps_dgtat.graphgym.networks import footprint
+from graphgps_dgtat.graphgym.networks.baselines import transformer_shape
 from graphgps_dgtat.graphgym.spec import ModelSpec
 from graphgps_dgtat.models.tokengt import TokenGT
-from graphgps_dgtat.nn.prenorm import TransformerShape
 from graphgps_dgtat.nn.tokens import NodeIdentifiers
 from graphgps_dgtat.training.checkpoints import put_weights, read_checkpoint
 
@@ -30,21 +31,19 @@ _KEYS = {
         None, "Their width. Not set: 16 for `laplacian`, 64 for `orf`.", minimum=1, kind=int
     ),
     "skip_trivial": Key(False, "Leave out the eigenvectors that only mark a component."),
-    "identifier_dropout": Key(0.0, "Dropout on eigenvector entries.", minimum=0, maximum=1),
+    "identifier_dropout": fraction(0.0, "Dropout on eigenvector entries."),
     "attention": Key("softmax", "TokenGT's attention.", choices=("softmax", "performer")),
     "redraw_every": Key(100, "Steps between draws of Performer's features; 0 is never.", minimum=0),
     "dim_feed_forward": Key(
         None, "TokenGT's feed-forward width. Not set: `gt.dim_hidden`.", minimum=1, kind=int
     ),
-    "activation_dropout": Key(0.0, "Dropout in the feed-forward network.", minimum=0, maximum=1),
-    "stochastic_depth": Key(
-        0.0, "Chance that a graph skips a branch of the last layer.", minimum=0, maximum=1
-    ),
+    "activation_dropout": fraction(0.0, "Dropout in the feed-forward network."),
+    "stochastic_depth": fraction(0.0, "Chance that a graph skips a branch of the last layer."),
     "null_token": Key(False, "Add a learned `[null]` token to every graph."),
     "matched_start": Key(False, "Start with heads that match identifiers; not in the paper."),
     "start_from": Key("", "A TokenGT checkpoint to fine-tune, with either kind of attention."),
 }
-KEYS = {f"dgtat.tokengt.{name}": key for name, key in _KEYS.items()}
+KEYS = flatten(_KEYS, "dgtat.tokengt.")
 
 
 def _dim_identifiers(own: CfgNode) -> int:
@@ -53,15 +52,7 @@ def _dim_identifiers(own: CfgNode) -> int:
 
 def _build(cfg: CfgNode, dataset: Dataset) -> nn.Module:
     own, dim = cfg.dgtat.tokengt, cfg.gt.dim_hidden
-    shape = TransformerShape(
-        layers=cfg.gt.layers,
-        dim=dim,
-        heads=cfg.gt.n_heads,
-        dim_feed_forward=own.dim_feed_forward or dim,
-        dropout=cfg.gt.dropout,
-        attention_dropout=cfg.gt.attn_dropout,
-        activation_dropout=own.activation_dropout,
-    )
+    shape = transformer_shape(cfg, own.dim_feed_forward or dim, own.activation_dropout)
     identifiers = None
     if own.identifiers != "none":
         identifiers = NodeIdentifiers(

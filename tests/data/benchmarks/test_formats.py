@@ -11,7 +11,7 @@ import pytest
 import scipy.sparse
 import torch
 
-from graphgps_dgtat.data.benchmarks import code2, pcqm, peptides
+from graphgps_dgtat.data.benchmarks import lrgb, open_graph
 from graphgps_dgtat.data.benchmarks.catalog import CATALOG, find
 from graphgps_dgtat.data.checks import check_dataset
 from graphgps_dgtat.errors import InputError
@@ -155,7 +155,7 @@ def lone_atoms(smiles):
 
 
 def test_peptides_come_from_graphgps_smiles_too(tmp_path, monkeypatch):
-    monkeypatch.setattr(peptides, "featurizer", lambda: lone_atoms)
+    monkeypatch.setattr(lrgb, "featurizer", lambda: lone_atoms)
     table = 'smiles,labels\nC,"[1, 0]"\nCC,"[0, 1]"\nCCC,"[1, 1]"\n'
     files = {
         "raw/peptide_multi_class_dataset.csv.gz": table,
@@ -171,7 +171,7 @@ def test_peptides_come_from_graphgps_smiles_too(tmp_path, monkeypatch):
 
 @pytest.fixture
 def pcqm_root(tmp_path, monkeypatch):
-    monkeypatch.setattr(pcqm, "_HELD_OUT", 6)
+    monkeypatch.setattr(open_graph, "_HELD_OUT", 6)
     rows = "".join(f"{i},{'C' * (i + 1)},{i if i < 29 else ''}\n" for i in range(30))
     split = {"train": np.arange(26), "valid": np.arange(26, 29), "test-dev": np.array([29])}
     split["test-challenge"] = np.array([29])
@@ -182,7 +182,7 @@ def pcqm_root(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("name", "train", "val"), [("full", 20, 6), ("subset", 2, 2)])
 def test_pcqm4mv2_is_divided_as_in_graphgps(pcqm_root, monkeypatch, name, train, val):
-    monkeypatch.setattr(pcqm, "featurizer", lambda: lone_atoms)
+    monkeypatch.setattr(open_graph, "featurizer", lambda: lone_atoms)
     dataset = load(pcqm_root, "OGB", f"PCQM4Mv2-{name}")
     order = np.random.default_rng(42).permutation(26).tolist()
     targets = [[dataset.graphs[i].y.item() for i in ids] for ids in parts(dataset)]
@@ -191,7 +191,7 @@ def test_pcqm4mv2_is_divided_as_in_graphgps(pcqm_root, monkeypatch, name, train,
 
 
 def test_pcqm4mv2_for_inference_has_the_official_parts(pcqm_root, monkeypatch):
-    monkeypatch.setattr(pcqm, "featurizer", lambda: lone_atoms)
+    monkeypatch.setattr(open_graph, "featurizer", lambda: lone_atoms)
     dataset = load(pcqm_root, "OGB", "PCQM4Mv2-inference")
     assert parts(dataset) == [[0, 1, 2], [3], [4]]
     assert dataset.graphs.y[:, 0].nan_to_num(-1).tolist() == [26, 27, 28, -1, -1]
@@ -304,8 +304,8 @@ def test_ppa_has_one_kind_of_node_and_real_edge_features(tmp_path):
 
 
 def test_code2_gets_token_edges_and_a_vocabulary_from_training_names(tmp_path, monkeypatch):
-    monkeypatch.setattr(code2, "_WORDS", 2)
-    monkeypatch.setattr(code2, "_MAX_NODES", 3)
+    monkeypatch.setattr(open_graph, "_WORDS", 2)
+    monkeypatch.setattr(open_graph, "_MAX_NODES", 3)
     tables = {
         "edge": "0,1\n0,2\n2,3\n",
         "num-node-list": "4\n1\n1\n",
@@ -316,7 +316,7 @@ def test_code2_gets_token_edges_and_a_vocabulary_from_training_names(tmp_path, m
         "graph-label": "get x null x\nnan\nx a a a a get\n",
     }
     write_ogb(tmp_path / "ogbg_code2", "project", tables)
-    dataset = code2.code2().load(tmp_path)
+    dataset = open_graph.code2().load(tmp_path)
     check_dataset(dataset)
     tree = dataset.graphs[0]
     assert tree.x.tolist() == [[7, 8, 0], [7, 8, 1], [7, 8, 1]]

@@ -7,7 +7,7 @@ from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.graphgym.loaders import datasets
+from graphgps_dgtat.graphgym.loaders import datasets, splitting
 
 
 @pytest.fixture(autouse=True)
@@ -35,7 +35,7 @@ def toy(y=None, splits=(), width=2):
 
 def choose(dataset, seed=0, index=0, **values):
     datasets.check(cfg := config(**values))
-    split = datasets.choose_split(cfg, dataset, seed, index)
+    split = splitting.choose_split(cfg, dataset, seed, index)
     return [ids.tolist() for ids in (split.train, split.val, split.test)]
 
 

@@ -1,4 +1,4 @@
-"""DGTAT's layer in GraphGym's form, and a layer in GraphGym's form inside DGTAT.
+"""DGTAT's encoders, layer and head in GraphGym's form, and a layer in that form inside DGTAT.
 
 Either way s, p, e and the virtual nodes go from layer to layer as ``batch.dgtat_state``.
 """
@@ -16,17 +16,61 @@ from yacs.config import CfgNode
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import dgtat, registry
-from graphgps_dgtat.graphgym.bridge import Wrapper, build_layer
+from graphgps_dgtat.graphgym.functions import block_options
 from graphgps_dgtat.graphgym.global_config import current_config, current_dataset
-from graphgps_dgtat.graphgym.networks.options import block_options
+from graphgps_dgtat.graphgym.parts import Part, Wrapper, build_layer, split_rows
 from graphgps_dgtat.nn.block import Block, BlockOptions
 from graphgps_dgtat.nn.dgtat.attention import TripleAttention
+from graphgps_dgtat.nn.dgtat.ends import GraphHead, Stem
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
 from graphgps_dgtat.nn.dgtat.state import State, start_state
+from graphgps_dgtat.nn.encoders import edge_input
 from graphgps_dgtat.nn.features import FeatureLinear
 
 
-class Layer(dgtat.DGTATPart):
+class DGTATPart(Part):
+    """A registered module that reads DGTAT's encodings. Some of its weights must start at zero."""
+
+    keeps_weights = True
+    encodings = staticmethod(dgtat.encodings)
+
+    @staticmethod
+    def check(cfg: CfgNode) -> None:
+        dgtat.attention_options(cfg)
+
+
+class DGTATNodeEncoder(DGTATPart):
+    """``dataset.node_encoder_name: dgtat``: a linear map of x ‖ Laplacian eigenvectors."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.stem = self.plain(current_config(), current_dataset(), dim)
+
+    @staticmethod
+    def plain(cfg: CfgNode, dataset: Dataset, dim: int) -> Stem:
+        dropout = block_options(cfg).feature_dropout
+        features = FeatureLinear(dataset.graphs[0].x.size(1), dim, dropout=dropout)
+        return Stem(features, dgtat.sizes(cfg).eigenvectors, dim, cfg.dgtat.sign_flip)
+
+    def forward(self, batch: Data) -> Data:
+        batch.x = self.stem(batch.x, batch.dgtat_lap)
+        return batch
+
+
+class DGTATEdgeEncoder(DGTATPart):
+    """``dataset.edge_encoder_name: dgtat``: a linear map of an edge's features, if any, ‖ RRWP."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        own = current_dataset().graphs[0].num_edge_features
+        self.map = FeatureLinear(own + dgtat.sizes(current_config()).walk_length, dim)
+
+    def forward(self, batch: Data) -> Data:
+        batch.edge_attr = self.map(torch.column_stack([edge_input(batch), batch.dgtat_rrwp]))
+        return batch
+
+
+class Layer(DGTATPart):
     """``gnn.layer_type: dgtat``: the triple attention; GraphGym adds the norm and activation.
 
     GraphGym tells no layer its depth, so this one is built to work at any. ``number_layers`` then
@@ -51,7 +95,7 @@ class Layer(dgtat.DGTATPart):
         )
         self.attention = self._new_attention(last=True if self.standalone else None)
 
-    def number(self, depth: int, last: bool, **arguments: int) -> None:
+    def number(self, depth: int, last: bool, **arguments: Any) -> None:
         """Build the attention for its depth. Do it once, before there is an optimiser."""
         if not self.numbered:
             self.attention = self._new_attention(depth=depth, last=last, **arguments)
@@ -103,6 +147,30 @@ class GNN(gnn.GNN):
         number_layers(self)
 
 
+class DGTATHead(DGTATPart):
+    """A linear map for nodes; for graphs, the virtual nodes or a pooling, and a perceptron."""
+
+    def __init__(self, dim_in: int, dim_out: int) -> None:
+        super().__init__()
+        self.settings = current_config()
+        self.head = self.plain(self.settings, current_dataset(dim_out=dim_out), dim_in)
+
+    @staticmethod
+    def plain(cfg: CfgNode, dataset: Dataset, dim: int) -> nn.Module:
+        if dataset.level != "graph":
+            return nn.Linear(dim, dataset.outputs)
+        options = dgtat.attention_options(cfg)
+        return GraphHead(dim, dataset.outputs, dgtat.pooling(cfg), dgtat.sizes(cfg), options)
+
+    def forward(self, batch: Data) -> tuple[Tensor, Tensor]:
+        if isinstance(self.head, GraphHead):
+            return self.head(batch.x, latest_state(batch, self.settings)), batch.y
+        return split_rows(self.head(batch.x), batch)
+
+
+registry.register_ours("node_encoder", {"dgtat": DGTATNodeEncoder})
+registry.register_ours("edge_encoder", {"dgtat": DGTATEdgeEncoder})
+registry.register_ours("head", {"dgtat": DGTATHead})
 registry.register_ours("layer", {"dgtat": Layer})
 if registry.table("network")["gnn"] is gnn.GNN:
     registry.table("network")["gnn"] = GNN

@@ -1,4 +1,4 @@
-"""The loader ``dgtat``, as another GraphGym project calls it."""
+"""The adapter that gives another GraphGym project our data: the loader ``dgtat``."""
 
 from copy import copy
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from graphgps_dgtat.data.cache import encode
 from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.graphgym import keys, registry
 from graphgps_dgtat.graphgym.global_config import current_config, set_dataset, snapshot
-from graphgps_dgtat.graphgym.loaders import datasets, own_data
+from graphgps_dgtat.graphgym.loaders import datasets, own_data, splitting
 from graphgps_dgtat.graphgym.parts import encodings_of, is_part, named_parts
 from graphgps_dgtat.graphgym.spec import ModelSpec
 
@@ -45,7 +45,7 @@ def load(format: str, name: str, directory: str) -> InMemoryDataset | None:
     # Ours is read first: the other project's loader may expect another layout of the same files.
     ours = datasets.read_builtin(cfg)
     dataset = datasets.prepare(cfg, ours) if ours else datasets.load_dataset(cfg)
-    split = datasets.choose_split(cfg, dataset, cfg.seed, cfg.dataset.split_index)
+    split = splitting.choose_split(cfg, dataset, cfg.seed, cfg.dataset.split_index)
     dataset = dataset.fitted(split)
     encoded = encode(dataset, spec.all_encodings(cfg) if spec else encodings_of(cfg, parts))
     set_dataset(dataset)
