@@ -25,7 +25,7 @@ def names_shown(text):
     for module, names in re.findall(r"from (graphgps_dgtat[\w.]*) import ([\w, ]+)", text):
         yield from (f"{module}.{name.split()[0]}" for name in names.split(","))
     yield from re.findall(r"\b(graphgps_dgtat(?:\.\w+)+)", text)
-    for name, module in re.findall(r"`(\w+)`\s+from\s+`(graphgps_dgtat[\w.]*)`", text):
+    for name, module in re.findall(r"with `(\w+)`\s+from\s+`(graphgps_dgtat[\w.]*)`", text):
         yield f"{module}.{name}"
 
 
@@ -38,7 +38,7 @@ def test_every_name_that_a_page_shows_can_be_imported(page):
 
 
 def test_names_are_found_in_code_and_in_text():
-    text = "from graphgps_dgtat import a, b\n`c` from `graphgps_dgtat.d`"
+    text = "from graphgps_dgtat import a, b\nwith `c` from `graphgps_dgtat.d`"
     assert {name[15:] for name in names_shown(text)} == {"a", "b", "d", "d.c"}
 
 

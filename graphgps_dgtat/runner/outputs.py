@@ -1,0 +1,57 @@
+"""A trained network's outputs for chosen rows, however its config batches them."""
+
+from copy import copy
+from dataclasses import replace
+
+import torch
+from torch import Tensor, nn
+from yacs.config import CfgNode
+
+from graphgps_dgtat.data.dataset import Dataset, Split
+from graphgps_dgtat.graphgym import node_batches
+from graphgps_dgtat.runner.machine import choose_device
+from graphgps_dgtat.runner.training import make_sources
+from graphgps_dgtat.training.evaluation import run_splits
+
+NO_ROWS = torch.empty(0, dtype=torch.int64)
+
+
+def network_outputs(
+    cfg: CfgNode, model: nn.Module, inputs: Dataset, parts: dict[str, Tensor], known: Tensor | None
+) -> Tensor:
+    """What the model gives for every row of ``inputs``, in their order.
+
+    Args:
+        known: for a model that reads labels, each node's class or -1.
+    """
+    # Validation and test rows go through in the batches that scored them, for the same bits.
+    val, test = parts.get("val", NO_ROWS), parts.get("test", NO_ROWS)
+    units = torch.arange(inputs.split_rows)
+    others = units[~torch.isin(units, torch.cat([val, test]))]
+    if node_batches.in_use(cfg):  # test rows cost a pass that answers for all nodes
+        test, others = torch.cat([test, others]), NO_ROWS
+    numbered, device, rows, outputs = _numbered(inputs), choose_device(cfg), [], []
+    for scored in (Split(NO_ROWS, val, test), Split(NO_ROWS, NO_ROWS, others)):
+        sources = make_sources(cfg, numbered, scored, cfg.seed, device=device, known=known)
+        for done in run_splits(model, sources).values():
+            rows += done.targets
+            outputs += done.outputs
+    return torch.cat(outputs).float().cpu()[torch.cat(rows).cpu().argsort()]
+
+
+def rows_of(dataset: Dataset, part: Tensor) -> Tensor:
+    """The predicted rows of a split's part, which for the nodes of a collection lists graphs."""
+    if dataset.level != "node" or dataset.transductive:
+        return part
+    sizes = torch.tensor([graph.num_nodes for graph in dataset.graphs])
+    return torch.isin(torch.repeat_interleave(sizes), part).nonzero().flatten()
+
+
+def _numbered(dataset: Dataset) -> Dataset:
+    """Put each row's number in place of its label, so that a batch tells where its rows go."""
+    graphs, rows = [], 0
+    for graph in map(copy, dataset.graphs):
+        graph.y = torch.arange(rows, rows + len(graph.y))
+        rows += len(graph.y)
+        graphs.append(graph)
+    return replace(dataset, graphs=graphs)
