@@ -12,8 +12,7 @@ from graphgps_dgtat.cli.outputs import check_free
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.files import write_text
 from graphgps_dgtat.results.explanation.content import source_table, write_json
-from graphgps_dgtat.results.explanation.markup import percent
-from graphgps_dgtat.results.explanation.page import as_html
+from graphgps_dgtat.results.explanation.page import as_html, percent
 from graphgps_dgtat.results.records import read_versioned
 from graphgps_dgtat.results.tables import as_csv
 from graphgps_dgtat.runner.explain import explain

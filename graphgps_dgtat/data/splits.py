@@ -50,16 +50,13 @@ def restrict(split: Split, rows: Tensor) -> Split:
     return Split(train, val, test, split.origin)
 
 
-def splits_from_masks(train: Tensor, val: Tensor, test: Tensor) -> list[Split]:
+def splits_from_masks(*masks: Tensor, origin: str = "public") -> list[Split]:
     """One split for each column of three masks, [rows] or [rows, splits], of any number type."""
-    columns = [mask.reshape(len(mask), -1).T for mask in (train, val, test)]
-    count = len(columns[0])
-    splits = []
-    for index in range(count):
-        train, val, test = (masks[index].nonzero()[:, 0] for masks in columns)
-        origin = "public" if count == 1 else f"public, {index + 1} of {count}"
-        splits.append(Split(train, val, test, origin))
-    return splits
+    train, val, test = (
+        [m.nonzero()[:, 0] for m in mask.reshape(len(mask), -1).T] for mask in masks
+    )
+    names = [f"{origin}, {at + 1} of {len(train)}" for at in range(len(train))]
+    return list(map(Split, train, val, test, names if len(names) > 1 else [origin]))
 
 
 def random_split(rows: Tensor, shares: Sequence[float], seed: int) -> Split:

@@ -14,8 +14,8 @@ import torch
 
 from graphgps_dgtat.cli.main import main
 from graphgps_dgtat.nn.dgtat.breakdown import record_breakdowns
-from graphgps_dgtat.results.explanation.charts import learning_curves
 from graphgps_dgtat.results.explanation.content import PARTS
+from graphgps_dgtat.results.explanation.figures import learning_curves
 from graphgps_dgtat.runner import machine
 from graphgps_dgtat.runner.explain import explain
 from graphgps_dgtat.runner.explain import layers as explain_layers
@@ -112,7 +112,7 @@ def test_bar_table_and_drawing_of_a_gated_model_share_one_scale(data, tmp_path):
     gated = fit(data, tmp_path, "dgtat.channels", "gated", "dgtat.num_samples", 13)
     html, found, table = explained(gated, tmp_path, "--node", "n5")
     weights = table.groupby(["layer", "kind"]).weight.sum() / 2
-    bodies = re.findall("<tbody>.*?</tbody>", re.sub(' title=".*?"', "", html))  # as XML
+    bodies = re.findall("<tbody>.*?</tbody>", re.sub(' title=".*?"', "", html), re.DOTALL)  # as XML
     centres = re.findall(r"<title>n5: ([\d.]+)%", html)
     virtual = re.findall(r"<title>virtual: ([\d.]+)%", html)
     for at, layer in enumerate(found["layers"]):
@@ -278,6 +278,6 @@ def test_a_killed_run_is_explained_into_its_own_folder(run, tmp_path):
 
 @pytest.mark.parametrize("values", [[0.0], [1.0, 1.0], [3e9, 1e-9], np.linspace(-1, 1, 20_000)])
 def test_any_curve_stays_inside_its_chart(values):
-    chart = learning_curves("loss", {"val": list(enumerate(values))}, best_epoch=0)
-    points = np.array([p.split(",") for p in chart.find("polyline").get("points").split()], float)
+    chart = learning_curves({"val": list(enumerate(values))}, best=0)
+    points = np.array([p.split(",") for p in chart["lines"]["val"].split()], float)
     assert len(points) <= 501 and (points >= 0).all() and (points <= [400, 200]).all()

@@ -14,11 +14,8 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from graphgps_dgtat.data.dataset import Columns, Dataset, Level, Split
-from graphgps_dgtat.data.own.features import Features
-from graphgps_dgtat.data.own.giveaways import giveaways
+from graphgps_dgtat.data.dataset import Dataset, Level
 from graphgps_dgtat.data.own.labels import Labels
-from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.data.own.table import fold, listing
 from graphgps_dgtat.data.splits import labelled_rows
 from graphgps_dgtat.errors import InputError
@@ -79,34 +76,23 @@ def in_users_units(values: Tensor, schema: Schema) -> Tensor:
     return values + offset if (offset := target_offset(schema)).any() else values
 
 
-def given_split(masks: Sequence[np.ndarray], origin: str = "given") -> Split:
-    """The split that a training, a validation and a test mask describe."""
-    train, val, test = (torch.from_numpy(np.flatnonzero(mask)) for mask in masks)
-    return Split(train, val, test, origin)
-
-
-def fit_features(
-    features: Features,
-    order: np.ndarray,
-    train: np.ndarray,
-    options: TableOptions,
-    labels: Labels | None = None,
-) -> list[dict[str, Any]]:
-    """The steps of a table whose rows ``order[train]`` train.
+def make_dataset(
+    name: str, graphs: Sequence[Data], level: Level, labels: Labels, schema: Schema, **fields: Any
+) -> Dataset:
+    """A data set that needs a fit, unless ``schema`` is a trained model's.
 
     Args:
-        labels: if they are in this table, whose other columns may then give them away.
+        graphs: with their edges and labels.
+        fields: ``columns``, and further ones of ``Dataset``.
     """
-    steps = features.fit(order[train], options.standardize)
-    if labels is None or options.features:
-        return steps
-    found = giveaways(features, order, labels.as_numbers(), train, labels.recipe["columns"])
-    return [
-        {"name": step["name"], "left_out": "gives the label away"}
-        if step["name"] in found
-        else step
-        for step in steps
-    ]
+    task, names = labels.recipe["task"], labels.recipe["names"]
+    fields |= {"label_names": names, "unseen_classes": labels.unseen, "needs_fit": True}
+    fields["schema"] = {"level": level, "labels": labels.recipe, **schema}
+    dataset = Dataset(name, graphs, level, task, 1 if task == "binary" else len(names), **fields)
+    rows = f"{graphs[0].num_nodes:,} nodes" if dataset.transductive else f"{len(graphs):,} graphs"
+    known = f"{rows}, {len(labelled_rows(dataset)):,} with labels"
+    log.info("%s: %s; %s-level %s: %s", name, known, level, task, listing(names))
+    return dataset.transformed(dataset.schema) if "labels" in schema else dataset
 
 
 def digest_of(arrays: Iterable[np.ndarray]) -> str:
@@ -114,40 +100,3 @@ def digest_of(arrays: Iterable[np.ndarray]) -> str:
     for array in arrays:
         digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()
-
-
-def make_dataset(
-    name: str,
-    graphs: Sequence[Data],
-    level: Level,
-    labels: Labels,
-    schema: Schema,
-    columns: Columns,
-    **fields: Any,
-) -> Dataset:
-    """A data set that needs a fit, unless ``schema`` is a trained model's.
-
-    Args:
-        graphs: with their edges and labels.
-        fields: further ones of ``Dataset``.
-    """
-    task, names = labels.recipe["task"], labels.recipe["names"]
-    dataset = Dataset(
-        name,
-        graphs,
-        level,
-        task,
-        outputs=1 if task == "binary" else len(names),
-        label_names=names,
-        unseen_classes=labels.unseen,
-        schema={"level": level, "labels": labels.recipe, **schema},
-        columns=columns,
-        needs_fit=True,
-        **fields,
-    )
-    rows = f"{graphs[0].num_nodes:,} nodes" if dataset.transductive else f"{len(graphs):,} graphs"
-    known = f"{len(labelled_rows(dataset)):,}"
-    log.info(
-        "%s: %s, %s with labels; %s-level %s: %s", name, rows, known, level, task, listing(names)
-    )
-    return dataset.transformed(dataset.schema) if "labels" in schema else dataset

@@ -59,7 +59,7 @@ def look_up(names: Sequence[str], texts: Sequence[str], exact: bool) -> np.ndarr
     return np.array([positions.get(key(text), -1) for text in texts], dtype=np.int64)
 
 
-def drop_zero_decimals(text: str) -> str:
+def whole_number(text: str) -> str:
     """``"3.0"`` is ``"3"``: pandas writes whole numbers so once their column has a gap."""
     whole = text.removesuffix(".0")
     return whole if whole.removeprefix("-").isdecimal() else text

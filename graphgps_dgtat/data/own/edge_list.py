@@ -13,15 +13,15 @@ import pyarrow.compute as pc
 import scipy.io
 import scipy.sparse
 
-from graphgps_dgtat.data.dataset import Dataset
-from graphgps_dgtat.data.own import links
-from graphgps_dgtat.data.own.folder import files_in, from_tables, name_unread_files
+from graphgps_dgtat.data.own.assembly import Schema
+from graphgps_dgtat.data.own.ids import keys, matching_column, unique_keys
 from graphgps_dgtat.data.own.labels import label_columns
 from graphgps_dgtat.data.own.numbers import MISSING, is_numeric
 from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.data.own.positional import read_positional, whole_ids
 from graphgps_dgtat.data.own.table import Table, first, fold, listing
-from graphgps_dgtat.data.own.unpacking import open_text, stem, suffix
+from graphgps_dgtat.data.own.tables import Tables
+from graphgps_dgtat.data.own.unpacking import files_in, open_text, stem, suffix
 from graphgps_dgtat.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -35,23 +35,16 @@ _BANNER = re.compile(r"%MatrixMarket(?=\s)(.*)", re.IGNORECASE)
 _DIRECTED = re.compile(r"^\W*(%\s*asym\b|#\s*directed\b)", re.IGNORECASE | re.MULTILINE)
 
 
-def read_edge_list(
-    path: Path, options: TableOptions, schema: dict[str, Any] | None = None
-) -> Dataset:
-    """Read a graph; ``schema`` is as for ``read_folder``.
-
-    Args:
-        path: the edge list, or a folder that holds it and the table of nodes.
-    """
+def read_edge_list(path: Path, options: TableOptions, schema: Schema | None) -> Tables:
+    """``path`` is the edge list, or a folder that holds it and the table of nodes."""
     node_file = Path(options.nodes) if options.nodes else None
-    folder = path if path.is_dir() else None
-    if folder:
-        path, node_file = _find_files(folder, node_file)
+    if path.is_dir():
+        path, node_file = _find_files(path, node_file)
     elif not node_file and (content := path.with_name(f"{stem(path)}.content")).exists():
         node_file = content
     headers = dict((schema or {}).get("headers", {}))
 
-    edges, headed, listed, options = _read_edges(path, options, schema)
+    edges, headed, listed, directed = _read_edges(path, options)
     edges = _as_in_training(edges, headed, headers, "edges")
     edges = _with_roles(edges, options, ["source", "target"])
     if not edges.rows:
@@ -72,33 +65,18 @@ def read_edge_list(
     else:
         needed = "the features that the model reads" if schema else "the labels"
         raise InputError(f"Name the table that holds {needed} for {path} in dgtat.table.nodes.")
-    dataset = from_tables(stem(path), nodes, edges, None, options, schema)
-    if folder:
-        name_unread_files(folder, [nodes, edges], dataset)
-    return replace(dataset, schema={**dataset.schema, "headers": headers})
-
-
-def with_direction(
-    options: TableOptions, schema: dict[str, Any] | None, declared: bool
-) -> TableOptions:
-    """Edges are directed as in training, else as the user says, else as the file declares."""
-    if trained := (schema or {}).get("direction"):
-        return replace(options, directed=trained != "none")
-    asked = options.one_way or options.directed
-    return replace(options, directed=declared if asked is None else asked)
+    return Tables(stem(path), nodes, edges, options, None, directed, {"headers": headers})
 
 
 def linked_ids(edges: Table, options: TableOptions) -> pa.Array:
     """The ids that the edges mention, in the order of their first mention."""
-    ends = [links.keys(edges, [end]) for end in (options.source, options.target)]
+    ends = [keys(edges, [end]) for end in (options.source, options.target)]
     mentions = np.arange(2 * edges.rows).reshape(2, -1).T.ravel()
     return pa.concat_arrays(ends).take(mentions).unique()
 
 
-def _read_edges(
-    path: Path, options: TableOptions, schema: dict[str, Any] | None
-) -> tuple[Table, bool, pa.Array | None, TableOptions]:
-    """The edges, whether they have a header, any list of the nodes, and the direction."""
+def _read_edges(path: Path, options: TableOptions) -> tuple[Table, bool, pa.Array | None, bool]:
+    """The edges, whether they have a header, any list of the nodes, and if they are directed."""
     text, top = None, ""
     if suffix(path) not in (".parquet", ".xlsx"):
         text = open_text(path, options.encoding)
@@ -111,13 +89,13 @@ def _read_edges(
         )
     if not text or not (_BANNER.search(top) or suffix(path) == ".mtx"):
         edges, headed = read_positional(path, [options.source, options.target], options, text=text)
-        return edges, headed, None, with_direction(options, schema, bool(_DIRECTED.search(top)))
+        return edges, headed, None, bool(_DIRECTED.search(top))
 
     matrix, has_values = _read_matrix_market(path, text.read())
-    options = with_direction(options, schema, bool((matrix != matrix.T).nnz))
     columns = [matrix.row + 1, matrix.col + 1, *([matrix.data] if has_values else [])]
     edges = Table(str(path), {str(at): pa.array(c) for at, c in enumerate(columns)}, matrix.nnz)
-    return edges, False, pa.array(np.arange(matrix.shape[0]) + 1).cast(pa.large_string()), options
+    nodes = pa.array(np.arange(matrix.shape[0]) + 1).cast(pa.large_string())
+    return edges, False, nodes, bool((matrix != matrix.T).nnz)
 
 
 def _read_matrix_market(path: Path, text: str) -> tuple[scipy.sparse.coo_array, bool]:
@@ -143,12 +121,10 @@ def _read_matrix_market(path: Path, text: str) -> tuple[scipy.sparse.coo_array, 
 
 
 def _find_files(folder: Path, node_file: Path | None) -> tuple[Path, Path | None]:
-    files = [path for name, path in files_in(folder).items() if not name.endswith(".json")]
-    files = [path for path in files if not (node_file and path.samefile(node_file))]
-    tables = [
-        path for path in files if re.search(r"label|node|target|\.content", path.name.lower())
-    ]
-    lists = [path for path in files if re.search(r"edge|^out\.|\.cites|\.mtx", path.name.lower())]
+    files = [file for name, file in files_in(folder).items() if not name.endswith(".json")]
+    files = [file for file in files if not (node_file and file.samefile(node_file))]
+    tables = [f for f in files if re.search(r"label|node|target|\.content", f.name.lower())]
+    lists = [f for f in files if re.search(r"edge|^out\.|\.cites|\.mtx", f.name.lower())]
     lists = lists or [path for path in files if path not in tables]
     if len(lists) != 1:
         raise InputError(
@@ -184,15 +160,13 @@ def _with_roles(table: Table, options: TableOptions, roles: list[str]) -> Table:
     if len(leading) < len(roles):
         raise InputError(f"{table.source} needs two ids on each line.")
     if not all(name in table for name in names):
-        pairs = (
-            pair for pair in _ENDS if set(pair) <= set(table.columns) and set(pair) & set(leading)
-        )
+        pairs = (pair for pair in _ENDS if {*pair} <= {*table.columns} and {*pair} & {*leading})
         found = next(pairs, leading) if len(roles) == 2 else leading
         table = table.renamed(dict(zip(found, names, strict=True)))
     return whole_ids(table.without_repeated_header(), names)
 
 
-def _with_label(nodes: Table, options: TableOptions, schema: dict[str, Any] | None) -> Table:
+def _with_label(nodes: Table, options: TableOptions, schema: Schema | None) -> Table:
     """Unless a column is called so or is asked for, the label is the one after the id.
 
     In a .content file, such as Cora's, it is the last.
@@ -235,10 +209,10 @@ def _label_may_be_last(nodes: Table, columns: list[str]) -> bool:
 
 def with_all_nodes(nodes: Table, edges: Table, linked: pa.Array, options: TableOptions) -> Table:
     """Append a blank row for each node that only the edges mention."""
-    ids = links.unique_keys(nodes, [options.id])
+    ids = unique_keys(nodes, [options.id])
     absent = linked.filter(pc.invert(pc.is_in(linked, ids)))
     if len(absent) and 2 * (len(linked) - len(absent)) <= nodes.rows:
-        better = links.matching_column(nodes, linked)
+        better = matching_column(nodes, linked)
         if better or len(absent) == len(linked):
             raise InputError(
                 f"Most ids in {nodes.source} are not among the nodes of {edges.source}, such as "
@@ -250,10 +224,8 @@ def with_all_nodes(nodes: Table, edges: Table, linked: pa.Array, options: TableO
             f"them, or list it as a node in {nodes.source}."
         )
     if len(absent):
-        some = listing(absent[:3].to_pylist())
-        log.info(
-            "%s lacks %d nodes, such as %s: they are unlabelled", nodes.source, len(absent), some
-        )
+        some = f"{len(absent)} nodes, such as {listing(absent[:3].to_pylist())}"
+        log.info("%s lacks %s: they are unlabelled", nodes.source, some)
     columns = {
         name: pa.concat_arrays([column, pa.nulls(len(absent), column.type)])
         for name, column in nodes.columns.items()

@@ -1,8 +1,9 @@
 """From the rows of an edge table to a graph's edges: directions, repeated rows and self-loops."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -19,8 +20,13 @@ log = logging.getLogger(__name__)
 Direction = Literal["none", "marked", "one-way"]
 
 
-def direction_of(options: TableOptions) -> Direction:
-    return "one-way" if options.one_way else "marked" if options.directed else "none"
+def direction_of(
+    options: TableOptions, schema: Mapping[str, Any] | None, declared: bool = False
+) -> Direction:
+    """As in training, else as the user says, else as the file has ``declared``."""
+    directed = declared if options.directed is None else options.directed
+    asked: Direction = "one-way" if options.one_way else "marked" if directed else "none"
+    return (schema or {}).get("direction") or asked
 
 
 @dataclass(frozen=True)
@@ -71,9 +77,8 @@ def read_edges(
     keys, pair = np.unique(target * nodes + source, return_inverse=True)
     weights = np.ones(len(rows))
     if len(keys) < len(rows):
-        order, weights = _by_value(
-            pair, flipped, [c.values[rows] for c in features.columns.values()]
-        )
+        cells = [column.values[rows] for column in features.columns.values()]
+        order, weights = _by_value(pair, flipped, cells)
         if canonical:
             rows, pair, weights = rows[order], pair[order], weights[order]
 
@@ -83,7 +88,7 @@ def read_edges(
             values = np.nan_to_num(column.values[rows])
             sums[f"sum of {name}"] = np.bincount(pair, weights * values, len(keys))
     columns = {name: Column({"name": name}, values) for name, values in sums.items()}
-    totals = Features(Table(features.table.source, {}, len(keys)), columns, names_cells=False)
+    totals = Features(Table(features.table.source, {}, len(keys)), columns)
     kept = len(keys) // 2 if direction == "none" else len(keys)
     log.info(
         "%s edges read, %s %s edges kept (%s repeats merged, %s self-loops dropped)",

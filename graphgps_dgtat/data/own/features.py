@@ -10,19 +10,13 @@ The steps are plain JSON and are stored with the model. There is one for each co
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from graphgps_dgtat.data.own.bounds import bounds_of
-from graphgps_dgtat.data.own.categories import (
-    case_matters,
-    drop_zero_decimals,
-    learn_names,
-    look_up,
-)
+from graphgps_dgtat.data.own.categories import case_matters, learn_names, look_up, whole_number
 from graphgps_dgtat.data.own.numbers import UNKNOWN, is_numeric, read_column
 from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.data.own.table import Table, check_size, each, fold, listing
@@ -57,15 +51,19 @@ class Features:
 
     table: Table
     columns: dict[str, Column] = field(default_factory=dict)
-    #: False for columns that are computed from others, whose cells the user cannot look up.
-    names_cells: bool = True
+    #: The table's row for each of ours. None for computed columns, which have no cell to look up.
+    rows: np.ndarray | None = None
+
+    def reordered(self, rows: np.ndarray) -> "Features":
+        columns = {name: replace(c, values=c.values[rows]) for name, c in self.columns.items()}
+        return Features(self.table, columns, rows)
 
     def fit(self, rows: np.ndarray, standardize: bool) -> list[Step]:
-        """The steps that these ``rows`` of the table teach."""
+        """The steps that these ``rows`` teach."""
         return [_fit(column, rows, standardize) for column in self.columns.values()]
 
     def transform(self, steps: Sequence[Step]) -> np.ndarray:
-        """``[rows, width]``, in the table's order."""
+        """``[rows, width]``."""
         used = [step for step in steps if "left_out" not in step]
         widths = [1 + s["flag_missing"] if "fill" in s else len(s["categories"]) for s in used]
         check_size(f"The features of {self.table.source}", self.table.rows, sum(widths))
@@ -73,18 +71,14 @@ class Features:
         remarks: list[str] = []
         for step, end, width in zip(used, np.cumsum(widths), widths, strict=True):
             column = self.columns.get(step["name"])
-            if (
-                column is None
-                or "left_out" in column.step
-                or ("fill" in step) == bool(column.texts)
-            ):
+            if not column or "left_out" in column.step or ("fill" in step) == bool(column.texts):
                 raise InputError(
                     f"{self.table.source}: column {step['name']!r} is absent, or does not hold "
                     f"{'numbers' if 'fill' in step else 'categories'} as it did in training."
                 )
             write = self._numbers if "fill" in step else self._categories
             remarks += write(column, step, matrix[:, end - width : end])
-        if remarks and self.names_cells:
+        if remarks:
             more = f"\n  and so in {len(remarks) - 5:,} more columns" if len(remarks) > 5 else ""
             log.warning("%s: %s%s", self.table.source, "\n  ".join(remarks[:5]), more)
         return matrix
@@ -96,12 +90,13 @@ class Features:
         out[:, 0] = (bounded - step["center"]) / step["scale"]
         if step["flag_missing"]:
             out[:, 1] = gaps
-        if count := np.count_nonzero(excess := np.abs(filled - bounded)):
-            row = int(excess.argmax())
+        if self.rows is not None and (count := np.count_nonzero(filled != bounded)):
+            row = int(np.abs(filled - bounded).argmax())
             others = f", as are {count - 1:,} other cell(s) of it" if count > 1 else ""
             yield (
-                f"{self.table.describe(row)}: {filled[row]:.12g} in column {step['name']!r} is far "
-                f"outside the training rows' values{others}; it counts as {bounded[row]:.4g}"
+                f"{self.table.describe(self.rows[row])}: {filled[row]:.12g} in column "
+                f"{step['name']!r} is far outside the training rows' values{others}; it counts as "
+                f"{bounded[row]:.4g}"
             )
 
     def _categories(self, column: Column, step: Step, out: np.ndarray) -> Iterator[str]:
@@ -134,16 +129,14 @@ def read_features(
         columns = each(partial(_parse_as, table, step, options) for step in used)
         if extra := sorted(set(offered) - {step["name"] for step in steps}):
             log.info("%s: the model does not use %s", table.source, listing(extra))
-    return Features(table, {column.step["name"]: column for column in columns if column})
+    return Features(table, {c.step["name"]: c for c in columns if c}, np.arange(table.rows))
 
 
 def _parse(table: Table, name: str, options: TableOptions) -> Column | None:
     gaps, listed = (*UNKNOWN, *options.missing), name in map(fold, options.categorical)
     if not listed and is_numeric(table, name, gaps):
         try:
-            values, notation = read_column(
-                table, name, options.decimal, _HINT, gaps, options.censored
-            )
+            values, notation = read_column(table, name, options, _HINT, gaps)
         except InputError:
             if name not in table.texts:
                 raise
@@ -178,16 +171,13 @@ def _parse_as(table: Table, step: Step, options: TableOptions) -> Column:
     if "categories" in step:
         return _texts(table, step)
     gaps, hint = (*UNKNOWN, *options.missing), "It was one in training."
-    values, _ = read_column(
-        table, step["name"], options.decimal, hint, gaps, options.censored, step
-    )
-    return Column(step, values)
+    return Column(step, read_column(table, step["name"], options, hint, gaps, step)[0])
 
 
 def _texts(table: Table, step: Step) -> Column:
     """With the texts sorted, so that their positions do not depend on the order of the rows."""
     texts, codes = table.distinct(step["name"])
-    plain = [drop_zero_decimals(text) for text in texts]
+    plain = [whole_number(text) for text in texts]
     ordered = sorted(set(plain)) or [""]
     return Column(step, look_up(ordered, plain, exact=True)[codes], ordered)
 
@@ -213,3 +203,24 @@ def _fit(column: Column, rows: np.ndarray, standardize: bool) -> Step:
         "center": mean if scaled else 0.0,
         "scale": (float(usual.std()) if np.ptp(usual) else abs(mean)) if scaled else 1.0,
     }
+
+
+def bounds_of(values: np.ndarray, *, tail: float, margin: float) -> tuple[float, float]:
+    """The range of the finite ``values`` without a ``tail`` at each end, made wider on both sides.
+
+    Args:
+        tail: a share of the values; at least one of them, if there are ten or more.
+        margin: what is added on each side, as a multiple of that range.
+    """
+    values = np.sort(values[np.isfinite(values)])
+    low, high = _inner(values, tail, least=10)
+    if low == high and len(others := values[values != low]) > 2:  # as in sparse counts
+        ends = _inner(others, tail, least=3)
+        low, high = min(low, ends[0]), max(high, ends[1])
+    width = (high - low) or max(1.0, abs(low))
+    return low - margin * width, high + margin * width
+
+
+def _inner(ordered: np.ndarray, tail: float, least: int) -> tuple[float, float]:
+    cut = int(np.ceil(tail * len(ordered))) if len(ordered) >= least else 0
+    return float(ordered[cut]), float(ordered[-1 - cut])

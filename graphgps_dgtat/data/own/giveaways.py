@@ -2,11 +2,11 @@
 
 import logging
 import re
-from collections.abc import Sequence
 
 import numpy as np
 
-from graphgps_dgtat.data.own.features import Column, Features
+from graphgps_dgtat.data.own.features import Features, Step
+from graphgps_dgtat.data.own.labels import Labels
 
 log = logging.getLogger(__name__)
 
@@ -16,26 +16,26 @@ _WORDS = {"label", "class", "classname", "target", "y", "truth", "outcome", "ans
 _LEAST_ROWS = 12
 
 
-def giveaways(
-    features: Features, order: np.ndarray, y: np.ndarray, train: np.ndarray, labels: Sequence[str]
-) -> set[str]:
-    """The columns that must be left out.
+def without_giveaways(
+    steps: list[Step], features: Features, labels: Labels, train: np.ndarray
+) -> list[Step]:
+    """Leave out each column that is named after the column ``label``.
 
-    Such a column is named after the column ``label``. Or it matches the training labels one to
-    one, and its name or its gaps show that it was made from them.
-
-    Args:
-        order: the table's row for each row of ``y``, which is float [rows, targets] with NaN gaps.
-        labels: the names of the label columns.
+    So too one that matches the training labels one to one, if its name or its gaps show that it
+    was made from them.
     """
-    own_words = _WORDS.union(*map(_words, labels))
-    unlabelled, found = order[np.isnan(y).all(axis=1)], set()
+    y, names, found = labels.as_numbers(), labels.recipe["columns"], set()
+    own_words, unlabelled = _WORDS.union(*map(_words, names)), np.isnan(y).all(axis=1)
     for name, column in features.columns.items():
-        if "label" in labels and re.search(r"^label|(\b|_)label$", name):
+        values = column.values
+        if column.texts and column.texts[0] == "":
+            values = np.where(values == 0, np.nan, values)
+        if "label" in names and re.search(r"^label|(\b|_)label$", name):
             found.add(name)
-        elif any(_matches(_numbers(column)[order[train]], target[train]) for target in y.T):
-            blank_alike = len(unlabelled) and np.isnan(_numbers(column)[unlabelled]).all()
-            if blank_alike or _words(name) & own_words:
+        elif any(_matches(values[train], target[train]) for target in y.T):
+            if _words(name) & own_words or (
+                unlabelled.any() and np.isnan(values[unlabelled]).all()
+            ):
                 found.add(name)
             else:
                 log.warning(
@@ -43,17 +43,12 @@ def giveaways(
                     "before the label is, list it in dgtat.table.ignore.",
                     *(features.table.source, name),
                 )
-    return found
+    reason = {"left_out": "gives the label away"}
+    return [{"name": s["name"]} | reason if s["name"] in found else s for s in steps]
 
 
 def _words(name: str) -> set[str]:
     return set(re.findall(r"[^\W\d_]+", name))
-
-
-def _numbers(column: Column) -> np.ndarray:
-    if column.texts and column.texts[0] == "":
-        return np.where(column.values == 0, np.nan, column.values)
-    return column.values
 
 
 def _matches(values: np.ndarray, target: np.ndarray) -> bool:

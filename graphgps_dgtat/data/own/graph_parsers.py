@@ -10,6 +10,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any
 from xml.etree.ElementTree import Element, fromstring
 
@@ -33,23 +34,27 @@ class Graph:
     numeric: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     #: and those that a program keeps for its drawing or as serial numbers.
     internal: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    #: For the same two, each declared key's name and type, and the attributes' defaults.
+    keys: dict[str, dict[str, tuple[str, str]]] = field(default_factory=lambda: defaultdict(dict))
+    defaults: dict[str, Attributes] = field(default_factory=lambda: defaultdict(dict))
+
+    def declare(self, owner: str, key: Element, name: str | None, kind: str) -> None:
+        name = name or key.attrib["id"]
+        self.keys[owner][key.attrib["id"]] = name, kind
+        self.numeric[owner] |= {name} if _NUMERIC.fullmatch(kind) else set()
+        if default := key.findtext("default"):
+            self.defaults[owner][name] = _value(default, kind)
 
 
 def parse_graphml(data: bytes) -> Graph:
     root, graph = _xml(data, "graphml"), Graph()
-    keys: dict[str, dict[str, tuple[str, str]]] = {"node": {}, "edge": {}}
-    defaults: dict[str, Attributes] = {"node": {}, "edge": {}}
-    for key in root.iter("key"):
-        name, kind = key.get("attr.name") or key.attrib["id"], key.get("attr.type", "")
-        for owner in keys.keys() & ({key.get("for")} if key.get("for", "all") != "all" else keys):
-            keys[owner][key.attrib["id"]] = name, kind
-            graph.numeric[owner] |= {name} if _NUMERIC.fullmatch(kind) else set()
-            if default := key.findtext("default"):
-                defaults[owner][name] = _value(default, kind)
+    keys = graph.keys
+    for key, owner in product(root.iter("key"), ("node", "edge")):
+        if key.get("for", "all") in (owner, "all"):
+            graph.declare(owner, key, key.get("attr.name"), key.get("attr.type", ""))
 
     def attributes(element: Element) -> Attributes:
-        owner = element.tag
-        found = dict(defaults[owner])
+        owner, found = element.tag, dict(graph.defaults[element.tag])
         for item in element.findall("data"):
             name, kind = keys[owner].get(item.attrib["key"], (item.attrib["key"], ""))
             if len(item):
@@ -65,10 +70,7 @@ def parse_graphml(data: bytes) -> Graph:
     for part in top.iter("graph"):  # a group of nodes is a graph within a node
         default = part.get("edgedefault", top.get("edgedefault"))
         for edge in part.findall("edge"):
-            directed = edge.get("directed", "true" if default == "directed" else "") in (
-                "true",
-                "1",
-            )
+            directed = _FLAGS.get(edge.get("directed", ""), str(default == "directed")) == "True"
             ends = edge.attrib["source"], edge.attrib["target"]
             graph.edges.append((*ends, directed, attributes(edge)))
 
@@ -88,11 +90,8 @@ def parse_graphml(data: bytes) -> Graph:
 def _yed_drawing(item: Element, internal: set[str]) -> Attributes:
     """The text that yEd shows on a node or an edge, and a node's position and shape."""
     found = {"label": item.findtext(".//NodeLabel") or item.findtext(".//EdgeLabel")}
-    for name, tag, key in [
-        ("x", "Geometry", "x"),
-        ("y", "Geometry", "y"),
-        ("shape_type", "Shape", "type"),
-    ]:
+    parts = {"x": ("Geometry", "x"), "y": ("Geometry", "y"), "shape_type": ("Shape", "type")}
+    for name, (tag, key) in parts.items():
         if (part := item.find(f".//{tag}")) is not None:
             found[name] = part.get(key)
             internal.add(name)
@@ -101,16 +100,10 @@ def _yed_drawing(item: Element, internal: set[str]) -> Attributes:
 
 def parse_gexf(data: bytes) -> Graph:
     top, graph = _only(_xml(data, "gexf").findall("graph")), Graph()
-    keys: dict[str, dict[str, tuple[str, str]]] = defaultdict(dict)
-    defaults: dict[str, Attributes] = defaultdict(dict)
+    keys = graph.keys
     for group in top.findall("attributes"):
-        owner = group.get("class", "node")
         for key in group.findall("attribute"):
-            name, kind = key.get("title") or key.attrib["id"], key.get("type", "")
-            keys[owner][key.attrib["id"]] = name, kind
-            graph.numeric[owner] |= {name} if _NUMERIC.fullmatch(kind) else set()
-            if default := key.findtext("default"):
-                defaults[owner][name] = _value(default, kind)
+            graph.declare(group.get("class", "node"), key, key.get("title"), key.get("type", ""))
 
     def attributes(element: Element) -> Attributes:
         given: Attributes = {}
@@ -122,14 +115,13 @@ def parse_gexf(data: bytes) -> Graph:
         taken = {fold(name) for name, _ in keys[element.tag].values()} - {"weight"}
         own = {"label", "weight", "kind", "pid", "start", "end"} - taken - set(map(fold, given))
         found = {name: value for name, value in element.items() if name in own}
-        return defaults[element.tag] | found | given
+        return graph.defaults[element.tag] | found | given
 
     graph.nodes = [(node.attrib["id"], attributes(node)) for node in top.iter("node")]
     for edge in top.iter("edge"):
         directed = edge.get("type", top.get("defaultedgetype")) == "directed"
-        graph.edges.append(
-            (edge.attrib["source"], edge.attrib["target"], directed, attributes(edge))
-        )
+        ends = edge.attrib["source"], edge.attrib["target"]
+        graph.edges.append((*ends, directed, attributes(edge)))
     # Gephi leaves out a weight of 1, which is the format's default.
     weights = {name for *_, own in graph.edges for name in own if fold(name) == "weight"}
     for *_, own in graph.edges:

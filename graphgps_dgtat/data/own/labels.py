@@ -20,20 +20,9 @@ import pyarrow.compute as pc
 import torch
 from torch import Tensor
 
-from graphgps_dgtat.data.own.categories import (
-    case_matters,
-    drop_zero_decimals,
-    learn_names,
-    look_up,
-)
-from graphgps_dgtat.data.own.numbers import (
-    MISSING,
-    Notation,
-    is_censored,
-    is_numeric,
-    read_column,
-    read_numbers,
-)
+from graphgps_dgtat.data.dataset import Level
+from graphgps_dgtat.data.own.categories import case_matters, learn_names, look_up, whole_number
+from graphgps_dgtat.data.own.numbers import MISSING, Notation, is_censored, is_numeric, read_column
 from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.data.own.table import Table, each, first, fold, listing
 from graphgps_dgtat.errors import InputError
@@ -60,10 +49,6 @@ class Labels:
     values: np.ndarray
     #: The names of the classes that follow those of the recipe.
     unseen: Sequence[str] = ()
-
-    @property
-    def y(self) -> Tensor:
-        return torch.from_numpy(self.values)
 
     def reordered(self, rows: np.ndarray) -> "Labels":
         return replace(self, values=self.values[rows])
@@ -94,7 +79,7 @@ class Labels:
     def transform(self, schema: dict[str, Any]) -> Tensor:
         """``y`` as a ``Dataset`` holds it."""
         if self.values.ndim == 1:
-            return self.y
+            return torch.from_numpy(self.values)
         return torch.from_numpy(self.values - schema["labels"].get("offset", 0)).float()
 
 
@@ -112,10 +97,48 @@ def read_labels(
             the classes.
     """
     if recipe is None:
-        hidden = tested is not None and options.keeps_split
-        seen = table.without_labels(columns, tested) if hidden else table
+        hidden = (
+            tested if tested is not None and options.keeps_split else np.zeros(table.rows, bool)
+        )
+        seen = table.with_columns({name: pc.if_else(hidden, None, table[name]) for name in columns})
         recipe = _learn_labels(seen, columns, options)
-    return _read_labels(table, recipe, options)
+    absent = [name for name in recipe["columns"] if name not in table]
+    table = table.with_columns({name: pa.nulls(table.rows, pa.float64()) for name in absent})
+    if recipe["task"] in ("binary", "multiclass"):
+        return _read_classes(table, recipe)
+    values, _ = _targets(table, recipe["columns"], options, recipe.get("notations", ()))
+    if (
+        recipe["task"] == "multilabel"
+        and (odd := np.isin(values, (0, 1)) == np.isnan(values)).any()
+    ):
+        row, at = np.argwhere(odd)[0]
+        raise table.error(
+            row,
+            f"{values[row, at]:g} in column {recipe['columns'][at]!r} is neither 0 nor 1, as each "
+            "of several class labels must be. For quantities, set dataset.task_type regression.",
+        )
+    return Labels(recipe, values)
+
+
+def find_labels(
+    nodes: Table, graphs: Table | None, options: TableOptions
+) -> tuple[Level, list[str]]:
+    """Whose labels are predicted, and the columns that hold them."""
+    on_nodes, on_graphs = label_columns(nodes, options), graphs and label_columns(graphs, options)
+    if graphs and on_nodes and on_graphs:
+        raise InputError(
+            f"Both {nodes.source} and {graphs.source} have labels. Rename the column that is "
+            "not to be predicted, or name the other in dgtat.table.label."
+        )
+    if not (on_nodes or on_graphs):
+        table = graphs or nodes
+        raise InputError(
+            f"{table.source} has no column {listing(options.label or ['label'])}. Name the one to "
+            f"predict in dgtat.table.label; there are {listing(table.columns)}."
+        )
+    # With any that is in another table, so that its absence from this one is refused.
+    asked = (fold(name) for name in options.label if "*" not in name)
+    return "graph" if on_graphs else "node", list(dict.fromkeys([*(on_graphs or on_nodes), *asked]))
 
 
 def label_columns(table: Table, options: TableOptions) -> list[str]:
@@ -133,10 +156,9 @@ def label_columns(table: Table, options: TableOptions) -> list[str]:
 def _learn_labels(table: Table, columns: Sequence[str], options: TableOptions) -> Recipe:
     """Decide the task, unless ``options`` has, and learn the classes."""
     columns = [fold(name) for name in columns]
-    if len(columns) == 1 and options.task in (None, "classification"):
-        recipe = _learn_classes(table, columns[0], options)
-        if recipe is not None:
-            return recipe
+    may_be_classes = len(columns) == 1 and options.task in (None, "classification")
+    if may_be_classes and (recipe := _learn_classes(table, columns[0], options)):
+        return recipe
     values, notations = _targets(table, columns, options)
     if (blank := np.isnan(values).all(axis=0)).any():
         raise InputError(f"{table.source}: column {columns[blank.argmax()]!r} holds no label.")
@@ -152,23 +174,9 @@ def _learn_labels(table: Table, columns: Sequence[str], options: TableOptions) -
     return {"task": task, "columns": columns, "names": columns, "notations": notations}
 
 
-def _read_labels(table: Table, recipe: Recipe, options: TableOptions) -> Labels:
-    """Rows are unlabelled where a label column is absent."""
-    columns = recipe["columns"]
-    blank = {name: pa.nulls(table.rows, pa.float64()) for name in columns}
-    table = replace(table, columns=blank | table.columns)
-    if recipe["task"] in ("multilabel", "regression"):
-        values, _ = _targets(table, columns, options, recipe.get("notations", ()))
-        odd = ~np.isnan(values) & ~np.isin(values, (0, 1))
-        if recipe["task"] == "multilabel" and odd.any():
-            row, at = np.argwhere(odd)[0]
-            raise table.error(
-                row,
-                f"{values[row, at]:g} in column {columns[at]!r} is neither 0 nor 1, as each of "
-                "several class labels must be. For quantities, set dataset.task_type regression.",
-            )
-        return Labels(recipe, values)
-    texts, codes = _class_texts(table, columns[0], recipe["numeric"], recipe["unlabelled"])
+def _read_classes(table: Table, recipe: Recipe) -> Labels:
+    (column,) = recipe["columns"]
+    texts, codes = _class_texts(table, column, recipe["numeric"], recipe["unlabelled"])
     found = look_up(recipe["names"], texts, recipe["exact"])
     if recipe["numeric"]:  # a new file may spell a class in another way: 1e+00 for 1
         names = [_plain_number(name) for name in recipe["names"]]
@@ -192,13 +200,12 @@ def _learn_classes(table: Table, column: str, options: TableOptions) -> Recipe |
     exact = column in map(fold, options.categorical)
     told = exact or options.task == "classification"
     unlabelled = list(options.unlabelled)
-    table = replace(table, columns=table.columns | {column: _without(table, column, unlabelled)})
+    table = table.with_columns({column: _without(table, column, unlabelled)})
     numeric = not exact and is_numeric(table, column)
     if numeric and not told:
-        if first(is_censored(table.text(column))) is not None:
-            return None
         hint = f"{_HINT} If it is a class, set dataset.task_type classification."
-        if not _whole(read_numbers(table, column, options.decimal, hint)):
+        measured = first(is_censored(table.text(column))) is not None
+        if measured or not _whole(read_column(table, column, options, hint)[0]):
             return None
 
     texts, codes = _class_texts(table, column, numeric, unlabelled)
@@ -273,7 +280,7 @@ def _class_texts(
     """As ``Table.distinct``, with "3" for "3.0", and "" for no label."""
     texts, codes = table.distinct(column)
     blank = {fold(text) for text in (*unlabelled, *(MISSING if numeric else ()))}
-    texts = [drop_zero_decimals(re.sub(r"^(-?\d+),0$", r"\1", t) if numeric else t) for t in texts]
+    texts = [whole_number(re.sub(r"^(-?\d+),0$", r"\1", t) if numeric else t) for t in texts]
     plain = map(_plain_number, texts) if numeric else texts
     gaps = [blank & {fold(text), fold(same)} for text, same in zip(texts, plain, strict=True)]
     return ["" if gap else text for text, gap in zip(texts, gaps, strict=True)], codes
@@ -297,9 +304,9 @@ def _targets(
         cells = _without(table, name, options.unlabelled)
         found = pc.index_in(pc.ascii_lower(cells), pa.array(_FLAGS))
         cleaned[name] = pc.coalesce(pa.array(_FLAGS.values(), cells.type).take(found), cells)
-    table = replace(table, columns=table.columns | cleaned)
+    table = table.with_columns(cleaned)
     read = each(
-        partial(read_column, table, name, options.decimal, _HINT, (), options.censored, notation)
+        partial(read_column, table, name, options, _HINT, (), notation)
         for name, notation in zip(columns, known or [{}] * len(columns), strict=True)
     )
     return np.stack([values for values, _ in read], axis=1), [notation for _, notation in read]

@@ -29,8 +29,7 @@ def read_molecule_table(path: Path, options: TableOptions) -> Table:
         return _read_sdf(path, options)
     if suffix(path) in SMI:
         return _read_smi(path, options)
-    table = read_table(path, [[options.smiles]], "dgtat.table.smiles", encoding=options.encoding)
-    return table.without_repeated_header()
+    return read_table(path, [[options.smiles]], "dgtat.table.smiles", encoding=options.encoding)
 
 
 def _read_smi(path: Path, options: TableOptions) -> Table:
@@ -111,9 +110,7 @@ def _with_ids(table: Table, column: str, options: TableOptions) -> Table:
     if options.id in table:
         return table
     ids = [name or str(row) for row, name in enumerate(table.text(column).to_pylist(), 1)]
-    return replace(
-        table, columns=table.columns | {TableOptions.id: pa.array(ids, pa.large_string())}
-    )
+    return table.with_columns({TableOptions.id: pa.array(ids, pa.large_string())})
 
 
 def _read_sdf(path: Path, options: TableOptions) -> Table:

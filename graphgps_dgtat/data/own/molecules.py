@@ -20,11 +20,11 @@ from graphgps_dgtat.data.dataset import Columns, Dataset, Split
 from graphgps_dgtat.data.own import assembly
 from graphgps_dgtat.data.own.atoms import canonical_smiles, molecule_graph
 from graphgps_dgtat.data.own.features import read_features
-from graphgps_dgtat.data.own.folder import check_named_columns, find_labels, read_parts, split_of
-from graphgps_dgtat.data.own.labels import read_labels
+from graphgps_dgtat.data.own.labels import find_labels, read_labels
 from graphgps_dgtat.data.own.molecule_files import read_molecule_table
 from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.data.own.table import Table, check_size, each
+from graphgps_dgtat.data.own.tables import check_named_columns, read_parts, split_of
 from graphgps_dgtat.data.own.unpacking import stem
 from graphgps_dgtat.errors import InputError
 
@@ -39,7 +39,7 @@ _NAMED_LINES = 20
 def read_molecules(
     path: Path, options: TableOptions, schema: dict[str, Any] | None = None
 ) -> Dataset:
-    """Read one molecule from each row; ``schema`` is as for ``read_folder``.
+    """Read one molecule from each row.
 
     Ids are those of an id column, else the rows' numbers from 1.
     """
@@ -52,6 +52,15 @@ def read_molecules(
     if not stored:
         check_named_columns([table], options)
     names = stored["labels"]["columns"] if stored else find_labels(table, None, options)[1]
+    strings = table.text(options.smiles).to_pylist()
+    ids = [str(row) for row in range(1, table.rows + 1)]
+    if options.id in table or (options.id != TableOptions.id and not stored):
+        ids = table.text(options.id).to_pylist()
+    molecules = _parse(table, strings, featurize, schema)
+    skipped = [(row, ids[row], strings[row]) for row in range(table.rows) if row not in molecules]
+
+    # A row that is no molecule, such as one of totals, says nothing of classes or columns.
+    table = table.take(kept := np.array(list(molecules)))
     parts = read_parts(table, options.split)
     # Other columns are read only on request: a measured value often gives the label away.
     roles = [options.smiles, *names] if options.features else list(table.columns)
@@ -60,43 +69,37 @@ def read_molecules(
         partial(read_features, table, roles, options, stored.get("graphs")),
     ]
     labels, features = each(jobs)
-    strings = table.text(options.smiles).to_pylist()
-    ids = [str(row) for row in range(1, table.rows + 1)]
-    if options.id in table or (options.id != TableOptions.id and not stored):
-        ids = table.text(options.id).to_pylist()
-
-    molecules = _parse(table, strings, featurize, schema)
-    rows = kept = np.array(list(molecules))
+    order = np.arange(table.rows)
     if schema["order"] == "canonical":
         # By a hash, as sorted SMILES would put like molecules into one part of a split.
         hashes = [hashlib.sha256(smiles.encode()).digest() for smiles, _ in molecules.values()]
         ties = [*labels.as_numbers().T, *(c.values for c in features.columns.values()), parts]
-        rows = kept[np.lexsort([*(values[kept] for values in ties), np.array(hashes)])]
-    labels = labels.reordered(rows)
-    graphs = pack_graphs((molecules[row][1] for row in rows), labels.y)
+        order = np.lexsort([*ties, np.array(hashes)])
+    labels, features, rows = labels.reordered(order), features.reordered(order), kept[order]
+    graphs = pack_graphs((molecules[row][1] for row in rows), torch.from_numpy(labels.values))
 
     def fit(split: Split) -> assembly.Schema:
         train = np.sort(split.train.numpy())
-        return {"graphs": features.fit(rows[train], options.standardize), **labels.fit(train)}
+        return {"graphs": features.fit(train, options.standardize), **labels.fit(train)}
 
     def transform(fitted: assembly.Schema) -> Sequence[Data]:
         x = graphs.x
         if fitted["graphs"]:
-            shared = torch.from_numpy(features.transform(fitted["graphs"])[rows])
+            shared = torch.from_numpy(features.transform(fitted["graphs"]))
             x = _with_columns(str(path), x, shared.repeat_interleave(graphs.node_ptr.diff(), 0))
         return replace(graphs, x=x, y=labels.transform(fitted))
 
-    digest = assembly.digest_of(column.values[rows] for column in features.columns.values())
-    skipped = np.setdiff1d(np.arange(table.rows), kept).tolist()
+    digest = assembly.digest_of(column.values for column in features.columns.values())
     return assembly.make_dataset(
-        *(stem(path), graphs, "graph", labels, schema, Columns(fit, transform, digest)),
-        splits=split_of(parts[rows]),
+        *(stem(path), graphs, "graph", labels, schema),
+        columns=Columns(fit, transform, digest),
+        splits=split_of(parts[order]),
         ids=(ordered := [ids[row] for row in rows]),
         graph_ids=ordered if len(set(ordered)) == len(ordered) else [str(row + 1) for row in rows],
         file_rows=torch.from_numpy(rows),
         smiles=[strings[row] for row in rows],
         canonical_smiles=[molecules[row][0] for row in rows],
-        skipped=[(row, ids[row], strings[row]) for row in skipped],
+        skipped=skipped,
     )
 
 
@@ -118,9 +121,7 @@ def _parse(
                     molecules[row] = smiles, graph
                     continue
             if row - len(molecules) < _NAMED_LINES:
-                log.warning(
-                    "%s, %s: %r %s; skipped", table.source, table.place(row), string[:60], fault
-                )
+                log.warning("%s", table.error(row, f"{string[:60]!r} {fault}; skipped"))
     if not molecules:
         raise InputError(f"{table.source} holds no molecule. Check dgtat.table.smiles.")
     if skipped := len(strings) - len(molecules):

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.data.own.table import Table, first
 
 #: What stands for a missing value, in lower case.
@@ -64,38 +65,29 @@ def is_numeric(table: Table, name: str, gaps: Sequence[str] = ()) -> bool:
     )
 
 
-def read_numbers(table: Table, name: str, decimal: str, hint: str) -> np.ndarray:
-    """The values that ``read_column`` gives."""
-    return read_column(table, name, decimal, hint)[0]
-
-
 def read_column(
     table: Table,
     name: str,
-    decimal: str,
+    options: TableOptions,
     hint: str,
     gaps: Sequence[str] = (),
-    censored: str = "ask",
     known: Notation | None = None,
 ) -> tuple[np.ndarray, Notation]:
     """A column as float64, with NaN where a value is missing, and its notation.
 
     Args:
-        decimal: "point", "comma", or "auto" for the known one, else whichever the file shows.
         hint: the end of the message about a cell that is no number.
         gaps: further texts that stand for a missing value.
-        censored: whether to "use" the number in a cell such as ">10", to "drop" it, or to "ask".
         known: the column's notation in training.
     """
     column, mark, unit = table[name], None, ""
     known = known or {}
     if not _is_typed(column):
-        column = _uncensored(table, name, _tidy(table.text(name), gaps), censored)
+        column = _uncensored(table, name, _tidy(table.text(name), gaps), options.censored)
         column, unit = _split_unit(table, name, column, hint)
-        column, mark = _parse(table, name, column, decimal, hint, known.get("decimal"))
+        column, mark = _parse(table, name, column, options.decimal, hint, known.get("decimal"))
     values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-    if (huge := np.abs(values) > np.finfo(np.float32).max).any():
-        row = int(huge.argmax())
+    if (row := first(np.abs(values) > np.finfo(np.float32).max)) is not None:
         raise table.error(row, f"{values[row]} in column {name!r} is too large for 32 bits.")
     trained = known.get("unit", "") if known else unit
     if unit != trained and (unit or trained == "%") and not np.isnan(values).all():

@@ -4,10 +4,12 @@ import logging
 from collections import defaultdict
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from graphgps_dgtat.data.dataset import Dataset, Split
+from graphgps_dgtat.data.own.features import bounds_of
 from graphgps_dgtat.data.own.table import listing
 from graphgps_dgtat.data.splits import labels
 from graphgps_dgtat.errors import InputError
@@ -95,3 +97,28 @@ def _labels_by_part(dataset: Dataset, split: Split) -> dict[str, Tensor]:
 def _counts(dataset: Dataset, y: Tensor) -> list[int]:
     classes = len(dataset.label_names or ())
     return y[y >= 0].bincount(minlength=classes)[:classes].tolist()
+
+
+def without_wild_targets(dataset: Dataset, split: Split) -> Split:
+    """Leave out, and name, the training and validation rows whose target is far from all others.
+
+    One such row would outweigh the rest in a squared error. Test rows all stay.
+    """
+    owner = torch.arange(dataset.split_rows)
+    if dataset.level == "node" and not dataset.transductive:
+        owner = owner.repeat_interleave(torch.tensor([len(graph.y) for graph in dataset.graphs]))
+    trains, validates = (torch.isin(owner, ids).numpy() for ids in (split.train, split.val))
+    wild = np.zeros(len(owner), dtype=bool)
+    for name, y in zip(dataset.label_names or (), labels(dataset).numpy().T, strict=True):
+        if np.isfinite(y[trains]).sum() < 20:
+            continue
+        low, high = bounds_of(y[trains], tail=0.001, margin=10)
+        for row in np.flatnonzero((trains | validates) & ((y < low) | (y > high))):
+            wild[row] = True
+            log.warning(
+                "%s, row %r: %.12g in column %r is far from all other targets. It is left out of "
+                "training and validation.",
+                *(dataset.name, dataset.ids[row] if dataset.ids else int(row), y[row], name),
+            )
+    train, val = (ids[~torch.isin(ids, owner[wild])] for ids in (split.train, split.val))
+    return Split(train, val, split.test, split.origin)

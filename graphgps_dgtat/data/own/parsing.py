@@ -14,14 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from graphgps_dgtat.data.own.table import Table, check_size, first, fold, listing
-from graphgps_dgtat.data.own.unpacking import (
-    MAX_FILE_BYTES,
-    Row,
-    check_bytes,
-    open_text,
-    read_sheet,
-    suffix,
-)
+from graphgps_dgtat.data.own.unpacking import Row, open_text, read_bytes, read_sheet, suffix
 from graphgps_dgtat.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -55,12 +48,14 @@ def read_table(path: Path, header: Header, keys: str = _ID_KEYS, *, encoding: st
         rows = read_sheet(path)
         top = ((line, ",", cells) for line, cells in rows if line <= HEADER_LINES)
         line, separator, names = _find_header(path, top, header, keys)
-        return gather(path, (row for row in rows if row[0] > line), names, separator)
-    with open_text(path, encoding) as file:
-        tries = _split_each_way(list(islice(file, HEADER_LINES)))
+        body: Iterable[Row] = (row for row in rows if row[0] > line)
+    else:
+        text = open_text(path, encoding)
+        tries = _split_each_way(list(islice(text, HEADER_LINES)))
         line, separator, names = _find_header(path, tries, header, keys)
-        file.seek(0)
-        return gather(path, split_rows(path, file, separator, line), names, separator)
+        text.seek(0)
+        body = split_rows(path, text, separator, line)
+    return gather(path, body, names, separator).without_repeated_header()
 
 
 def gather(path: Path, rows: Iterable[Row], names: list[str], separator: str) -> Table:
@@ -154,8 +149,7 @@ def _trimmed(cells: list[str]) -> pa.Array:
 
 
 def _read_parquet(path: Path) -> Table:
-    check_bytes(path, path.stat().st_size, MAX_FILE_BYTES)
-    with pq.ParquetFile(path) as file:
+    with pq.ParquetFile(pa.BufferReader(read_bytes(path))) as file:
         check_size(str(path), file.metadata.num_rows, file.metadata.num_columns)
         stored = file.read()
     stored.validate(full=True)

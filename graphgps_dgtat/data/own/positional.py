@@ -8,7 +8,6 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -70,20 +69,16 @@ def read_positional(
         kept = ("" if is_comment(number, line) else line for number, line in lines)
         rows, separator = _split(path, kept, len(ids), attributes)
     if not (sample := list(islice(rows, _SAMPLE))):
-        raise (
-            _comment_or_row(path, *min(doubtful.items()))
-            if doubtful
-            else InputError(f"{path} is empty.")
-        )
+        if doubtful:
+            raise _comment_or_row(path, *min(doubtful.items()))
+        raise InputError(f"{path} is empty.")
     cells = [[cell.strip() for cell in row] for _, row in sample]
     start = _first_row(path, cells, ids, is_node)
     width = len(cells[min(start, len(cells) - 1)])
     filled = max((len(parsing.header_names(row)) for row in cells[start:]), default=len(ids))
     names = parsing.header_names(cells[start - 1]) if start else []
     if len(names) == filled - 1 and _ID_WORD.fullmatch(names[0].lower() if names else ""):
-        counted = [row[0] for row in cells[start:]] == [
-            str(at + 1) for at in range(len(cells) - start)
-        ]
+        counted = all(row[0] == str(at) for at, row in enumerate(cells[start:], 1))
         names = ["", *names] if counted and not is_node else names  # R heads no row numbers
     headed = min(filled, width) <= len(names) <= width
     if not headed:
@@ -93,9 +88,8 @@ def read_positional(
         log.info("%s: line %d %s, and the rows start below it", path, sample[start - 1][0], kind)
     body: Iterator[Row] = chain(sample[start:], rows)
     if is_node:  # spaces cannot show an empty cell after an id
-        lone = [""] * (width - 1)
         body = (
-            (line, row + lone if len(row) == 1 and re.search(r"\w", row[0]) else row)
+            (line, row + [""] * (width - 1) if len(row) == 1 and re.search(r"\w", row[0]) else row)
             for line, row in body
         )
     table = parsing.gather(path, body, names, separator)
@@ -104,8 +98,7 @@ def read_positional(
         raise InputError(
             f"{path}: only some of the lines end in attributes, as in {{'weight': 1}}."
         )
-    table.columns.update(Table.of_records(str(path), attributes).columns)
-    return table, headed
+    return table.with_columns(Table.of_records(str(path), attributes).columns), headed
 
 
 def read_headless(path: Path, encoding: str) -> Table:
@@ -128,7 +121,7 @@ def whole_ids(table: Table, columns: Sequence[str]) -> Table:
     if any(pc.equal(column, pc.floor(column)).false_count for column in numbers):
         return table
     whole = (column.cast(pa.int64()).cast(pa.large_string()) for column in numbers)
-    return replace(table, columns=table.columns | dict(zip(map(fold, columns), whole, strict=True)))
+    return table.with_columns(dict(zip(columns, whole, strict=True)))
 
 
 def _check_comments(
@@ -212,15 +205,11 @@ def _first_row(
     path: Path, rows: list[list[str]], ids: Sequence[str], is_node: Callable[[str], bool] | None
 ) -> int:
     """The position of the first row of data. A header, if there is one, is the row above."""
-    count, body = len(ids), rows[len(rows) // 2 :]
+    count, header, body = len(ids), set(map(fold, ids)), rows[len(rows) // 2 :]
     width = Counter(map(len, body)).most_common(1)[0][0]
     seen = Counter(cell for row in set(map(tuple, rows)) for cell in row[:count])
-    numeric = [
-        at
-        for at in range(width)
-        if all(NUMBER.fullmatch(row[at]) for row in body if len(row) > at and row[at])
-        and any(len(row) > at and row[at] for row in body)
-    ]
+    filled = [[row[at] for row in body if len(row) > at and row[at]] for at in range(width)]
+    numeric = [at for at, cells in enumerate(filled) if cells and all(map(NUMBER.fullmatch, cells))]
     shapes = {_shape(cell) for row in body for cell in row[:count]}
 
     def is_data(row: list[str]) -> bool:
@@ -235,7 +224,7 @@ def _first_row(
             return True
         if len(row) != width:
             return len(row) < width and all(seen[key] > 1 for key in keys)
-        if {fold(name) for name in ids} <= {fold(cell) for cell in row}:
+        if header <= set(map(fold, row)):
             return False
         if any(seen[key] > 1 for key in keys):
             return True
@@ -254,9 +243,7 @@ def _first_row(
     if len(whole) > 2:  # too many for a title and a header: these ids merely look different
         start = whole[0] + any(_ID_WORD.fullmatch(key.lower()) for key in rows[whole[0]][:count])
     for at, row in enumerate(rows[start : parsing.HEADER_LINES], start):
-        if {fold(name) for name in ids} <= set(map(fold, row)) and not (
-            is_node and is_node(row[0])
-        ):
+        if header <= set(map(fold, row)) and not (is_node and is_node(row[0])):
             return start if start and row == rows[start - 1] else at + 1
     if not start and not numeric and not is_node and all(seen[key] == 1 for key in rows[0][:count]):
         log.warning(

@@ -11,8 +11,8 @@ from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
 from graphgps_dgtat.data.dataset import Columns, Dataset, Level, Split
-from graphgps_dgtat.data.own import assembly
 from graphgps_dgtat.data.own.arrays import always_tested, array_table, check_edges, mask_splits
+from graphgps_dgtat.data.own.assembly import begin_schema, make_dataset
 from graphgps_dgtat.data.own.labels import read_labels
 from graphgps_dgtat.data.own.options import Goal, TableOptions
 from graphgps_dgtat.errors import InputError
@@ -50,9 +50,8 @@ def from_pyg(
     _fill_edgeless(graphs)
     ys = [np.atleast_1d(graph.y.numpy(force=True)) for graph in originals]
     per_node = all(len(y) == graph.num_nodes for y, graph in zip(ys, graphs, strict=True))
-    either = (
-        level is None and per_node and len(ys) > 1 and {y.shape for y in ys} == {ys[0].shape[:1]}
-    )
+    same_size = len(ys) > 1 and {y.shape for y in ys} == {ys[0].shape[:1]}
+    either = level is None and per_node and same_size
     level = level or ("node" if per_node and any(len(y) > 1 for y in ys) else "graph")
     rows = [y.reshape(len(y) if level == "node" else 1, -1) for y in ys]
     if len({y.shape[1] for y in rows}) > 1 or (level == "graph" and len(graphs) == 1):
@@ -69,28 +68,22 @@ def from_pyg(
     owner = np.arange(len(graphs)).repeat(sizes) if len(graphs) > 1 else np.arange(len(values))
     # PyG's marks for no label. Beside 1 alone, -1 is a class.
     numbered = task != "regression" and values.shape[1] == 1 and (values == 0).any()
-    numbered = (
-        numbered and np.isin(values[values < 0], (-1, -100)).all() and not (values % 1 > 0).any()
-    )
+    numbered &= np.isin(values[values < 0], (-1, -100)).all() and not (values % 1 > 0).any()
     options = TableOptions(task=task, unlabelled=("-1", "-100") if numbered else ())
     tested = always_tested(splits, owner[-1] + 1)[owner]
     labels = read_labels(table, list(table.columns), options, tested=tested)
 
     def labelled(y: Tensor) -> list[Data]:
-        return [
-            copy(g).update({"y": own.clone()})
-            for g, own in zip(graphs, y.split(sizes), strict=True)
-        ]
+        own = zip(graphs, y.split(sizes), strict=True)
+        return [copy(graph).update({"y": part.clone()}) for graph, part in own]
 
     columns = Columns(
         lambda split: labels.fit(np.flatnonzero(np.isin(owner, split.train))),
         lambda schema: labelled(labels.transform(schema)),
         digest="",
     )
-    schema = assembly.begin_schema("PyG objects", None)
-    dataset = assembly.make_dataset(
-        name, labelled(labels.y), level, labels, schema, columns, splits=splits
-    )
+    schema, bare = begin_schema("PyG objects", None), labelled(torch.from_numpy(labels.values))
+    dataset = make_dataset(name, bare, level, labels, schema, columns=columns, splits=splits)
     if dataset.task != "regression":  # nothing else is fitted
         dataset = dataset.transformed(dataset.schema)
     if either and level == "node":
@@ -128,8 +121,5 @@ def _copy(source: str, graph: Data) -> Data:
 def _features(values: Tensor) -> Tensor:
     values = values.detach().cpu().to_dense()
     values = values[:, None] if values.dim() == 1 else values
-    return (
-        values.float()
-        if values.is_floating_point() or values.dtype == torch.bool
-        else values.long()
-    )
+    is_real = values.is_floating_point() or values.dtype == torch.bool
+    return values.float() if is_real else values.long()

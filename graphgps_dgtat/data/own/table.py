@@ -35,7 +35,7 @@ def listing(names: Iterable[str], most: int = 8) -> str:
     return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
-def first(flags: pa.Array) -> int | None:
+def first(flags: pa.Array | np.ndarray) -> int | None:
     """The position of the first true value, if there is one."""
     row = pc.index(flags, True).as_py()
     return row if row >= 0 else None
@@ -73,7 +73,7 @@ class Table:
     source: str
     columns: dict[str, pa.Array]
     rows: int
-    #: The line on which each row starts, in a text file.
+    #: The line on which each row starts, in a text file; or its number, once rows were dropped.
     lines: np.ndarray | None = None
     separator: str = ","
     #: Names that the header has more than once. Such a column is refused if it is read.
@@ -84,6 +84,8 @@ class Table:
     texts: frozenset[str] = frozenset()
     #: The columns that name a row: its id, or the two ends of an edge.
     naming: Sequence[str] = ()
+    #: What ``lines`` counts.
+    unit: str = "line"
 
     @classmethod
     def of_records(
@@ -112,6 +114,15 @@ class Table:
         written = {new[old]: self.written.get(old, old) for old in self.columns}
         return replace(self, columns=columns, written=written)
 
+    def with_columns(self, columns: Mapping[str, pa.Array]) -> "Table":
+        return replace(self, columns=self.columns | {fold(k): v for k, v in columns.items()})
+
+    def take(self, rows: np.ndarray) -> "Table":
+        """These rows, at which messages still point as the file has them."""
+        lines, unit = (rows + 1, "row") if self.lines is None else (self.lines[rows], self.unit)
+        columns = {name: column.take(rows) for name, column in self.columns.items()}
+        return replace(self, columns=columns, rows=len(rows), lines=lines, unit=unit)
+
     def without_repeated_header(self) -> "Table":
         """Drop the rows that spell the header again, as where two exports were joined."""
         if all(self.written.get(name, name).isdecimal() for name in self.columns):
@@ -124,12 +135,8 @@ class Table:
             rows = rows[pc.equal(cells, self.written.get(name, name)).to_numpy(False)]
         if not len(rows) or self.lines is None:
             return self
-        log.warning(
-            "%s, %s: the header comes again, and is skipped", self.source, self.place(rows[0])
-        )
-        kept = np.setdiff1d(np.arange(self.rows), rows)
-        columns = {name: column.take(kept) for name, column in self.columns.items()}
-        return replace(self, columns=columns, rows=len(kept), lines=self.lines[kept])
+        log.warning("%s", self.error(rows[0], "the header comes again, and is skipped"))
+        return self.take(np.setdiff1d(np.arange(self.rows), rows))
 
     def __contains__(self, name: str) -> bool:
         return fold(name) in self.columns
@@ -143,25 +150,20 @@ class Table:
             raise InputError(f"{self.source} has two columns called {fold(name)!r}. Rename one.")
         return self.columns[fold(name)]
 
-    def place(self, row: int) -> str:
+    def locate(self, row: int) -> str:
         """How a message points at a row."""
         if self.lines is None or row >= len(self.lines):
             return f"row {row + 1}"
-        return f"line {self.lines[row]}"
+        return f"{self.unit} {self.lines[row]}"
 
     def describe(self, row: int) -> str:
         """The same with the row's id: "line 3 ('a')"."""
         names = [self.text(name)[row].as_py() for name in self.naming if name in self]
-        return f"{self.place(row)} ({listing(names)})" if names else self.place(row)
-
-    def without_labels(self, columns: Sequence[str], rows: np.ndarray) -> "Table":
-        """With the cells of these ``columns`` emptied where ``rows`` is true."""
-        blanked = {fold(name): pc.if_else(pa.array(rows), None, self[name]) for name in columns}
-        return replace(self, columns=self.columns | blanked)
+        return self.locate(row) + f" ({listing(names)})" * bool(names)
 
     def error(self, row: int, problem: str) -> InputError:
         """An error that names the file and the line."""
-        return InputError(f"{self.source}, {self.place(row)}: {problem}")
+        return InputError(f"{self.source}, {self.locate(row)}: {problem}")
 
     def text(self, name: str) -> pa.Array:
         """A column as text, which is empty where a value is missing."""

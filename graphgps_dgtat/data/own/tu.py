@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from graphgps_dgtat.data.dataset import Dataset
-from graphgps_dgtat.data.own.folder import files_in, from_tables
-from graphgps_dgtat.data.own.numbers import read_numbers
+from graphgps_dgtat.data.own.numbers import read_column
 from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.data.own.positional import read_headless, whole_ids
 from graphgps_dgtat.data.own.table import Table, listing
+from graphgps_dgtat.data.own.tables import Tables
+from graphgps_dgtat.data.own.unpacking import files_in
 from graphgps_dgtat.errors import InputError
 
 _INDICATOR = re.compile(r"(.*)_graph_indicator\.txt(\.gz)?", re.IGNORECASE)
@@ -28,8 +28,8 @@ def find_tu(folder: Path) -> list[Path]:
     return []
 
 
-def read_tu(folder: Path, options: TableOptions, schema: dict[str, Any] | None = None) -> Dataset:
-    """Read the graphs, whose ids are their numbers from 1; ``schema`` is as for ``read_folder``."""
+def read_tu(folder: Path, options: TableOptions, schema: dict[str, Any] | None) -> Tables:
+    """Read the graphs, whose ids are their numbers from 1."""
     if len(found := find_tu(folder)) != 1:
         raise InputError(
             f"{folder} must be a folder with one NAME_graph_indicator.txt, and has "
@@ -42,9 +42,9 @@ def read_tu(folder: Path, options: TableOptions, schema: dict[str, Any] | None =
         path = files.get(file) or files.get(f"{file}.gz")
         return read_headless(path, options.encoding) if path else None
 
-    def extended(table: Table, kind: str, parts: tuple[str, ...]) -> Table:
+    def extended(table: Table, kind: str) -> Table:
         columns = dict(table.columns)
-        for part in parts:
+        for part in ("label", "attribute"):
             if (more := read(f"{kind}_{part}s")) is None:
                 continue
             if more.rows != table.rows:
@@ -53,20 +53,15 @@ def read_tu(folder: Path, options: TableOptions, schema: dict[str, Any] | None =
                 )
             for at, column in more.columns.items():
                 if part == "attribute":  # here, a message still names the right file
-                    column = pa.array(read_numbers(more, at, options.decimal, "Mend it."))
+                    column = pa.array(read_column(more, at, options, "Mend it.")[0])
                 columns[f"{kind}_{part}" + (f"_{at}" if len(more.columns) > 1 else "")] = column
         return replace(table, columns=columns)
 
     nodes, edges = read("graph_indicator"), read("A")
     if nodes is None or edges is None or len(edges.columns) != 2:
         raise InputError(f"{found[0].parent} needs {name}_A.txt, with two node numbers on a line.")
-    nodes = extended(
-        _numbered(whole_ids(nodes, ["0"]).renamed({"0": "graph"}), "id"),
-        "node",
-        ("label", "attribute"),
-    )
-    edges = whole_ids(edges, ["0", "1"]).renamed({"0": "source", "1": "target"})
-    edges = extended(edges, "edge", ("label", "attribute"))
+    nodes = extended(_numbered(whole_ids(nodes, ["0"]).renamed({"0": "graph"}), "id"), "node")
+    edges = extended(whole_ids(edges, ["0", "1"]).renamed({"0": "source", "1": "target"}), "edge")
     classes = read("graph_labels")
     graphs = classes or read("graph_attributes")
     task = options.task or ("classification" if classes else "regression")
@@ -82,7 +77,7 @@ def read_tu(folder: Path, options: TableOptions, schema: dict[str, Any] | None =
         ids.append("label")  # so that -1 is a class
     roles: Any = {role: role for role in ("id", "source", "target", "graph")}
     options = replace(options, **roles, task=task, categorical=[*options.categorical, *ids])
-    return from_tables(name, nodes, edges, graphs, options, schema)
+    return Tables(name, nodes, edges, options, graphs)
 
 
 def _numbered(table: Table, name: str) -> Table:

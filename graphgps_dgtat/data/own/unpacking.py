@@ -36,6 +36,15 @@ def stem(path: Path) -> str:
     return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
 
 
+def files_in(folder: Path) -> dict[str, Path]:
+    """A folder's files, but for hidden ones and Excel's locks, by their names in lower case."""
+    try:
+        paths = [path for path in sorted(folder.iterdir()) if path.is_file()]
+    except OSError as error:
+        raise InputError(f"{folder} cannot be read: {error.strerror}.") from None
+    return {path.name.lower(): path for path in paths if not path.name.startswith((".", "~$"))}
+
+
 def read_bytes(path: Path, limit: int | None = None) -> bytes:
     """A file's content, unpacked if its name ends in ``.gz``, unless it is over ``limit``."""
     limit = limit or MAX_FILE_BYTES

@@ -15,7 +15,7 @@ from graphgps_dgtat.data.benchmarks.benchmark import Benchmark
 from graphgps_dgtat.data.benchmarks.catalog import find
 from graphgps_dgtat.data.checks import check_split
 from graphgps_dgtat.data.dataset import Dataset, Split
-from graphgps_dgtat.data.own.bounds import without_wild_targets
+from graphgps_dgtat.data.own.overview import without_wild_targets
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.loaders.own_data import FORMATS
 

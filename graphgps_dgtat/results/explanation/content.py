@@ -34,6 +34,10 @@ class Source:
     def weight(self) -> float:
         return fmean(self.weights)
 
+    @property
+    def mean_parts(self) -> list[float]:
+        return [fmean(heads) for heads in zip(*self.parts, strict=True)]
+
 
 @dataclass(frozen=True)
 class Sampling:
@@ -75,9 +79,9 @@ class Layer:
         """The sum of the node's weights: 1, unless the channels are gated."""
         return sum(source.weight for source in self.senders)
 
-    def share(self, source: Source) -> float:
-        """A source's part of the node's attention, on the scale of ``node_shares``."""
-        return source.weight / (self.total_weight or 1.0)
+    def share(self, *sources: Source) -> float:
+        """Their part of the node's attention, on the scale of ``node_shares``."""
+        return sum(source.weight for source in sources) / (self.total_weight or 1.0)
 
 
 @dataclass(frozen=True)
@@ -100,18 +104,13 @@ class Explanation:
     curves: dict[str, dict[str, list[tuple[int, float]]]]
 
 
-def heaviest(sources: Sequence[Source], count: int) -> list[Source]:
-    """The first ``count`` sources of each kind, in the order of ``KINDS``."""
+def drawn(sources: Sequence[Source], count: int = 8) -> list[Source]:
+    """The first ``count`` of each of ``KINDS``; by default, those that the page has room for."""
     return [s for kind in KINDS for s in [s for s in sources if s.kind == kind][:count]]
 
 
-def drawn(sources: Sequence[Source]) -> list[Source]:
-    """The sources that the page has room for, however large a hub the node is."""
-    return heaviest(sources, 8)
-
-
 def write_json(path: Path, explanation: Explanation) -> None:
-    layers = [replace(at, senders=heaviest(at.senders, LISTED)) for at in explanation.layers]
+    layers = [replace(at, senders=drawn(at.senders, LISTED)) for at in explanation.layers]
     write_versioned(path, {"parts": PARTS, **asdict(replace(explanation, layers=layers))})
 
 

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from graphgps_dgtat.data.own.folder import read_folder
+from graphgps_dgtat.data.own import formats
 from graphgps_dgtat.data.own.options import TableOptions
 
 
@@ -18,6 +18,8 @@ def read(tmp_path, fitted):
             if content is not None:
                 data = content.encode() if isinstance(content, str) else content
                 (folder / f"{name}.csv").write_bytes(data)
-        return fitted(read_folder(folder, TableOptions(**{"standardize": False} | options), schema))
+        return fitted(
+            formats.read(folder, "CSV", TableOptions(**{"standardize": False} | options), schema)
+        )
 
     return write_and_read

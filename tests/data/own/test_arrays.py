@@ -5,7 +5,7 @@ from torch_geometric.data import Data, HeteroData
 from torch_geometric.data import Dataset as PyGDataset
 
 from graphgps_dgtat.data.checks import check_dataset
-from graphgps_dgtat.data.own.npz import read_npz
+from graphgps_dgtat.data.own.arrays import read_npz
 from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.data.own.pyg import from_pyg
 from graphgps_dgtat.errors import InputError

@@ -12,8 +12,8 @@ from torch_geometric.data import Data
 from graphgps_dgtat import migrations
 from graphgps_dgtat.data.checks import check_dataset
 from graphgps_dgtat.data.dataset import Split
-from graphgps_dgtat.data.own.folder import read_folder
-from graphgps_dgtat.data.own.npz import read_npz
+from graphgps_dgtat.data.own import formats
+from graphgps_dgtat.data.own.arrays import read_npz
 from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.data.own.overview import check_labels, overview
 from graphgps_dgtat.data.own.pyg import from_pyg
@@ -218,7 +218,7 @@ def test_a_file_that_is_not_read_is_named(read, tmp_path, caplog):
     read("id,label\na,0\nb,1\n")
     (tmp_path / "0/features.json").write_text("{}")
     with caplog.at_level(logging.WARNING):
-        read_folder(tmp_path / "0", TableOptions())
+        formats.read(tmp_path / "0", "CSV", TableOptions())
     assert "did not read 'features.json'" in caplog.text
 
 

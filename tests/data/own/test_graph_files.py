@@ -7,7 +7,7 @@ import networkx as nx
 import openpyxl
 import pytest
 
-from graphgps_dgtat.data.own import edge_list, formats, graphml
+from graphgps_dgtat.data.own import formats
 from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.data.own.parsing import read_table
 from graphgps_dgtat.errors import InputError
@@ -33,14 +33,18 @@ def read(tmp_path, fitted):
 def tables(read, monkeypatch):
     """The columns of the nodes and of the edges, and the direction, once a data set is made."""
     seen = []
-    original = graphml.from_tables
+    original = formats.from_tables
 
-    def watched(name, nodes, edges, graphs, options, schema):
-        seen[:] = columns(nodes), columns(edges), options.directed
-        return original(name, nodes, edges, graphs, options, schema)
+    def watched(tables, schema):
+        dataset = original(tables, schema)
+        seen[:] = (
+            columns(tables.nodes),
+            columns(tables.edges),
+            dataset.schema["direction"] != "none",
+        )
+        return dataset
 
-    for module in (graphml, edge_list):
-        monkeypatch.setattr(module, "from_tables", watched)
+    monkeypatch.setattr(formats, "from_tables", watched)
     return lambda *args, **options: read(*args, **options) and seen
 
 

@@ -10,7 +10,7 @@ import openpyxl
 import pytest
 
 from graphgps_dgtat.data.checks import check_dataset
-from graphgps_dgtat.data.own import formats, graphml, unpacking
+from graphgps_dgtat.data.own import formats, graph_files, unpacking
 from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.errors import InputError
 
@@ -246,7 +246,7 @@ def test_gml_with_a_repeated_edge(read, tmp_path):
     ids=range(7),
 )
 def test_files_that_cannot_be_read(read, tmp_path, monkeypatch, name, data, message):
-    monkeypatch.setattr(graphml, "MAX_GRAPH_BYTES", 2000)
+    monkeypatch.setattr(graph_files, "MAX_GRAPH_BYTES", 2000)
     monkeypatch.setattr(unpacking, "MAX_UNPACKED_BYTES", 2000)
     (tmp_path / name).write_bytes(data)
     with pytest.raises(InputError, match=f"{name}.*{message}"):

@@ -9,9 +9,8 @@ import pytest
 import torch
 
 from graphgps_dgtat.data.checks import check_dataset
-from graphgps_dgtat.data.own import features, parsing, table, unpacking
-from graphgps_dgtat.data.own.folder import read_folder
-from graphgps_dgtat.data.own.npz import read_npz
+from graphgps_dgtat.data.own import features, formats, parsing, table, unpacking
+from graphgps_dgtat.data.own.arrays import read_npz
 from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.errors import InputError
 
@@ -138,19 +137,21 @@ def write_parquet(folder):
 
 def test_parquet_reads_as_csv_does(read, fitted, tmp_path):
     write_parquet(tmp_path)
-    assert_same(fitted(read_folder(tmp_path, TableOptions(standardize=False))), read(NODES, EDGES))
+    assert_same(
+        fitted(formats.read(tmp_path, "CSV", TableOptions(standardize=False))), read(NODES, EDGES)
+    )
 
 
 def test_parquet_with_typed_ids_and_vectors(fitted, tmp_path):
     nodes = {"id": [5, 6], "label": [True, False], "vector": [[0.5, 1], [2, 3]]}
     pd.DataFrame(nodes).to_parquet(tmp_path / "nodes.parquet")
     pd.DataFrame({"source": [5.0], "target": [6]}).to_parquet(tmp_path / "edges.parquet")
-    dataset = fitted(read_folder(tmp_path, TableOptions(standardize=False)))
+    dataset = fitted(formats.read(tmp_path, "CSV", TableOptions(standardize=False)))
     assert (dataset.ids, dataset.label_names) == (["5", "6"], ["false", "true"])
     assert dataset.graphs[0].x.tolist() == [[0.5, 1], [2, 3]]
     pd.DataFrame({"source": [5, 5], "target": [6, 9]}).to_parquet(tmp_path / "edges.parquet")
     with pytest.raises(InputError, match=r"edges\.parquet, row 2: target '9'"):
-        read_folder(tmp_path, TableOptions())
+        formats.read(tmp_path, "CSV", TableOptions())
 
 
 SCRAPS = [*',;"\n\r\t.-0179e ', "", "\0", "nan", "inf", "id", "graph", "label", "²", "٣", "1e99"]
@@ -188,7 +189,9 @@ def test_damaged_files_give_sound_data_or_a_message(fitted, tmp_path, kind, roun
         path = rng.choice(list(originals))
         path.write_bytes(damage(originals[path], rng))
         try:
-            dataset = read_npz(path, options) if kind == "npz" else read_folder(tmp_path, options)
+            dataset = (
+                read_npz(path, options) if kind == "npz" else formats.read(tmp_path, "CSV", options)
+            )
             dataset = fitted(dataset)
         except InputError:
             refused += 1

@@ -6,18 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from graphgps_dgtat.data.dataset import Dataset
-from graphgps_dgtat.data.own.edge_list import linked_ids, with_all_nodes, with_direction
-from graphgps_dgtat.data.own.folder import from_tables
-from graphgps_dgtat.data.own.graph_parsers import (
-    Attributes,
-    Graph,
-    parse_gexf,
-    parse_gml,
-    parse_graphml,
-)
+from graphgps_dgtat.data.own.assembly import Schema
+from graphgps_dgtat.data.own.edge_list import linked_ids, with_all_nodes
+from graphgps_dgtat.data.own.edges import direction_of
+from graphgps_dgtat.data.own.graph_parsers import Graph, parse_gexf, parse_gml, parse_graphml
 from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.data.own.table import Table, fold, listing
+from graphgps_dgtat.data.own.tables import Tables
 from graphgps_dgtat.data.own.unpacking import open_text, read_bytes, stem, suffix
 from graphgps_dgtat.errors import InputError
 
@@ -27,28 +22,38 @@ log = logging.getLogger(__name__)
 MAX_GRAPH_BYTES = 2**28
 
 
-def read_graph_file(
-    path: Path, options: TableOptions, schema: dict[str, Any] | None = None
-) -> Dataset:
-    """Read a graph; ``schema`` is as for ``read_folder``."""
+def read_graph_file(path: Path, options: TableOptions, schema: Schema | None) -> Tables:
     graph = _parse(path, options.encoding)
     if not graph.nodes or not (graph.edges or schema):
         raise InputError(f"{path} has no {'edges' if graph.nodes else 'nodes'}.")
-    options = with_direction(options, schema, any(directed for _, _, directed, _ in graph.edges))
+    directed = any(directed for _, _, directed, _ in graph.edges)
     names = _node_names(path, graph, options, schema)
     renamed = dict(zip((node for node, _ in graph.nodes), names, strict=True))
     pairs = [(source, target, own) for source, target, _, own in graph.edges]
-    if options.directed:
-        pairs += [(b, a, own) for a, b, directed, own in graph.edges if not directed and a != b]
+    if direction_of(options, schema, directed) != "none":
+        pairs += [(b, a, own) for a, b, one_way, own in graph.edges if not one_way and a != b]
+    asked = (*options.features, *options.label, *options.categorical, *options.ignore)
 
-    def table(owner: str, roles: dict[str, list[str]], rows: list[Attributes]) -> Table:
-        unused = {"id", *map(fold, roles), *(("key", "networkx_key") if owner == "edge" else ())}
+    def table(owner: str, roles: dict[str, list[str]], rows: list[dict[str, Any]]) -> Table:
+        """The roles' columns, one for each attribute, and one for each position of a vector."""
+        source, columns = f"{path} ({owner}s)", dict[str, list[Any]](roles)
+        unused = {"key", "networkx_key"} if owner == "edge" else set()
         if not schema:  # with one, the model says which columns it reads
-            asked = (*options.features, *options.label, *options.categorical, *options.ignore)
-            unused |= set(map(fold, graph.internal[owner])) - {
-                fold(name).partition("[")[0] for name in asked
-            }
-        return _table(f"{path} ({owner}s)", roles, rows, unused, graph.numeric[owner])
+            unused |= {*map(fold, graph.internal[owner])} - {fold(n).split("[")[0] for n in asked}
+        for key in dict.fromkeys(key for own in rows for key in own):
+            values = [own.get(key) for own in rows]
+            sizes = {len(value) if isinstance(value, list) else 0 for value in values if value}
+            if fold(key) in ("id", *map(fold, roles)):
+                continue
+            if fold(key) in unused:
+                log.info("%s: %r is left out, unless it is in dgtat.table.features", source, key)
+            elif len(sizes) == 1 and (size := sizes.pop()):
+                columns |= {f"{key}[{at}]": [v and v[at] for v in values] for at in range(size)}
+            else:
+                columns[key] = values
+        records = [dict(zip(columns, r, strict=True)) for r in zip(*columns.values(), strict=True)]
+        made = Table.of_records(source, records, list(roles))
+        return replace(made, texts=frozenset(made.columns.keys() - map(fold, graph.numeric[owner])))
 
     nodes = table("node", {options.id: names}, [own for _, own in graph.nodes])
     ends = {
@@ -57,7 +62,7 @@ def read_graph_file(
     }
     edges = table("edge", ends, [own for *_, own in pairs])
     nodes = with_all_nodes(nodes, edges, linked_ids(edges, options), options)
-    return from_tables(stem(path), nodes, edges, None, options, schema)
+    return Tables(stem(path), nodes, edges, options, directed=directed)
 
 
 def _parse(path: Path, encoding: str) -> Graph:
@@ -74,7 +79,7 @@ def _parse(path: Path, encoding: str) -> Graph:
 
 
 def _node_names(
-    path: Path, graph: Graph, options: TableOptions, schema: dict[str, Any] | None
+    path: Path, graph: Graph, options: TableOptions, schema: Schema | None
 ) -> list[str]:
     """The ids that predictions carry. Attributes that only name the nodes become internal."""
     ids, rows = [node for node, _ in graph.nodes], [own for _, own in graph.nodes]
@@ -104,29 +109,3 @@ def _node_names(
     naming = ["name", "label"] if text_label and options.label else ["name"]
     graph.internal["node"].update(filter(all_differ, naming))
     return names
-
-
-def _table(
-    source: str,
-    roles: dict[str, list[str]],
-    rows: list[Attributes],
-    unused: set[str],
-    numeric: set[str],
-) -> Table:
-    """The roles' columns, one for each attribute, and one for each position of a vector."""
-    columns: dict[str, list[Any]] = dict(roles)
-    for key in dict.fromkeys(key for own in rows for key in own):
-        values = [own.get(key) for own in rows]
-        sizes = {len(value) if isinstance(value, list) else 0 for value in values if value}
-        if fold(key) in unused:
-            if fold(key) not in ("id", *map(fold, roles)):
-                log.info("%s: %r is left out, unless it is in dgtat.table.features", source, key)
-        elif len(sizes) == 1 and (size := sizes.pop()):
-            columns |= {
-                f"{key}[{at}]": [v[at] if v else None for v in values] for at in range(size)
-            }
-        else:
-            columns[key] = values
-    records = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    table = Table.of_records(source, records, list(roles))
-    return replace(table, texts=frozenset(table.columns.keys() - map(fold, numeric)))

@@ -27,11 +27,10 @@ def unique_keys(table: Table, columns: Sequence[str], hint: str = "") -> pa.Arra
     """As ``keys``, where no two rows may agree."""
     found = keys(table, columns)
     earliest = pc.index_in(found, found).to_numpy()
-    if (repeated := earliest != np.arange(table.rows)).any():
-        row = int(repeated.argmax())
+    if (row := first(earliest != np.arange(table.rows))) is not None:
         raise table.error(
             row,
-            f"the id {_quote(found[row].as_py())} is already on {table.place(earliest[row])}. "
+            f"the id {_quote(found[row].as_py())} is already on {table.locate(earliest[row])}. "
             f"Give each row its own id{hint}.",
         )
     return found
