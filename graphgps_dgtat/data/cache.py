@@ -84,27 +84,29 @@ def _fetch(graphs: Sequence[Data], encoding: Encoding) -> _Packed:
             return _compute(graphs, encoding)
     key = _digest(graphs, encoding.reads, heading)
     path = cache_root() / "encodings" / f"v{FORMAT_VERSION}" / f"{kind.__name__}-{key[:32]}.pt"
+    if (packed := _read(path)) is not None:
+        log.info("%r: read from the cache", encoding)
+        return packed
     with ExitStack() as held:
-        packed = _read(path)
-        if packed is None:
-            try:
-                _lock(path, held)
-            except OSError as error:
-                _warn_unwritable(path, error)
-                return _compute(graphs, encoding)
-            packed = _read(path)  # another run may have written it meanwhile
-        if packed is not None:
-            log.info("%r: read from the cache", encoding)
-            return packed
-        if path.exists():
-            log.warning("The cache entry %s is damaged, and is being rebuilt", path)
-        packed = _compute(graphs, encoding)
         try:
-            _write(path, packed)
+            _lock(path, held)
+            if (packed := _read(path)) is not None:  # another run has written it meanwhile
+                return packed
+            if path.exists():
+                log.warning("The cache entry %s is damaged, and is being rebuilt", path)
+            _write(path, packed := _compute(graphs, encoding))
+            return torch.load(path, mmap=True, weights_only=True)
         except (OSError, RuntimeError) as error:  # torch reports a full disk as the latter
-            _warn_unwritable(path, error)
-            return packed
-        return _map(path)
+            if packed is None and not isinstance(error, OSError):
+                raise
+            hint = "Set DGTAT_CACHE to a writable folder with free space"
+            log.warning(
+                "Cannot write to the cache in %s (%s), so encodings are not kept. %s.",
+                path.parent,
+                error,
+                hint,
+            )
+    return packed or _compute(graphs, encoding)
 
 
 def _lock(path: Path, held: ExitStack) -> None:
@@ -116,15 +118,6 @@ def _lock(path: Path, held: ExitStack) -> None:
     except Timeout:
         log.info("Waiting for another run that is computing the same encodings")
         held.enter_context(lock.acquire())
-
-
-def _warn_unwritable(path: Path, error: Exception) -> None:
-    log.warning(
-        "Cannot write to the cache in %s (%s), so encodings are not kept. "
-        "Set DGTAT_CACHE to a writable folder with free space.",
-        path.parent,
-        error,
-    )
 
 
 def _compute(graphs: Sequence[Data], encoding: Encoding) -> _Packed:
@@ -150,14 +143,10 @@ def _write(path: Path, packed: _Packed) -> None:
         write_text(path.with_suffix(".sha256"), sha256(scratch))
 
 
-def _map(path: Path) -> _Packed:
-    return torch.load(path, mmap=True, weights_only=True)
-
-
 def _read(path: Path) -> _Packed | None:
     """The entry, or None if it is missing or damaged."""
     try:
         whole = path.with_suffix(".sha256").read_bytes() == sha256(path).encode()
     except OSError:
         return None
-    return _map(path) if whole else None
+    return torch.load(path, mmap=True, weights_only=True) if whole else None

@@ -16,16 +16,16 @@ def check_dataset(dataset: Dataset) -> None:
     graphs = dataset.graphs
     if len(graphs) == 0:
         raise InputError(f"{dataset.name} holds no graphs.")
-    suspects = _suspects(graphs, dataset) if isinstance(graphs, PackedGraphs) else None
+    sound = isinstance(graphs, PackedGraphs) and _is_sound(graphs, dataset)
     columns = _columns(graphs[0])
-    for index in suspects or range(len(graphs)):
+    for index in range(1 if sound else len(graphs)):
         graph = graphs[index]
         fault = _graph_fault(graph) or _label_fault(graph, dataset)
         if not fault and _columns(graph) != columns:
             fault = f"it has {_columns(graph)}, but graph 0 has {columns}. All must be alike."
         if fault:
-            place = dataset.name if len(graphs) == 1 else f"{dataset.name}, graph {index}"
-            raise InputError(f"{place}: {fault}")
+            where = dataset.name if len(graphs) == 1 else f"{dataset.name}, graph {index}"
+            raise InputError(f"{where}: {fault}")
     for split in dataset.splits:
         check_split(split, dataset.split_rows, whole=False)
 
@@ -58,27 +58,16 @@ def check_split(split: Split, rows: int, *, whole: bool = True) -> None:
             )
 
 
-def _suspects(graphs: PackedGraphs, dataset: Dataset) -> list[int] | None:
-    """Graph 0, for types and shapes, if all values are sound; else None, to search every graph."""
-    sizes = graphs.node_ptr.diff()
-    sound = (
-        sizes.min() > 0
-        and ((graphs.edge_index >= 0) & (graphs.edge_index < graphs.per_edge(sizes))).all()
-        and _finite(graphs.x)
-        and _finite(graphs.edge_attr)
-        and not _label_value_fault(graphs.y, dataset)
-        and _labels_line_up(graphs)
-    )
-    return [0] if sound else None
-
-
-def _labels_line_up(graphs: PackedGraphs) -> bool:
-    if graphs.pairs is None or graphs.pair_ptr is None:
-        return len(graphs.y) == (len(graphs.x) if graphs.node_labels else len(graphs))
-    if graphs.pairs.size(1) != len(graphs.y):
+def _is_sound(graphs: PackedGraphs, dataset: Dataset) -> bool:
+    """Whether all values are, so that graph 0 can vouch for the types and shapes."""
+    sizes, rows = graphs.node_ptr.diff(), len(graphs.x) if graphs.node_labels else len(graphs)
+    ends = [(graphs.edge_index, graphs.edge_ptr)]
+    if graphs.pairs is not None and graphs.pair_ptr is not None:
+        ends, rows = [*ends, (graphs.pairs, graphs.pair_ptr)], graphs.pairs.size(1)
+    if len(graphs.y) != rows or sizes.min() <= 0 or _label_value_fault(graphs.y, dataset):
         return False
-    sizes = graphs.node_ptr.diff().repeat_interleave(graphs.pair_ptr.diff())
-    return bool(((graphs.pairs >= 0) & (graphs.pairs < sizes)).all())
+    within = ((ids >= 0) & (ids < sizes.repeat_interleave(ptr.diff())) for ids, ptr in ends)
+    return all(map(torch.all, within)) and _finite(graphs.x) and _finite(graphs.edge_attr)
 
 
 def _graph_fault(graph: Data) -> str | None:

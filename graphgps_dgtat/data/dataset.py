@@ -65,7 +65,7 @@ class Dataset:
     splits: Sequence[Split] = ()
     #: The score that the data set is known by, if not the task's usual one.
     metric: str | None = None
-    #: The user's own ids of the rows that are predicted; positions stand in where there are none.
+    #: The user's own ids of the rows that are predicted; without them, positions are used.
     ids: Sequence[str] | None = None
     #: Names of the classes, or of the target columns.
     label_names: Sequence[str] | None = None

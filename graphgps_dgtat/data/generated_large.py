@@ -1,6 +1,6 @@
 """Generated graphs with hubs and planted labels, at the sizes of the paper's large data sets.
 
-They stand in for those in measurements of time and memory. Their scores say nothing about them.
+They replace those in measurements of time and memory. Their scores say nothing about them.
 """
 
 import math
@@ -93,7 +93,7 @@ def heavy_tailed(
 def _edge_sampler(
     y: np.ndarray, edges: int, random: np.random.Generator
 ) -> Callable[[int], np.ndarray]:
-    """A function that draws so many pairs and returns ``low · N + high`` for all but the loops."""
+    """A function that draws so many pairs, and returns ``low · N + high`` but for self-loops."""
     nodes = len(y)
     weights = 1 + random.pareto(_TAIL, nodes)
     weights = np.minimum(weights * 2 * edges / weights.sum(), math.sqrt(2 * edges))
@@ -106,8 +106,8 @@ def _edge_sampler(
     def draw(count: int) -> np.ndarray:
         one = urn[random.integers(len(urn), size=count)].astype(np.int64)
         within, label = random.random(count) < _HOMOPHILY, y[one]
-        places = random.integers(np.where(within, sizes[label], len(urn)))
-        other = urn[places + within * starts[label]]
+        drawn_at = random.integers(np.where(within, sizes[label], len(urn)))
+        other = urn[drawn_at + within * starts[label]]
         return (np.minimum(one, other) * nodes + np.maximum(one, other))[one != other]
 
     return draw

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import torch
-from torch import Tensor
 from torch_geometric.data import Data
 
 from graphgps_dgtat.data.dataset import Dataset
@@ -24,13 +23,16 @@ def subset(dataset: Dataset, count: int) -> Dataset:
     else:
         kept = torch.arange(count) * len(dataset.graphs) // count
 
+    def taken(items: Sequence[Any]) -> list[Any]:
+        return [items[index] for index in kept.tolist()]
+
     def cut(graphs: Sequence[Data]) -> list[Data]:
-        return [graphs[0].subgraph(kept)] if dataset.transductive else _taken(graphs, kept)
+        return [graphs[0].subgraph(kept)] if dataset.transductive else taken(graphs)
 
     changes: dict[str, Any] = {"file_rows": None, "skipped": ()}
     for name in ("ids", "graph_ids", "node_ids", "smiles", "canonical_smiles"):
         values = getattr(dataset, name)
-        changes[name] = _taken(values, kept) if len(values or ()) == dataset.split_rows else None
+        changes[name] = taken(values) if len(values or ()) == dataset.split_rows else None
     if whole := dataset.columns:
         changes["columns"] = replace(
             whole,
@@ -38,7 +40,3 @@ def subset(dataset: Dataset, count: int) -> Dataset:
             transform=lambda schema: cut(whole.transform(schema)),
         )
     return replace(dataset, graphs=cut(dataset.graphs), splits=(), **changes)
-
-
-def _taken(items: Sequence[Any], kept: Tensor) -> list[Any]:
-    return [items[index] for index in kept.tolist()]

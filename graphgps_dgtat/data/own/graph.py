@@ -54,7 +54,7 @@ class ParsedGraphs:
         nodes, graphs = np.flatnonzero(np.isin(self.member, train)), train
         if self.level == "node" and not self.member.any():
             nodes, graphs = train, np.arange(1)
-        pairs = np.isin(edges.pairs, nodes).any(axis=0)
+        pairs = np.isin(edges.pairs[0], nodes) | np.isin(edges.pairs[1], nodes)
         repeated = edges.totals.columns["log count"].values[pairs].any()
         steps = {
             "nodes": self.node_features.fit(nodes, scaled),

@@ -2,10 +2,13 @@
 
 import logging
 from collections import defaultdict
+from functools import partial
+from textwrap import indent
 from typing import Any
 
 import numpy as np
 import torch
+from tabulate import tabulate
 from torch import Tensor
 
 from graphgps_dgtat.data.dataset import Dataset, Split
@@ -27,10 +30,7 @@ def overview(dataset: Dataset, split: Split) -> str:
         for step in dataset.schema.get(table, ()):
             kinds[table, _kind(step)].append(step["name"])
     kinds["label", dataset.task] = dataset.schema["labels"]["columns"]
-    width = max(len(kind) for _, kind in [*kinds, ("", "Read as")])
-    lines = [f"{'Read as':<{width}}  Columns"]
-    lines += [f"{kind:<{width}}  {of}: {listing(names, 6)}" for (of, kind), names in kinds.items()]
-
+    read_as = [(kind, f"{of}: {listing(names, 6)}") for (of, kind), names in kinds.items()]
     parts = _labels_by_part(dataset, split)
     if dataset.task in ("multiclass", "binary"):
         heading, cells = "Class", [[f"{n:,}" for n in _counts(dataset, y)] for y in parts.values()]
@@ -41,12 +41,14 @@ def overview(dataset: Dataset, split: Split) -> str:
         heading = "Yes/no"
         cells = [[f"{(c == 1).sum()}/{(c == 0).sum()}" for c in y.T] for y in parts.values()]
     names = [repr(name[:40]) for name in dataset.label_names or ()]
-    rows = [(heading, *parts), *zip(names, *cells, strict=True)][: _SHOWN_CLASSES + 1]
-    width = max(len(row[0]) for row in rows)
-    lines += [f"{name:<{width}}" + "".join(f" {n:>11}" for n in counts) for name, *counts in rows]
-    if len(names) > _SHOWN_CLASSES:
-        lines.append(f"and {len(names) - _SHOWN_CLASSES:,} more")
-    return "\n".join(f"  {line}" for line in lines)
+    rows = list(zip(names, *cells, strict=True))[:_SHOWN_CLASSES]
+    show, sides = partial(tabulate, tablefmt="plain", disable_numparse=True), ["right"] * len(parts)
+    lines = [
+        show(read_as, ["Read as", "Columns"]),
+        show(rows, [heading, *parts], colalign=["left", *sides]),
+    ]
+    more = f"\nand {len(names) - _SHOWN_CLASSES:,} more" * (len(names) > _SHOWN_CLASSES)
+    return indent("\n".join(lines) + more, "  ")
 
 
 def check_labels(dataset: Dataset, split: Split) -> None:
@@ -113,12 +115,12 @@ def without_wild_targets(dataset: Dataset, split: Split) -> Split:
         if np.isfinite(y[trains]).sum() < 20:
             continue
         low, high = bounds_of(y[trains], tail=0.001, margin=10)
-        for row in np.flatnonzero((trains | validates) & ((y < low) | (y > high))):
+        for row in np.flatnonzero((trains | validates) & ((y < low) | (y > high))).tolist():
             wild[row] = True
             log.warning(
                 "%s, row %r: %.12g in column %r is far from all other targets. It is left out of "
                 "training and validation.",
-                *(dataset.name, dataset.ids[row] if dataset.ids else int(row), y[row], name),
+                *(dataset.name, dataset.ids[row] if dataset.ids else row, y[row], name),
             )
     train, val = (ids[~torch.isin(ids, owner[wild])] for ids in (split.train, split.val))
     return Split(train, val, split.test, split.origin)

@@ -37,7 +37,7 @@ def listing(names: Iterable[str], most: int = 8) -> str:
 
 def first(flags: pa.Array | np.ndarray) -> int | None:
     """The position of the first true value, if there is one."""
-    row = pc.index(flags, True).as_py()
+    row = pc.index(pa.array(flags) if isinstance(flags, np.ndarray) else flags, True).as_py()
     return row if row >= 0 else None
 
 

@@ -1,6 +1,6 @@
 """From the pairs that the layers weighed to figures for a graph and for one of its nodes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -10,7 +10,6 @@ from torch import Tensor
 
 from graphgps_dgtat.nn.dgtat.attention import TripleAttention
 from graphgps_dgtat.nn.dgtat.breakdown import SAMPLED, VIRTUAL, Breakdown
-from graphgps_dgtat.ops.graph.adjacency import Adjacency
 from graphgps_dgtat.results.explanation.content import KINDS, PARTS, Layer, Sampling, Source, drawn
 from graphgps_dgtat.runner.explain.subject import Subject
 
@@ -21,39 +20,30 @@ _MOST_SAMPLED = 10
 
 
 def describe_layers(found: Mapping[TripleAttention, Breakdown], subject: Subject) -> list[Layer]:
-    graph = subject.adjacency
-    measured = _measured_nodes(graph)
-    distances = dijkstra(graph.to_scipy(), indices=[*measured, subject.node], unweighted=True)
+    graph, nodes = subject.adjacency.to_scipy(), len(subject.ids)
+    affordable = max(_LEAST_SEARCHES, _SEARCH_WORK // (nodes + graph.nnz))
+    measured = np.sort(np.random.default_rng(0).permutation(nodes)[:affordable])
+    distances = dijkstra(graph, indices=[*measured, subject.node], unweighted=True)
     layers = []
     for attention, pairs in found.items():
         own = pairs.target == subject.node
         sources, rows = _sources(pairs, own, subject, distances[-1])
-        shown = {s.id: rows[s.id] for s in drawn(sources) if s.kind in ("neighbour", "sampled")}
-        layers.append(
-            Layer(
-                number=attention.depth,
-                normalization=attention.options.normalization,
-                shares=_shares(pairs.kind, pairs.weights),
-                node_shares=_shares(pairs.kind[own], pairs.weights[own]),
-                mean_parts={
-                    name: _by_part(pairs.parts[chosen].mean((0, 1)))
-                    for kind, name in enumerate(KINDS)
-                    if (chosen := pairs.kind == kind).any()
-                },
-                spread=_by_part(_spread(pairs, graph.num_nodes)),
-                sampling=_sampling(pairs, subject.ids, measured, distances),
-                senders=sources,
-                drawn_edges=list(_edges_among(shown, graph)),
-                degrees={id_: len(_neighbours(graph, row)) for id_, row in shown.items()},
-            )
+        shown = dict.fromkeys(s.id for s in drawn(sources) if s.kind in ("neighbour", "sampled"))
+        means = {name: pairs.parts[pairs.kind == kind] for kind, name in enumerate(KINDS)}
+        layer = Layer(
+            number=attention.depth,
+            normalization=attention.options.normalization,
+            shares=_shares(pairs.kind, pairs.weights),
+            node_shares=_shares(pairs.kind[own], pairs.weights[own]),
+            mean_parts={name: _by_part(of.mean((0, 1))) for name, of in means.items() if len(of)},
+            spread=_by_part(_spread(pairs, nodes)),
+            sampling=_sampling(pairs, subject.ids, measured, distances),
+            senders=sources,
+            drawn_edges=[(a, b) for a, b in combinations(shown, 2) if graph[rows[a], rows[b]]],
+            degrees={name: int(subject.adjacency.degree[rows[name]]) for name in shown},
         )
+        layers.append(layer)
     return layers
-
-
-def _measured_nodes(graph: Adjacency) -> np.ndarray:
-    """All nodes, or as many random ones as can be afforded; in rising order."""
-    count = max(_LEAST_SEARCHES, _SEARCH_WORK // (graph.num_nodes + len(graph.indices)))
-    return np.sort(np.random.default_rng(0).permutation(graph.num_nodes)[:count])
 
 
 def _shares(kind: Tensor, weights: Tensor) -> dict[str, float]:
@@ -115,11 +105,3 @@ def _sources(
             rows[id_] = row
         sources.append(Source(KINDS[kind], id_, label, hops, parts, weights))
     return sources, rows
-
-
-def _neighbours(graph: Adjacency, node: int) -> np.ndarray:
-    return graph.indices[graph.indptr[node] : graph.indptr[node + 1]]
-
-
-def _edges_among(rows: Mapping[str, int], graph: Adjacency) -> Iterator[tuple[str, str]]:
-    return ((a, b) for a, b in combinations(rows, 2) if rows[b] in _neighbours(graph, rows[a]))

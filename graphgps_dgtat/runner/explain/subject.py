@@ -38,12 +38,7 @@ class Subject:
         return [names[at] if at >= 0 else None for at in data.graphs[0].y.tolist()]
 
 
-def choose_subject(
-    run: SavedRun,
-    dataset: Dataset,
-    node: str | None,
-    graph: str | None,
-) -> Subject:
+def choose_subject(run: SavedRun, dataset: Dataset, node: str | None, graph: str | None) -> Subject:
     """By default the first test graph, and a node of median degree, from the test part if any."""
     tested = np.empty(0, dtype=np.int64)
     if (node if dataset.transductive else graph) is None:
@@ -64,7 +59,8 @@ def choose_subject(
         first = int(tested[0]) if len(tested) else 0
         at = first if graph is None else _find(graph, graphs, "graph", dataset.name)
         graph, tested = graphs[at], tested[:0]
-        ids, home = dataset.node_ids and dataset.node_ids[at], f"Graph {graph!r} of {dataset.name}"
+        ids = dataset.node_ids[at] if dataset.node_ids else None
+        home = f"Graph {graph!r} of {dataset.name}"
 
     data = dataset.graphs[at]
     ids = ids or _positions(data.num_nodes)

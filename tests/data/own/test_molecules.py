@@ -44,6 +44,13 @@ def test_a_table_with_gaps_and_rows_that_are_no_molecules(molecules, caplog):
     assert "m.csv, line 3: 'C1CC' is not a molecule" in caplog.text
 
 
+def test_a_row_that_is_no_molecule_adds_no_class(molecules):
+    dataset = molecules("smiles,label,split\nC,1,train\nN,0,val\nO,1,test\nTotal,2,all\n")
+    assert (dataset.task, dataset.label_names, dataset.unseen_classes) == ("binary", ["0", "1"], [])
+    with pytest.raises(InputError, match="line 4: the split 'tran'"):
+        molecules("smiles,label,split\nC,1,train\nC1,0,val\nO,0,tran\n")
+
+
 def test_other_columns_are_features_only_on_request(molecules):
     assert molecules(label=["nr-a"]).graphs.x.shape == (6, 9)
     dataset = molecules(label=["nr-a"], features=["mass"], id="name")
