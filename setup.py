@@ -41,6 +41,7 @@ setup(
         "openpyxl>=3.1",
         "networkx>=3.2",
         "chardet>=7.7",
+        "Jinja2>=3.1",
         "filelock>=3.13",
         "psutil>=5.9",
         "PyYAML>=6",
