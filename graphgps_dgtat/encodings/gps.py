@@ -169,14 +169,9 @@ class AddElectrostatic(Encoding):
         local = potential * adjacency / adjacency.sum(1, keepdims=True).clip(min=1)
         ddof = min(1, len(potential) - 1)
         columns = [
-            statistic
+            column
             for table in (potential, potential.T)
-            for statistic in (
-                table.min(0),
-                potential.max(0),
-                table.mean(0),
-                table.std(0, ddof=ddof),
-            )
+            for column in (table.min(0), potential.max(0), table.mean(0), table.std(0, ddof=ddof))
         ]
         table = np.stack([*columns, local.sum(0), local.sum(1)], axis=1)
         return {"gps_electrostatic": torch.from_numpy(table).float()}

@@ -27,11 +27,7 @@ class GCN(MessagePassingNetwork):
         super().__init__(encoder, shape, [_Convolution(shape) for _ in range(shape.layers)])
 
 
-class _OwnState(nn.Module):
-    def __init__(self, shape: NetworkShape) -> None:
-        super().__init__()
-        self.values = shape.block.value_map(shape.dim)
-
+class _OwnState(_Convolution):
     def forward(self, x: Tensor, neighbors: Neighbors, edges: None) -> tuple[Tensor, None]:
         return self.values(x), edges
 

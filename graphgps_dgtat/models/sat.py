@@ -4,16 +4,16 @@ Attribute names are its authors'.
 """
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch_geometric.data import Data
-from torch_geometric.nn import GINConv, GINEConv, GraphConv, PNAConv, SAGEConv
+from torch_geometric.nn import GINConv, GINEConv, GraphConv, SAGEConv
 
 from graphgps_dgtat.nn.dropout import Dropout
 from graphgps_dgtat.nn.encoders import edge_input
+from graphgps_dgtat.nn.gps.branches import pna
 from graphgps_dgtat.nn.gps.layout import Layout
 from graphgps_dgtat.nn.heads import PoolFunction, pool
 from graphgps_dgtat.ops.attention.padding import dense_attention, join_heads, split_heads
@@ -40,19 +40,6 @@ def _mlp(dim: int) -> nn.Module:
     return nn.Sequential(nn.Linear(dim, dim), nn.ReLU(), nn.Linear(dim, dim))
 
 
-def _pna(options: SATOptions, aggregators: list[str], towers: int) -> nn.Module:
-    return PNAConv(
-        options.dim,
-        options.dim,
-        aggregators,
-        scalers=["identity"],
-        deg=torch.tensor([0, 1]),  # PyG demands a histogram, which this scaler never reads
-        edge_dim=options.dim_edge,
-        towers=towers,
-        divide_input=True,
-    )
-
-
 #: The number of groups that an extractor cuts the width into, where it is not 1.
 TOWERS = {"pna2": 4, "mpnn": 4}
 EXTRACTORS: dict[str, Callable[[SATOptions], nn.Module]] = {
@@ -60,9 +47,9 @@ EXTRACTORS: dict[str, Callable[[SATOptions], nn.Module]] = {
     "graphsage": lambda o: SAGEConv(o.dim, o.dim),
     "gin": lambda o: GINConv(_mlp(o.dim), train_eps=True),
     "gine": lambda o: GINEConv(_mlp(o.dim), train_eps=True, edge_dim=o.dim_edge),
-    "pna2": partial(_pna, aggregators=["mean", "sum", "max"], towers=TOWERS["pna2"]),
-    "pna3": partial(_pna, aggregators=["mean", "sum", "max"], towers=1),
-    "mpnn": partial(_pna, aggregators=["sum"], towers=TOWERS["mpnn"]),
+    "pna2": lambda o: pna(o.dim, ["mean", "sum", "max"], o.dim_edge, TOWERS["pna2"]),
+    "pna3": lambda o: pna(o.dim, ["mean", "sum", "max"], o.dim_edge),
+    "mpnn": lambda o: pna(o.dim, ["sum"], o.dim_edge, TOWERS["mpnn"]),
 }
 READ_EDGE_FEATURES = ("gine", "pna2", "pna3", "mpnn")
 

@@ -112,35 +112,27 @@ class ASTEdgeEncoder(nn.Module):
         return self.embedding_type(features[:, 0]) + self.embedding_direction(features[:, 1])
 
 
-class AtomEncoder(nn.Module):
-    """The sum of one embedding per column of OGB's atom features."""
+class _SummedEmbeddings(nn.Module):
+    """The sum of one embedding for each column."""
 
-    def __init__(self, dim: int) -> None:
+    def __init__(self, name: str, categories: Sequence[int], dim: int) -> None:
         super().__init__()
-        self.atom_embedding_list = _tables(ATOM_CATEGORIES, dim)
+        tables = [nn.Embedding(count, dim) for count in categories]
+        for table in tables:
+            nn.init.xavier_uniform_(table.weight)
+        self.add_module(name, nn.ModuleList(tables))
 
     def forward(self, features: Tensor) -> Tensor:
-        return _look_up(self.atom_embedding_list, features)
+        tables = next(self.children()).children()
+        first, *rest = (table(ids) for table, ids in zip(tables, features.T, strict=True))
+        return sum(rest, first)
 
 
-class BondEncoder(nn.Module):
-    """The sum of one embedding per column of OGB's bond features."""
-
+class AtomEncoder(_SummedEmbeddings):
     def __init__(self, dim: int) -> None:
-        super().__init__()
-        self.bond_embedding_list = _tables(BOND_CATEGORIES, dim)
-
-    def forward(self, features: Tensor) -> Tensor:
-        return _look_up(self.bond_embedding_list, features)
+        super().__init__("atom_embedding_list", ATOM_CATEGORIES, dim)
 
 
-def _tables(categories: Sequence[int], dim: int) -> nn.ModuleList:
-    tables = [nn.Embedding(count, dim) for count in categories]
-    for table in tables:
-        nn.init.xavier_uniform_(table.weight)
-    return nn.ModuleList(tables)
-
-
-def _look_up(tables: nn.ModuleList, features: Tensor) -> Tensor:
-    first, *rest = (table(ids) for table, ids in zip(tables, features.T, strict=True))
-    return sum(rest, first)
+class BondEncoder(_SummedEmbeddings):
+    def __init__(self, dim: int) -> None:
+        super().__init__("bond_embedding_list", BOND_CATEGORIES, dim)

@@ -83,3 +83,10 @@ def fusable(*tensors: Tensor) -> bool:
 def arrays(*tensors: Tensor) -> list[np.ndarray]:
     """Contiguous NumPy views, so that a kernel is compiled for one memory layout only."""
     return [tensor.contiguous().numpy(force=True) for tensor in tensors]
+
+
+def virtual_links(batch: Tensor, count: int) -> Pairs:
+    """From each node to each of the ``count`` virtual nodes of its graph, node after node."""
+    virtual = batch[:, None] * count + torch.arange(count, device=batch.device)
+    nodes = torch.arange(batch.size(0), device=batch.device)
+    return Pairs(nodes[:, None].expand_as(virtual).flatten(), virtual.flatten())

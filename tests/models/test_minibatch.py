@@ -31,7 +31,7 @@ from graphgps_dgtat.nn.encoders import ConstantEncoder
 from graphgps_dgtat.nn.features import FeatureLinear
 from graphgps_dgtat.nn.prenorm import TransformerShape
 from graphgps_dgtat.ops.minibatch import plans
-from graphgps_dgtat.ops.topk.samplers import Indexed, auto, brute_force
+from graphgps_dgtat.ops.topk.samplers import Indexed, auto, exact
 
 N, ALL = 80, [-1, -1, -1]
 SEEDS = torch.tensor([41, 3, 79, 17])
@@ -79,7 +79,11 @@ VARIANTS = [
     {"attention": {"position": False}, "block": {"self_loops": False, "root_weight": True}},
     {"attention": {"sampling": False, "coupling": "se_pe_ae"}},
     {"attention": {"virtual_nodes": False, "coupling": "se_pe"}},
-    {"attention": {"sampler": brute_force}, "edge_features": 4, "edge_encoder": ConstantEncoder(4)},
+    {
+        "attention": {"sampler": lambda *args: exact(*args)},
+        "edge_features": 4,
+        "edge_encoder": ConstantEncoder(4),
+    },
     {"attention": {"sampler": Indexed(8)}, "block": {"norm": "layer", "feed_forward": True}},
     {"attention": {"channels": "gated", "sampler": auto}, "block": {"scaling": "symmetric"}},
     {"attention": {"channels": "gated", "normalization": "linear"}},

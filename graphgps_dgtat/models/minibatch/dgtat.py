@@ -16,11 +16,11 @@ from graphgps_dgtat.models.dgtat import DGTAT
 from graphgps_dgtat.models.minibatch.batch import LargeGraph, NodeBatch, NodeBatchModel, check_block
 from graphgps_dgtat.models.minibatch.graph import MiniBatchGraph
 from graphgps_dgtat.nn.dgtat.attention import TripleAttention
-from graphgps_dgtat.nn.dgtat.graph import Pool, virtual_links
+from graphgps_dgtat.nn.dgtat.graph import Pool
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions
 from graphgps_dgtat.nn.dgtat.state import start_state
 from graphgps_dgtat.ops.minibatch.plans import Plan, sampled_plan, whole_plan
-from graphgps_dgtat.ops.pairs import join
+from graphgps_dgtat.ops.pairs import join, virtual_links
 from graphgps_dgtat.ops.topk.ranking import Ranking, ranking
 
 #: A batch's share in the virtual nodes' running means.

@@ -13,21 +13,13 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from graphgps_dgtat.models.minibatch.batch import LargeGraph
-from graphgps_dgtat.nn.dgtat.graph import (
-    Chunk,
-    EdgeUpdate,
-    FarNodes,
-    Graph,
-    Pool,
-    Update,
-    virtual_links,
-)
+from graphgps_dgtat.nn.dgtat.graph import Chunk, EdgeUpdate, FarNodes, Graph, Pool, Update
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions
 from graphgps_dgtat.nn.dgtat.state import first_edge_encoding
 from graphgps_dgtat.nn.rows import Rows
 from graphgps_dgtat.ops.attention.jaccard import jaccard_vectors
 from graphgps_dgtat.ops.minibatch.plans import Part, Plan
-from graphgps_dgtat.ops.pairs import Pairs, join
+from graphgps_dgtat.ops.pairs import Pairs, join, virtual_links
 from graphgps_dgtat.ops.topk.ranking import ranking
 
 _NODE_TABLES = "ids", "members", "hops", "position", "laplacian", "root_degree"
@@ -37,14 +29,6 @@ _NODE_TABLES = "ids", "members", "hops", "position", "laplacian", "root_degree"
 class MiniBatchGraph(Graph):
     """A plan's nodes before one layer. Ids, members and degrees are those of the large graph."""
 
-    ids: Tensor
-    members: Tensor
-    hops: Tensor
-    position: Tensor
-    laplacian: Tensor
-    root_degree: Tensor
-    num_graphs: int = 1
-    num_outputs: int
     large: LargeGraph
     plan: Plan
     options: AttentionOptions
@@ -70,18 +54,9 @@ class MiniBatchGraph(Graph):
         ids, nodes = ids.to(like.device, torch.int64), plan.nodes.numpy()
         members, position = jaccard_vectors(near, hops, ids, like.dtype)
         degree = large.incoming.degree(nodes) + self_loops * (large.incoming.loops[nodes] == 0)
-        return cls(
-            ids=ids,
-            members=members,
-            hops=hops,
-            position=position,
-            laplacian=laplacian.to(like),
-            root_degree=torch.from_numpy(degree).clamp(min=1).to(like).sqrt(),
-            large=large,
-            plan=plan,
-            self_loops=self_loops,
-            **fields,
-        )
+        root = torch.from_numpy(degree).clamp(min=1).to(like).sqrt()
+        tables = ids, members, hops, position, laplacian.to(like), root
+        return cls(*tables, num_graphs=1, large=large, plan=plan, self_loops=self_loops, **fields)
 
     def propagate(self, attend: Callable[[Chunk], Update], e: Tensor, far: FarNodes) -> Update:
         x, p = zip(*(attend(chunk)[:2] for chunk in self._chunks(e, far)), strict=True)

@@ -137,7 +137,7 @@ class TripleAttention(nn.Module):
 
         def attend(chunk: Chunk) -> Update:
             edges, sampled, links = chunk.counts
-            s, p = affinity.parts(chunk.real, trusted=True)  # (2), (3)
+            s, p = affinity.parts(chunk.real)  # (2), (3)
             alpha_s, beta_p = affinity.alpha * s, affinity.beta * p
             of_edges, of_sampled = add_terms(alpha_s + beta_p, chunk.real).split([edges, sampled])
 

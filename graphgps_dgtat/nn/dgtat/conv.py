@@ -119,9 +119,9 @@ class DGTATConv(MessagePassing):
 
         graph = encodings or self.encoder(edge_index, x.size(0), batch)
         order, inverse = graph["order"], graph["inverse"]
-        data = Data(edge_index=inverse[edge_index.long()], num_nodes=x.size(0), **graph)
+        data = Data(x[order], inverse[edge_index.long()], **graph)
         state = _with_weights(self.attention.start(data, edge_attr), edge_weight)
-        out, state = self.attention(x[order], state)
+        out, state = self.attention(data.x, state)
         out = self._merge_heads(out[inverse[first_target:] if first_target else inverse])
         if not return_attention_weights:
             return out

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import torch
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -105,6 +104,7 @@ class Update(NamedTuple):
     trace: Trace | None
 
 
+@dataclass(frozen=True, eq=False)
 class Graph(ABC):
     """The N nodes that have a state before a layer, and the pairs that the layer is to weigh."""
 
@@ -133,10 +133,3 @@ class Graph(ABC):
     def for_next_layer(self, targets: int, update_edges: EdgeUpdate | None) -> "Graph":
         """The graph after a layer that had so many targets, and that updated e in this way."""
         return self
-
-
-def virtual_links(batch: Tensor, count: int) -> Pairs:
-    """From each node to each of the ``count`` virtual nodes of its graph, node after node."""
-    virtual = batch[:, None] * count + torch.arange(count, device=batch.device)
-    nodes = torch.arange(batch.size(0), device=batch.device)
-    return Pairs(nodes[:, None].expand_as(virtual).flatten(), virtual.flatten())

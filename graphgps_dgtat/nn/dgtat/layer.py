@@ -1,11 +1,13 @@
 """The triple attention with its residual, norm and activation."""
 
+from typing import Any
+
 from torch import Tensor, nn
 from torch_geometric.data import Data
 
-from graphgps_dgtat.nn.block import Block, BlockOptions
+from graphgps_dgtat.nn.block import Block
 from graphgps_dgtat.nn.dgtat.attention import TripleAttention
-from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
+from graphgps_dgtat.nn.dgtat.options import Sizes
 from graphgps_dgtat.nn.dgtat.state import State
 from graphgps_dgtat.nn.rows import by_rows
 
@@ -20,29 +22,9 @@ class DGTATLayer(nn.Module):
         x, state = second(x, state)
     """
 
-    def __init__(
-        self,
-        dim: int,
-        k: int | Sizes = 3,
-        *,
-        attention: AttentionOptions | None = None,
-        block: BlockOptions | None = None,
-        depth: int | None = None,
-        last: bool | None = None,
-        edge_features: int = 0,
-        num_nodes: int | None = None,
-    ) -> None:
+    def __init__(self, dim: int, k: int | Sizes = 3, **arguments: Any) -> None:
         super().__init__()
-        self.attention = TripleAttention(
-            dim,
-            k,
-            attention=attention,
-            block=block,
-            depth=depth,
-            last=last,
-            edge_features=edge_features,
-            num_nodes=num_nodes,
-        )
+        self.attention = TripleAttention(dim, k, **arguments)
         self.block = Block(dim, self.attention.block_options, self.attention.depth)
 
     def start(self, data: Data, edge_features: Tensor | None = None) -> State:

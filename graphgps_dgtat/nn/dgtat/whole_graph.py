@@ -8,13 +8,20 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.nn.dgtat.graph import Chunk, FarNodes, Graph, Pool, Update, virtual_links
+from graphgps_dgtat.nn.dgtat.graph import Chunk, FarNodes, Graph, Pool, Update
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
 from graphgps_dgtat.nn.rows import Rows
 from graphgps_dgtat.ops.attention.jaccard import jaccard_vectors
 from graphgps_dgtat.ops.graph.batches import node_count
 from graphgps_dgtat.ops.memo import lazy, memoized
-from graphgps_dgtat.ops.pairs import Pairs, eager_on_cpu, join, require, require_nodes
+from graphgps_dgtat.ops.pairs import (
+    Pairs,
+    eager_on_cpu,
+    join,
+    require,
+    require_nodes,
+    virtual_links,
+)
 from graphgps_dgtat.ops.topk.samplers import as_pairs
 from graphgps_dgtat.ops.topk.topology import Topology
 
@@ -25,11 +32,6 @@ class WholeGraph(Graph):
 
     #: Its edges carry the messages: the caller's, and then any self-loops that were added.
     topology: Topology
-    ids: Tensor
-    members: Tensor
-    hops: Tensor
-    position: Tensor
-    laplacian: Tensor
     #: From each node to each virtual node of its graph; graph g has the rows gV .. gV + V - 1.
     links: Pairs
     #: The nodes that were given a self-loop.
@@ -38,20 +40,6 @@ class WholeGraph(Graph):
     live: Tensor
     #: How many edges each one counts as.
     edge_weight: Tensor | None = None
-
-    @property
-    def num_graphs(self) -> int:  # type: ignore[override]
-        return self.topology.ptr.size(0) - 1
-
-    @property
-    def num_outputs(self) -> int:  # type: ignore[override]
-        return self.ids.size(0)
-
-    @lazy
-    def root_degree(self) -> Tensor:  # type: ignore[override]
-        target = self.topology.edges.target
-        degree = torch.zeros_like(self.ids).index_add(0, target, self.live.long())
-        return degree.clamp(min=1).to(self.laplacian.dtype).sqrt()
 
     @lazy
     def _from_virtual(self) -> Pairs:
@@ -81,21 +69,11 @@ def whole_graph(
 ) -> WholeGraph:
     """From a ``Data`` or ``Batch`` that ``AddDGTATEncodings`` prepared."""
     _check(data, sizes)
-    return _build(
-        data.edge_index,
-        data.dgtat_near,
-        data.dgtat_hops,
-        data.dgtat_lap,
-        getattr(data, "dgtat_id", None),
-        getattr(data, "dgtat_candidates", None),
-        data.batch,
-        getattr(data, "ptr", None),
-        sizes.hops,
-        sizes.virtual_nodes if options.virtual_nodes else 0,
-        self_loops,
-        options.position_update == "full",
-        dtype,
-    )
+    encodings = data.dgtat_near, data.dgtat_hops, data.dgtat_lap
+    optional = [getattr(data, name, None) for name in ("dgtat_id", "dgtat_candidates", "ptr")]
+    virtual, dense = sizes.virtual_nodes * options.virtual_nodes, options.position_update == "full"
+    settings = sizes.hops, virtual, self_loops, dense, dtype
+    return _build(data.edge_index, *encodings, *optional, data.batch, *settings)
 
 
 @memoized
@@ -106,8 +84,8 @@ def _build(
     laplacian: Tensor,
     encoded_ids: Tensor | None,
     candidates: Tensor | None,
-    batch: Tensor | None,
     ptr: Tensor | None,
+    batch: Tensor | None,
     levels: int,
     virtual: int,
     self_loops: bool,
@@ -140,10 +118,10 @@ def _build(
         zeros = position.new_zeros(len(nodes), len(nodes))
         position = zeros.scatter_add(1, members.long().clamp(min=0), position)
         members = nodes.int().repeat(len(nodes), 1)
+    root_degree = torch.zeros_like(nodes).index_add(0, edges.target, live.long()).clamp(min=1)
+    tables = ids, members, hops, position, laplacian.to(dtype), root_degree.to(dtype).sqrt()
     links = virtual_links(topology.batch, virtual)
-    return WholeGraph(
-        topology, ids, members, hops, position, laplacian.to(dtype), links, loops, live
-    )
+    return WholeGraph(*tables, ptr.size(0) - 1, nodes.size(0), topology, links, loops, live)
 
 
 def _ids(ids: Tensor, near: Tensor, ptr: Tensor) -> Tensor:

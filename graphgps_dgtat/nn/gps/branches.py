@@ -61,15 +61,10 @@ def _gin_mlp(options: BranchOptions) -> nn.Module:
     return nn.Sequential(nn.Linear(dim, dim), activation(options.act), nn.Linear(dim, dim))
 
 
-def _pna(options: BranchOptions) -> nn.Module:
-    return PNAConv(
-        options.dim,
-        options.dim,
-        aggregators=["mean", "max", "sum"],
-        scalers=["identity"],
-        deg=torch.tensor([0, 1]),  # PyG demands a histogram, which this scaler never reads
-        edge_dim=min(PNA_EDGE_WIDTH, options.dim),
-    )
+def pna(dim: int, aggregators: list[str], edge_dim: int | None, towers: int = 1) -> nn.Module:
+    """PNA without degree scalers, each tower on its own share of the width."""
+    deg = torch.tensor([0, 1])  # PyG demands a histogram, which the identity never reads
+    return PNAConv(dim, dim, aggregators, ["identity"], deg, edge_dim, towers, divide_input=True)
 
 
 LOCAL_MODELS: dict[str, Callable[[BranchOptions], nn.Module]] = {
@@ -80,7 +75,7 @@ LOCAL_MODELS: dict[str, Callable[[BranchOptions], nn.Module]] = {
     ),
     "GAT": lambda o: GATConv(o.dim, o.dim // o.heads, o.heads, edge_dim=o.dim),
     "GENConv": lambda o: GENConv(o.dim, o.dim),
-    "PNA": _pna,
+    "PNA": lambda o: pna(o.dim, ["mean", "max", "sum"], min(PNA_EDGE_WIDTH, o.dim)),
     "CustomGatedGCN": lambda o: GatedGCN(o.dim, o.act, o.dropout, equivstable=o.equivstable),
 }
 GLOBAL_MODELS: dict[str, Callable[[BranchOptions], nn.Module]] = {

@@ -44,14 +44,8 @@ class Affinity:
     alpha: Tensor
     beta: Tensor
 
-    def parts(self, pairs: Pairs, *, trusted: bool = False) -> tuple[Tensor, Tensor]:
-        """s_ij and p_ij for each pair j -> i, as vectors [P]; zeros for a part that is off.
-
-        A pair with the id -1, a sampler's padding, has s = -inf and p = 0. ``trusted`` pairs have
-        no such id, and are not checked.
-        """
-        if not trusted:
-            return self._checked_parts(pairs)
+    def parts(self, pairs: Pairs) -> tuple[Tensor, Tensor]:
+        """s_ij and p_ij for each pair j -> i, [P]; 0 for a part that is off. Ids go unchecked."""
         s, p = (
             self.alpha.new_zeros(pairs.source.size(0)) if part is None else part.between(pairs)
             for part in (self.structure, self.position)
@@ -59,18 +53,13 @@ class Affinity:
         return s, p
 
     def between(self, pairs: Pairs) -> Tensor:
-        """α s_ij + β p_ij for each pair; -inf for a pair with the id -1."""
-        s, p = self.parts(pairs)
-        return self.alpha * s + self.beta * p
-
-    def _checked_parts(self, pairs: Pairs) -> tuple[Tensor, Tensor]:
+        """α s_ij + β p_ij for any pairs; -inf for a pair with the id -1, a sampler's padding."""
         ids, part = torch.stack(pairs).long(), self.structure or self.position
         # Only the CPU's kernels read whatever an id points at; torch's own indexing checks it.
         if part and eager_on_cpu(ids) and ids.numel() and ids.max() >= len(part[0]):
             raise InputError(f"a pair names node {int(ids.max())}, but there are {len(part[0])}")
-        padding = torch.minimum(*ids) < 0
-        s, p = self.parts(Pairs(*ids.clamp(min=0)), trusted=True)
-        return s.masked_fill(padding, -torch.inf), p.masked_fill(padding, 0)
+        s, p = self.parts(Pairs(*ids.clamp(min=0)))
+        return (self.alpha * s + self.beta * p).masked_fill(torch.minimum(*ids) < 0, -torch.inf)
 
     def on_cpu(self) -> "Affinity":
         """The same scores where the kernels can read them: on the CPU, in 32 bits or more."""

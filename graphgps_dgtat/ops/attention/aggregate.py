@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from graphgps_dgtat.ops.kernels.simd import LANES, add_to, load, total, whole_lanes, zeros
-from graphgps_dgtat.ops.kernels.threads import kernel, over_rows
+from graphgps_dgtat.ops.kernels.threads import Array, kernel, over_rows
 from graphgps_dgtat.ops.pairs import Pairs, arrays, fusable
 from graphgps_dgtat.ops.transforms import differentiable_as, first_order
 
@@ -114,7 +114,7 @@ def _weighted_sums(
 
 # These three take a head at a time, because a loop over so few is mostly overhead.
 @kernel
-def _below_largest(scores: np.ndarray, target: np.ndarray, rows: int, out: np.ndarray) -> None:
+def _below_largest(scores: Array, target: Array, rows: int, out: Array) -> None:
     ids = target.view(np.uint64)
     for h in range(scores.shape[1]):
         top = np.full(rows, np.finfo(scores.dtype).min, scores.dtype)
@@ -125,7 +125,7 @@ def _below_largest(scores: np.ndarray, target: np.ndarray, rows: int, out: np.nd
 
 
 @kernel
-def _divide_by_sums(target: np.ndarray, rows: int, mass: np.ndarray) -> None:
+def _divide_by_sums(target: Array, rows: int, mass: Array) -> None:
     ids = target.view(np.uint64)
     for h in range(mass.shape[1]):
         sums = np.zeros(rows, mass.dtype)
@@ -136,9 +136,7 @@ def _divide_by_sums(target: np.ndarray, rows: int, mass: np.ndarray) -> None:
 
 
 @kernel
-def _softmax_backward(
-    grad: np.ndarray, weights: np.ndarray, target: np.ndarray, out: np.ndarray, rows: int
-) -> None:
+def _softmax_backward(grad: Array, weights: Array, target: Array, out: Array, rows: int) -> None:
     ids = target.view(np.uint64)
     for h in range(grad.shape[1]):
         mean = np.zeros(rows, grad.dtype)
@@ -150,14 +148,9 @@ def _softmax_backward(
 
 @kernel
 def _scatter(
-    start: int,
-    stop: int,
-    weights: np.ndarray,
-    values: np.ndarray,
-    source: np.ndarray,
-    target: np.ndarray,
-    out: np.ndarray,
-) -> None:
+    start: int, stop: int, weights: Array, values: Array, source: Array, target: Array,
+    out: Array,
+) -> None:  # fmt: skip
     for p in range(start, stop):
         j, i = source[p], target[p]
         for h in range(values.shape[1]):
@@ -168,14 +161,9 @@ def _scatter(
 
 @kernel
 def _dot(
-    start: int,
-    stop: int,
-    grad: np.ndarray,
-    values: np.ndarray,
-    source: np.ndarray,
-    target: np.ndarray,
-    out: np.ndarray,
-) -> None:
+    start: int, stop: int, grad: Array, values: Array, source: Array, target: Array,
+    out: Array,
+) -> None:  # fmt: skip
     for p in range(start, stop):
         j, i = source[p], target[p]
         for h in range(values.shape[1]):

@@ -2,14 +2,13 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from graphgps_dgtat.ops.attention.root import SMOOTHING, signed_root
 from graphgps_dgtat.ops.kernels import simd
 from graphgps_dgtat.ops.kernels.simd import LANES, add_to, blocks_of, load, sqrt, store, whole_lanes
-from graphgps_dgtat.ops.kernels.threads import kernel, over_rows
+from graphgps_dgtat.ops.kernels.threads import Array, kernel, over_rows
 from graphgps_dgtat.ops.pairs import Pairs, arrays, fusable
 from graphgps_dgtat.ops.transforms import differentiable_as
 
@@ -76,20 +75,10 @@ class _EdgeUpdate(torch.autograd.Function):
 
 @kernel
 def _forward(
-    start: int,
-    stop: int,
-    blocks: tuple[int, ...],
-    mapped: np.ndarray,
-    left: np.ndarray,
-    right: np.ndarray,
-    biases: np.ndarray,
-    score: np.ndarray,
-    s: np.ndarray,
-    source: np.ndarray,
-    target: np.ndarray,
-    out: np.ndarray,
-    scores: np.ndarray,
-) -> None:
+    start: int, stop: int, blocks: tuple[int, ...], mapped: Array, left: Array, right: Array,
+    biases: Array, score: Array, s: Array, source: Array, target: Array,
+    out: Array, scores: Array,
+) -> None:  # fmt: skip
     for p in range(start, stop):
         j, i = source[p], target[p]
         for c in range(0, LANES * len(blocks), LANES):
@@ -106,27 +95,12 @@ def _forward(
 
 @kernel
 def _backward(
-    start: int,
-    stop: int,
-    blocks: tuple[int, ...],
-    mapped: np.ndarray,
-    left: np.ndarray,
-    right: np.ndarray,
-    biases: np.ndarray,
-    score: np.ndarray,
-    s: np.ndarray,
-    source: np.ndarray,
-    target: np.ndarray,
-    out: np.ndarray,
-    grad_scores: np.ndarray,
-    grad_out: np.ndarray,
-    grad_mapped: np.ndarray,
-    grad_s: np.ndarray,
-    grad_left: np.ndarray,
-    grad_right: np.ndarray,
-    grad_biases: np.ndarray,
-    grad_score: np.ndarray,
-) -> None:
+    start: int, stop: int, blocks: tuple[int, ...], mapped: Array, left: Array, right: Array,
+    biases: Array, score: Array, s: Array, source: Array, target: Array, out: Array,
+    grad_scores: Array, grad_out: Array,
+    grad_mapped: Array, grad_s: Array, grad_left: Array, grad_right: Array, grad_biases: Array,
+    grad_score: Array,
+) -> None:  # fmt: skip
     for p in range(start, stop):
         j, i, to_s = source[p], target[p], simd.zeros(out)
         for c in range(0, LANES * len(blocks), LANES):

@@ -20,7 +20,7 @@ from torch import Tensor
 from torch_geometric.utils import softmax
 
 from graphgps_dgtat.ops.graph.relative_walks import WalkPairs
-from graphgps_dgtat.ops.kernels.threads import kernel, over_rows
+from graphgps_dgtat.ops.kernels.threads import Array, kernel, over_rows
 from graphgps_dgtat.ops.pairs import arrays
 from graphgps_dgtat.ops.transforms import differentiable_as
 
@@ -66,17 +66,8 @@ def _plain(*args: Any) -> Attended:
 
 class _Fused(torch.autograd.Function):
     @staticmethod
-    def forward(
-        ctx: Any,
-        q: Tensor,
-        k: Tensor,
-        v: Tensor,
-        wb: Tensor,
-        u: Tensor,
-        keep: Tensor,
-        pairs: WalkPairs,
-        clamp: float,
-    ) -> Attended:
+    def forward(ctx: Any, *args: Any) -> Attended:
+        q, k, v, wb, u, keep, pairs, clamp = args
         s, scores = q.new_empty(len(wb), q.size(1)), keep.new_empty(keep.shape)
         graph, work = arrays(pairs.ptr, pairs.source), 8 * s.numel()
         over_rows(_states, len(q), *graph, *arrays(q, k, wb, u, s, scores), work=work)
@@ -99,9 +90,6 @@ class _Fused(torch.autograd.Function):
         inputs = arrays(pairs.ptr, pairs.source, *saved, *given, dq, dwb)
         over_rows(_gradients, len(q), *inputs, work=16 * wb.numel(), sums=arrays(dk, dv, du))
         return dq, dk, dv, dwb, du, None, None, None
-
-
-Array = np.ndarray
 
 
 @kernel

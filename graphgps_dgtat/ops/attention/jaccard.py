@@ -12,7 +12,7 @@ from torch import Tensor
 
 from graphgps_dgtat.ops.kernels import simd
 from graphgps_dgtat.ops.kernels.simd import LANES, above, blocks_of, load, where, whole_lanes
-from graphgps_dgtat.ops.kernels.threads import inner, kernel, over_rows
+from graphgps_dgtat.ops.kernels.threads import Array, inner, kernel, over_rows
 from graphgps_dgtat.ops.pairs import Pairs, arrays, eager_on_cpu, fusable
 from graphgps_dgtat.ops.transforms import differentiable_as
 
@@ -81,7 +81,7 @@ class _Jaccard(torch.autograd.Function):
 
 
 @kernel
-def _scan(members: np.ndarray, source: np.ndarray, target: np.ndarray, slots: np.ndarray) -> None:
+def _scan(members: Array, source: Array, target: Array, slots: Array) -> None:
     for p, i in enumerate(target):
         for slot in range(members.shape[1]):
             if members[i, slot] == source[p]:
@@ -90,7 +90,7 @@ def _scan(members: np.ndarray, source: np.ndarray, target: np.ndarray, slots: np
 
 
 @inner
-def _aligned(weights: np.ndarray, members: np.ndarray, width: int, i: int, j: int, c: int) -> Any:
+def _aligned(weights: Array, members: Array, width: int, i: int, j: int, c: int) -> Any:
     """Row i's values at the ids that row j lists from column c on."""
     ids, found = load(members, (j, c)), simd.zeros(weights)
     for block in range(0, width, LANES):
@@ -102,7 +102,7 @@ def _aligned(weights: np.ndarray, members: np.ndarray, width: int, i: int, j: in
 
 
 @inner
-def shared_weight(weights: np.ndarray, members: np.ndarray, width: int, i: int, j: int) -> Any:
+def shared_weight(weights: Array, members: Array, width: int, i: int, j: int) -> Any:
     """Σ min(p_i, p_j), for kernels; both tables must have a ``width`` of whole lanes."""
     least = simd.zeros(weights)
     for c in range(0, width, LANES):
@@ -112,17 +112,10 @@ def shared_weight(weights: np.ndarray, members: np.ndarray, width: int, i: int, 
 
 @kernel
 def _forward(
-    start: int,
-    stop: int,
-    blocks: tuple[int, ...],
-    weights: np.ndarray,
-    members: np.ndarray,
-    source: np.ndarray,
-    target: np.ndarray,
-    out: np.ndarray,
-    either: np.ndarray,
-    sums: np.ndarray,
-) -> None:
+    start: int, stop: int, blocks: tuple[int, ...], weights: Array, members: Array, source: Array,
+    target: Array,
+    out: Array, either: Array, sums: Array,
+) -> None:  # fmt: skip
     for p in range(start, stop):
         j, i = source[p], target[p]
         shared = shared_weight(weights, members, LANES * len(blocks), i, j)
@@ -132,18 +125,10 @@ def _forward(
 
 @kernel
 def _backward(
-    start: int,
-    stop: int,
-    blocks: tuple[int, ...],
-    weights: np.ndarray,
-    members: np.ndarray,
-    source: np.ndarray,
-    target: np.ndarray,
-    similarity: np.ndarray,
-    either: np.ndarray,
-    grad: np.ndarray,
-    out: np.ndarray,
-) -> None:
+    start: int, stop: int, blocks: tuple[int, ...], weights: Array, members: Array, source: Array,
+    target: Array, similarity: Array, either: Array, grad: Array,
+    out: Array,
+) -> None:  # fmt: skip
     """With J = Σ min / Σ max, dJ = ((1 + J) dΣ min − J d(Σ p_i + Σ p_j)) / Σ max."""
     width = LANES * len(blocks)
     for p in range(start, stop):

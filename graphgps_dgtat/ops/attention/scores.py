@@ -2,23 +2,12 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from graphgps_dgtat.ops.kernels.simd import (
-    LANES,
-    above,
-    add_to,
-    blocks_of,
-    larger,
-    load,
-    total,
-    where,
-    whole_lanes,
-    zeros,
-)
-from graphgps_dgtat.ops.kernels.threads import kernel, over_rows
+from graphgps_dgtat.ops.kernels import simd
+from graphgps_dgtat.ops.kernels.simd import LANES, add_to, blocks_of, larger, load, whole_lanes
+from graphgps_dgtat.ops.kernels.threads import Array, kernel, over_rows
 from graphgps_dgtat.ops.pairs import Pairs, arrays, fusable
 from graphgps_dgtat.ops.transforms import differentiable_as
 
@@ -50,16 +39,9 @@ def _plain(
 
 class _AdditiveScore(torch.autograd.Function):
     @staticmethod
-    def forward(
-        ctx: Any,
-        left: Tensor,
-        right: Tensor,
-        weight: Tensor,
-        source: Tensor,
-        target: Tensor,
-        slope: float,
-    ) -> Tensor:
-        saved = left, right, weight, source, target
+    def forward(ctx: Any, *args: Any) -> Tensor:
+        *saved, slope = args
+        left, _, weight, source, _ = saved
         ctx.save_for_backward(*saved)
         ctx.constants = (slope,)
         out = left.new_empty(len(source), len(weight))
@@ -80,50 +62,33 @@ class _AdditiveScore(torch.autograd.Function):
 
 @kernel
 def _forward(
-    start: int,
-    stop: int,
-    blocks: tuple[int, ...],
-    slope: float,
-    left: np.ndarray,
-    right: np.ndarray,
-    weight: np.ndarray,
-    source: np.ndarray,
-    target: np.ndarray,
-    out: np.ndarray,
-) -> None:
+    start: int, stop: int, blocks: tuple[int, ...], slope: float, left: Array, right: Array,
+    weight: Array, source: Array, target: Array,
+    out: Array,
+) -> None:  # fmt: skip
     for p in range(start, stop):
         j, i = source[p], target[p]
         for h in range(len(weight)):
-            terms = zeros(out)
+            terms = simd.zeros(out)
             for c in range(0, LANES * len(blocks), LANES):
                 z = load(left, (i, c)) + load(right, (j, c))
                 terms += load(weight, (h, c)) * larger(z, z * slope)
-            out[p, h] = total(terms)
+            out[p, h] = simd.total(terms)
 
 
 @kernel
 def _backward(
-    start: int,
-    stop: int,
-    blocks: tuple[int, ...],
-    slope: float,
-    left: np.ndarray,
-    right: np.ndarray,
-    weight: np.ndarray,
-    source: np.ndarray,
-    target: np.ndarray,
-    grad: np.ndarray,
-    grad_left: np.ndarray,
-    grad_right: np.ndarray,
-    grad_weight: np.ndarray,
-) -> None:
+    start: int, stop: int, blocks: tuple[int, ...], slope: float, left: Array, right: Array,
+    weight: Array, source: Array, target: Array, grad: Array,
+    grad_left: Array, grad_right: Array, grad_weight: Array,
+) -> None:  # fmt: skip
     for p in range(start, stop):
         j, i = source[p], target[p]
         for c in range(0, LANES * len(blocks), LANES):
-            z, back = load(left, (i, c)) + load(right, (j, c)), zeros(grad)
+            z, back = load(left, (i, c)) + load(right, (j, c)), simd.zeros(grad)
             for h in range(len(weight)):
                 add_to(grad_weight, (h, c), larger(z, z * slope) * grad[p, h])
                 back += load(weight, (h, c)) * grad[p, h]
-            back = where(above(z, 0), back, back * slope)
+            back = simd.where(simd.above(z, 0), back, back * slope)
             add_to(grad_left, (i, c), back)
             add_to(grad_right, (j, c), back)

@@ -8,7 +8,7 @@ from scipy import sparse
 from torch import Tensor
 
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.ops.kernels.threads import kernel
+from graphgps_dgtat.ops.kernels.threads import inner, kernel
 from graphgps_dgtat.ops.transforms import reads_graph
 
 
@@ -71,11 +71,11 @@ def simple_adjacency(edge_index: Tensor, num_nodes: int) -> Adjacency:
                 f"edge_index mentions node {node}, but the graph has {num_nodes} nodes. "
                 "Number the nodes from 0, and check num_nodes."
             )
-    return Adjacency(*_neighbour_sets(edges, num_nodes)).renumbered(np.arange(num_nodes))
+    return Adjacency(*neighbour_sets(edges, num_nodes)).renumbered(np.arange(num_nodes))
 
 
 @kernel
-def _neighbour_sets(edges: np.ndarray, num_nodes: int) -> tuple[np.ndarray, np.ndarray]:
+def neighbour_sets(edges: np.ndarray, num_nodes: int) -> tuple[np.ndarray, np.ndarray]:
     """Compressed rows without self-loops or repeats, but in no order."""
     indptr = np.zeros(num_nodes + 1, np.int64)
     for e in range(edges.shape[1]):
@@ -144,7 +144,7 @@ def _components(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
     return labels
 
 
-@kernel
+@inner
 def first_at_least(values: np.ndarray, start: int, stop: int, wanted: int) -> int:
     """Where ``wanted`` is, or would go, in the ascending ``values[start:stop]``."""
     while start < stop:

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from graphgps_dgtat.ops.graph.adjacency import Adjacency, first_at_least
-from graphgps_dgtat.ops.kernels.threads import kernel, over_rows_with_bar
+from graphgps_dgtat.ops.kernels.threads import Array, kernel, over_rows_with_bar
 
 #: Hop counts are stored as int8. The weight exp(-hops²/2) is zero in float64 from 39 hops on.
 _MOST_LEVELS = 128
@@ -44,7 +44,7 @@ def rarest_nodes(graph: Adjacency, hops: int, size: int) -> tuple[Tensor, Tensor
     return torch.from_numpy(offsets[:, :-1].copy()), torch.from_numpy(distances[:, :-1].copy())
 
 
-def _colours(graph: Adjacency) -> np.ndarray:
+def _colours(graph: Adjacency) -> Array:
     """A hash of each node's surroundings, from some rounds of colour refinement."""
     colours, linked = graph.degree.astype(np.uint64), graph.degree > 0
     for _ in range(_ROUNDS):
@@ -56,8 +56,8 @@ def _colours(graph: Adjacency) -> np.ndarray:
 
 
 def _nearest(
-    graph: Adjacency, order: np.ndarray, hops: int, size: int, from_own: bool
-) -> tuple[np.ndarray, np.ndarray]:
+    graph: Adjacency, order: Array, hops: int, size: int, from_own: bool
+) -> tuple[Array, Array]:
     n, levels = graph.num_nodes, min(hops, size, _MOST_LEVELS)
     offsets = np.zeros((n, size), np.int32)
     distances = np.full((n, size), -1, np.int8)
@@ -68,16 +68,9 @@ def _nearest(
 
 @kernel
 def _search(
-    start: int,
-    stop: int,
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    order: np.ndarray,
-    hops: int,
-    from_own: bool,
-    offsets: np.ndarray,
-    distances: np.ndarray,
-) -> None:
+    start: int, stop: int, indptr: Array, indices: Array, order: Array, hops: int, from_own: bool,
+    offsets: Array, distances: Array,
+) -> None:  # fmt: skip
     """Breadth-first search in a graph whose ids are positions in ``order``, which undoes that."""
     size = offsets.shape[1]
     members, keys = np.empty(size, np.int64), np.empty(size, np.int64)

@@ -14,6 +14,7 @@ DENSE_NODES = 1000
 _SPARE = 4
 #: The largest |L v - λ v| that counts as converged.
 _TOLERANCE = 1e-7
+_SOLVER = {"tol": _TOLERANCE, "maxiter": 400, "largest": False}
 
 
 def low_frequencies(graph: Adjacency, count: int, normalize: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -60,16 +61,7 @@ def _lowest_beside(
     def solve(start: np.ndarray, inverse: object) -> tuple[np.ndarray, np.ndarray]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # the spare vectors need not converge
-            values, vectors = lobpcg(
-                laplacian,
-                start,
-                M=inverse,
-                Y=constraint,
-                tol=_TOLERANCE,
-                maxiter=400,
-                largest=False,
-            )
-        return values, vectors
+            return lobpcg(laplacian, start, M=inverse, Y=constraint, **_SOLVER)
 
     values, block = solve(block, sparse.diags_array(1 / laplacian.diagonal().clip(min=1)))
     residual = np.linalg.norm(laplacian @ block - block * values, axis=0)[:count].max()

@@ -7,7 +7,7 @@ from numpy.typing import DTypeLike
 
 from graphgps_dgtat.ops.graph.adjacency import Adjacency
 from graphgps_dgtat.ops.kernels.simd import LANES, add_to, load, prefetch, store, zeros
-from graphgps_dgtat.ops.kernels.threads import kernel, over_rows
+from graphgps_dgtat.ops.kernels.threads import Array, kernel, over_rows
 
 #: A cache line of float32. The width of a block is a multiple of it.
 LINE = 16
@@ -15,7 +15,7 @@ LINE = 16
 _LOOK_AHEAD = 16
 
 
-def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """Zeros that start on a cache line. NumPy's own do not, which costs each row one line more."""
     memory = np.zeros(math.prod(shape) + LINE, dtype)
     skip = -memory.ctypes.data % 64 // memory.itemsize
@@ -24,12 +24,12 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
 
 def transition(
     graph: Adjacency,
-    x: np.ndarray,
-    out: np.ndarray,
+    x: Array,
+    out: Array,
     scale: float = 1.0,
     own: float = 0.0,
     keep: float = 0.0,
-) -> np.ndarray:
+) -> Array:
     """Set ``out = scale · T x + own · x + keep · out``, and return it.
 
     Both are finite, contiguous, of one float type and [N, a multiple of ``LINE``]; they are read
@@ -47,16 +47,9 @@ def transition(
 
 @kernel
 def transition_rows(
-    start: int,
-    stop: int,
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    x: np.ndarray,
-    out: np.ndarray,
-    scale: float,
-    own: float,
-    keep: float,
-) -> None:
+    start: int, stop: int, indptr: Array, indices: Array, x: Array, out: Array, scale: float,
+    own: float, keep: float,
+) -> None:  # fmt: skip
     """``transition`` on a range of rows, for use inside other kernels."""
     width, last = x.shape[1], len(indices) - 1
     total = np.zeros(width, x.dtype)

@@ -10,7 +10,7 @@ from tqdm import tqdm
 from graphgps_dgtat.ops.graph.adjacency import Adjacency, edge_array, first_at_least
 from graphgps_dgtat.ops.graph.transition import LINE, aligned_zeros, transition, transition_rows
 from graphgps_dgtat.ops.kernels.simd import prefetch
-from graphgps_dgtat.ops.kernels.threads import kernel, over_rows, over_rows_with_bar
+from graphgps_dgtat.ops.kernels.threads import Array, kernel, over_rows, over_rows_with_bar
 
 log = logging.getLogger(__name__)
 
@@ -57,11 +57,11 @@ def walk_probabilities(graph: Adjacency, edge_index: Tensor, length: int) -> tup
     return torch.from_numpy(returns), torch.from_numpy(on_edges)
 
 
-def _edge_blocks(edges: np.ndarray) -> list[slice]:
+def _edge_blocks(edges: Array) -> list[slice]:
     return [slice(e, e + _EDGES_PER_BLOCK) for e in range(0, edges.shape[1], _EDGES_PER_BLOCK)]
 
 
-def _slots(graph: Adjacency, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def _slots(graph: Adjacency, rows: Array, columns: Array) -> Array:
     """Where each pair is in ``graph.indices``; a self-loop gets some slot up to ``entries``."""
     slots = np.empty(len(rows), np.int64)
     over_rows(_find_slots, len(rows), *graph, rows, columns, slots, work=50 * len(rows))
@@ -70,20 +70,15 @@ def _slots(graph: Adjacency, rows: np.ndarray, columns: np.ndarray) -> np.ndarra
 
 @kernel
 def _find_slots(
-    start: int,
-    stop: int,
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    rows: np.ndarray,
-    columns: np.ndarray,
-    slots: np.ndarray,
-) -> None:
+    start: int, stop: int, indptr: Array, indices: Array, rows: Array, columns: Array,
+    slots: Array,
+) -> None:  # fmt: skip
     for e in range(start, stop):
         slots[e] = first_at_least(indices, indptr[rows[e]], indptr[rows[e] + 1], columns[e])
 
 
 def _exact_steps(
-    graph: Adjacency, edges: np.ndarray, returns: np.ndarray, on_edges: np.ndarray, work: float
+    graph: Adjacency, edges: Array, returns: Array, on_edges: Array, work: float
 ) -> None:
     """Compute the powers of T a block of columns at a time, in float64."""
     by_slot = np.zeros((len(graph.indices) + 1, returns.shape[1]), np.float32)
@@ -94,13 +89,9 @@ def _exact_steps(
 
 @kernel
 def _powers(
-    start: int,
-    stop: int,
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    returns: np.ndarray,
-    by_slot: np.ndarray,
-) -> None:
+    start: int, stop: int, indptr: Array, indices: Array,
+    returns: Array, by_slot: Array,
+) -> None:  # fmt: skip
     """The slot of neighbour i in row j receives T^t[i, j]."""
     n, length = returns.shape
     for block in range(start, stop):
@@ -118,9 +109,7 @@ def _powers(
                     by_slot[slot, t] = power[indices[slot], j - first]
 
 
-def _first_steps(
-    graph: Adjacency, edges: np.ndarray, returns: np.ndarray, on_edges: np.ndarray
-) -> None:
+def _first_steps(graph: Adjacency, edges: Array, returns: Array, on_edges: Array) -> None:
     """Closed forms, with c_ij = Σ 1/d_m over the common neighbours m of an edge's ends:
 
     T[i, j] = 1/d_i,  T²[i, j] = c_ij/d_i,  and  T^(t+1)[i, i] = Σ_j T^t[i, j]/d_j.
@@ -143,13 +132,9 @@ def _first_steps(
 
 @kernel
 def _count_common(
-    start: int,
-    stop: int,
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    inverse: np.ndarray,
-    common: np.ndarray,
-) -> None:
+    start: int, stop: int, indptr: Array, indices: Array, inverse: Array,
+    common: Array,
+) -> None:  # fmt: skip
     """Fill c_ij in the row of the end with more neighbours, by reading the shorter list only."""
     marks = np.zeros(len(inverse) // 8 + 1, np.uint8)  # a bit for each node, to stay in the cache
     for i in range(start, stop):
@@ -170,14 +155,9 @@ def _count_common(
 
 @kernel
 def _mirror_and_return(
-    start: int,
-    stop: int,
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    inverse: np.ndarray,
-    common: np.ndarray,
-    returns: np.ndarray,
-) -> None:
+    start: int, stop: int, indptr: Array, indices: Array, inverse: Array,
+    common: Array, returns: Array,
+) -> None:  # fmt: skip
     """Copy c_ij to the other end's row, and sum up the returns after two and three steps."""
     for i in range(start, stop):
         two, three = 0.0, 0.0
@@ -192,9 +172,7 @@ def _mirror_and_return(
             returns[i, 3] = inverse[i] * three
 
 
-def _estimate_later_steps(
-    graph: Adjacency, edges: np.ndarray, returns: np.ndarray, on_edges: np.ndarray
-) -> None:
+def _estimate_later_steps(graph: Adjacency, edges: Array, returns: Array, on_edges: Array) -> None:
     """Let two half-walks meet. With random signs R [N, PROBES] and Y_a = T^a D^-1/2 R,
 
         T^(a+b)[i, j] = d_j · E⟨Y_a[i], Y_b[j]⟩ / PROBES,
@@ -227,15 +205,10 @@ def _estimate_later_steps(
 
 @kernel
 def _meet(
-    start: int,
-    stop: int,
-    targets: np.ndarray,
-    sources: np.ndarray,
-    shorter: np.ndarray,
-    longer: np.ndarray,
-    degree: np.ndarray,
-    pair: np.ndarray,
-) -> None:
+    start: int, stop: int, targets: Array, sources: Array, shorter: Array, longer: Array,
+    degree: Array,
+    pair: Array,
+) -> None:  # fmt: skip
     """Steps 2a and 2a + 1 on each edge. Edges usually come sorted by source, which gets Y_(a+1)."""
     probes = shorter.shape[1]
     for e in range(start, stop):

@@ -3,6 +3,8 @@
 Kernels release the GIL and take a range of rows, so any threads run them side by side. None of
 numba's threading layers is started: its default one changes torch's thread count and kills forked
 children, and all of them cost more than they save on small graphs.
+
+A kernel's signature lists its range and what it reads, and on a new line what it writes.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,6 +17,8 @@ from tqdm import tqdm
 
 from graphgps_dgtat.ops.kernels.cache import own_folder
 from graphgps_dgtat.ops.kernels.team import side_by_side
+
+Array = np.ndarray
 
 #: Simple arithmetic steps that pay for starting one more thread.
 WORK_PER_THREAD = 400_000

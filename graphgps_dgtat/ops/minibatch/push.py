@@ -4,17 +4,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from graphgps_dgtat.ops.kernels.threads import kernel, over_rows
+from graphgps_dgtat.ops.kernels.threads import Array, kernel, over_rows
 from graphgps_dgtat.ops.minibatch.incoming import Incoming
 
 
-def pagerank_weights(alpha: float, steps: int) -> np.ndarray:
+def pagerank_weights(alpha: float, steps: int) -> Array:
     """w_n ∝ (1 − α)ⁿ for n = 0 … steps, with a sum of 1."""
     weights = (1.0 - alpha) ** np.arange(steps + 1)
     return weights / weights.sum()
 
 
-def propagate(incoming: Incoming, weights: np.ndarray, x: Tensor) -> Tensor:
+def propagate(incoming: Incoming, weights: Array, x: Tensor) -> Tensor:
     """Π x for x [N, D]."""
     degree = torch.from_numpy(incoming.others() + 1).to(x.dtype)[:, None]
     total = weights[0] * x
@@ -25,8 +25,8 @@ def propagate(incoming: Incoming, weights: np.ndarray, x: Tensor) -> Tensor:
 
 
 def pushed_rows(
-    incoming: Incoming, weights: np.ndarray, nodes: np.ndarray, count: int, r_max: float
-) -> tuple[np.ndarray, np.ndarray]:
+    incoming: Incoming, weights: Array, nodes: Array, count: int, r_max: float
+) -> tuple[Array, Array]:
     """The ``count`` largest entries of some rows of Π, as ids and values, padded with zeros.
 
     Mass under ``r_max`` times its node's degree goes no further, so a step costs at most 1 / r_max.
@@ -40,17 +40,10 @@ def pushed_rows(
 
 @kernel
 def _push(
-    start: int,
-    stop: int,
-    ptr: np.ndarray,
-    sources: np.ndarray,
-    loops: np.ndarray,
-    weights: np.ndarray,
-    nodes: np.ndarray,
+    start: int, stop: int, ptr: Array, sources: Array, loops: Array, weights: Array, nodes: Array,
     r_max: float,
-    ids: np.ndarray,
-    values: np.ndarray,
-) -> None:
+    ids: Array, values: Array,
+) -> None:  # fmt: skip
     """Each of the three vectors is dense, with a list of where it is not zero."""
     n = len(loops)
     mass, coming, kept = np.zeros(n), np.zeros(n), np.zeros(n)
@@ -79,7 +72,7 @@ def _push(
 
 
 @kernel
-def _add(vector: np.ndarray, listed: np.ndarray, count: int, i: int, amount: float) -> int:
+def _add(vector: Array, listed: Array, count: int, i: int, amount: float) -> int:
     """Add to entry i, and list it if it is new. Gives the list's length."""
     if vector[i] == 0 and amount > 0:
         listed[count] = i

@@ -42,11 +42,9 @@ def likely_candidates(
     guesses += [Structure(walks, -walks, -gain * ones, -1.0) for gain in (2.0, 20.0)]
     limits = (EXACT_NODES, TOLERANCE) if together else (0, 0.0)
     searches = (Search(Affinity(s, position, one, one), topology, *limits) for s in guesses)
-    ids, scores = zip(
-        *(search.scored(depth + together, BUDGET) for search in searches), strict=True
-    )
-    ids = torch.stack(ids, dim=2).numpy()
-    ends = np.ones(ids.shape, bool)
+    tops, scores = zip(*(one.scored(depth + together, BUDGET) for one in searches), strict=True)
+    ids = torch.stack(tops, dim=2).numpy()
+    ends = np.ones(ids.shape, np.bool_)
     if together:
         ends[:, :-1], ends[:, -1] = torch.stack(scores, dim=2).diff(dim=1) < -TOLERANCE, False
     _in_turn(ids, ends, order, table)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphgps_dgtat.ops.kernels.simd import LANES, prefetch
-from graphgps_dgtat.ops.kernels.threads import inner, kernel
+from graphgps_dgtat.ops.kernels.threads import Array, inner, kernel
 
 #: The most entries of a short list.
 _SHORT = 64
@@ -19,13 +19,13 @@ class InvertedIndex(NamedTuple):
     with a long list has one of 64 ``bits``, and a node's signature joins those of its ids.
     """
 
-    members: np.ndarray
-    weights: np.ndarray
-    ptr: np.ndarray
-    holders: np.ndarray
-    held: np.ndarray
-    rank: np.ndarray
-    bits: np.ndarray
+    members: Array
+    weights: Array
+    ptr: Array
+    holders: Array
+    held: Array
+    rank: Array
+    bits: Array
     beta: Any
 
 
@@ -33,20 +33,16 @@ class LongLists(NamedTuple):
     """The long lists of one node, shortest first: their ids, those ids' bits, and its weights."""
 
     size: int
-    ids: np.ndarray
-    bits: np.ndarray
-    weights: np.ndarray
+    ids: Array
+    bits: Array
+    weights: Array
 
 
 @kernel
 def invert(
-    members: np.ndarray,
-    weights: np.ndarray,
-    order: np.ndarray,
-    rows: np.ndarray,
-    words: np.ndarray,
-    ids: int,
-) -> tuple[np.ndarray, ...]:
+    members: Array, weights: Array, order: Array,
+    rows: Array, words: Array, ids: int,
+) -> tuple[Array, ...]:  # fmt: skip
     """The index's part of ``InvertedIndex``.
 
     The last block of each node's row gets the sum of its vector in the first lane, and, through
@@ -77,7 +73,7 @@ def invert(
 
 
 @inner
-def prefetch_lists(index: InvertedIndex, nodes: np.ndarray, following: int, after: int) -> None:
+def prefetch_lists(index: InvertedIndex, nodes: Array, following: int, after: int) -> None:
     """Waiting for memory is most of a search's time, so ask early for the next queries' lists."""
     for slot in range(index.members.shape[1]):
         prefetch(index.ptr, (index.members[nodes[after], slot],))
@@ -89,9 +85,7 @@ def prefetch_lists(index: InvertedIndex, nodes: np.ndarray, following: int, afte
 
 
 @inner
-def read_short_lists(
-    index: InvertedIndex, i: int, found: np.ndarray, start: int, shared: np.ndarray
-) -> int:
+def read_short_lists(index: InvertedIndex, i: int, found: Array, start: int, shared: Array) -> int:
     """Put the nodes of i's short lists in ``found[start:]``, and add their Σ min to ``shared``.
 
     Gives the end of what has been found.
@@ -109,9 +103,7 @@ def read_short_lists(
 
 
 @inner
-def find_long_lists(
-    index: InvertedIndex, i: int, ids: np.ndarray, bits: np.ndarray, weights: np.ndarray
-) -> int:
+def find_long_lists(index: InvertedIndex, i: int, ids: Array, bits: Array, weights: Array) -> int:
     """Fill the arrays of ``LongLists``, and give their size."""
     count, ptr = 0, index.ptr
     for slot in range(index.members.shape[1]):

@@ -36,11 +36,7 @@ def build_tree(points: np.ndarray, importance: np.ndarray, ptr: np.ndarray) -> K
     count, dims = points.shape
     graphs = len(ptr) - 1
     room = 2 * count + graphs  # pages that stay untouched cost nothing
-    start, stop, child = (
-        np.empty(room, np.int64),
-        np.empty(room, np.int64),
-        np.empty(room, np.int64),
-    )
+    start, stop, child = np.empty((3, room), np.int64)
     low, high = np.empty((room, dims), points.dtype), np.empty((room, dims), points.dtype)
     order, spare = np.arange(count), np.empty(count, np.int64)
     for g in range(graphs):

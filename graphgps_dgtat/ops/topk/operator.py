@@ -39,11 +39,9 @@ def _top_k(
     nodes: int, count: int, budget: int, exact_nodes: int, tolerance: float,
 ) -> tuple[Tensor, Tensor]:  # fmt: skip
     require_nodes(edge_index, nodes)
-    s = (
-        None
-        if left is None or right is None or weight is None
-        else Structure(left, right, weight, slope)
-    )
+    s = None
+    if left is not None and right is not None and weight is not None:
+        s = Structure(left, right, weight, slope)
     p = None if members is None or weights is None else Position(members, weights)
     affinity, topology = Affinity(s, p, alpha, beta), Topology(Pairs(*edge_index), ptr)
     top, scores = search(
@@ -60,13 +58,8 @@ def _shapes(*args: Any) -> tuple[Tensor, Tensor]:
 
 @_top_k.register_vmap
 def _one_at_a_time(info: Any, dims: tuple[int | None, ...], *args: Any) -> Any:
-    results = [
-        _top_k(
-            *(
-                arg if dim is None else arg.select(dim, n)
-                for arg, dim in zip(args, dims, strict=True)
-            )
-        )
-        for n in range(info.batch_size)
-    ]
+    def member(n: int) -> list[Any]:
+        return [a if dim is None else a.select(dim, n) for a, dim in zip(args, dims, strict=True)]
+
+    results = [_top_k(*member(n)) for n in range(info.batch_size)]
     return tuple(map(torch.stack, zip(*results, strict=True))), (0, 0)

@@ -16,7 +16,7 @@ from torch import Tensor
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.ops.attention.affinity import Affinity, Position, Structure
 from graphgps_dgtat.ops.memo import memoized
-from graphgps_dgtat.ops.pairs import Pairs, eager_on_cpu, fusable
+from graphgps_dgtat.ops.pairs import Pairs, eager_on_cpu
 from graphgps_dgtat.ops.topk.operator import Limits, search, search_as_operator
 from graphgps_dgtat.ops.topk.table import best_in_table
 from graphgps_dgtat.ops.topk.topology import Topology
@@ -28,7 +28,6 @@ Sampler = Callable[[Affinity, Topology, int], Tensor]
 EXACT_NODES = 5_000
 #: Entries of hubs' lists, and boxes or points, that the indexed sampler may read for one node.
 BUDGET = 1024
-_PAIRS_PER_BLOCK = 1 << 18
 
 
 class Scoring(ABC):
@@ -62,9 +61,6 @@ class Indexed(Scoring):
         limits = count, self.budget, self.exact_nodes, 0.0 if self.budget_by_id else tolerance
         if not eager():
             return search_as_operator(affinity, topology, limits)
-        if not fusable(affinity.alpha) and topology.ptr.diff().max() <= self.exact_nodes:
-            top = brute_force(affinity, topology, count)
-            return top, scores_of(top, affinity)
         top, scores = _searched(affinity.on_cpu(), topology.on_cpu(), limits)
         return top.to(topology.ptr.device, copy=True), scores.to(topology.ptr.device)
 
@@ -124,22 +120,6 @@ def scores_of(top: Tensor, affinity: Affinity, nodes: Tensor | None = None) -> T
     nodes = torch.arange(top.size(0), device=top.device) if nodes is None else nodes
     pairs = Pairs(top.flatten(), nodes[:, None].expand_as(top).flatten())
     return affinity.between(pairs).view_as(top)
-
-
-def brute_force(affinity: Affinity, topology: Topology, count: int) -> Tensor:
-    """Score every pair within each graph, a block of nodes at a time, in plain torch."""
-    ptr, batch = topology.ptr, topology.batch
-    steps = torch.arange(1, int(ptr.diff().max()) + 1, device=ptr.device)
-    top = ptr.new_full((len(batch), count), -1)
-    nodes = torch.arange(len(batch), device=ptr.device)
-    for block in nodes.split(max(1, _PAIRS_PER_BLOCK // len(steps))):
-        i, first, size = block[:, None], ptr[batch[block], None], ptr.diff()[batch[block], None]
-        j = first + (i - first + steps) % size  # in the order of the tie rule
-        allowed = (steps < size) & ~topology.joins(i, j)
-        scores = scores_of(j, affinity, block).masked_fill(~allowed, -torch.inf)
-        best = scores.argsort(dim=1, descending=True, stable=True)[:, :count]
-        top[block, : best.size(1)] = j.masked_fill(~allowed, -1).gather(1, best)
-    return top
 
 
 def as_pairs(top: Tensor, topology: Topology) -> Pairs:

@@ -16,17 +16,10 @@ from torch.nn import functional as F
 
 from graphgps_dgtat.ops.attention.affinity import Affinity, Position, Structure
 from graphgps_dgtat.ops.attention.jaccard import TINY, shared_weight
-from graphgps_dgtat.ops.kernels.simd import (
-    LANES,
-    larger,
-    load,
-    prefetch,
-    smaller,
-    total,
-    whole_lanes,
-    zeros,
-)
-from graphgps_dgtat.ops.kernels.threads import inner, kernel, over_rows
+from graphgps_dgtat.ops.graph.adjacency import first_at_least
+from graphgps_dgtat.ops.kernels import simd
+from graphgps_dgtat.ops.kernels.simd import LANES, larger, load, prefetch, smaller, whole_lanes
+from graphgps_dgtat.ops.kernels.threads import Array, inner, kernel, over_rows
 from graphgps_dgtat.ops.pairs import arrays
 from graphgps_dgtat.ops.topk.inverted_index import (
     InvertedIndex,
@@ -51,11 +44,11 @@ class _Scores(NamedTuple):
     which is read through the view ``words``: a candidate then costs one cache line, not three.
     """
 
-    left: np.ndarray
-    right: np.ndarray
-    weight: np.ndarray
+    left: Array
+    right: Array
+    weight: Array
     slope: Any
-    words: np.ndarray
+    words: Array
 
 
 class _Query(NamedTuple):
@@ -65,19 +58,19 @@ class _Query(NamedTuple):
     node: int
     budget: int
     together: bool
-    seen: np.ndarray
-    best: np.ndarray
-    ids: np.ndarray
+    seen: Array
+    best: Array
+    ids: Array
 
 
 class _Found(NamedTuple):
     """The nodes to try next. ``shared`` has, by id, the part of their Σ min that has been read."""
 
-    ids: np.ndarray
-    shared: np.ndarray
+    ids: Array
+    shared: Array
     #: Room for the most that each can score, and for whether that is its score.
-    most: np.ndarray
-    sure: np.ndarray
+    most: Array
+    sure: Array
 
 
 class Search:
@@ -135,31 +128,17 @@ class Search:
 
 @kernel
 def _top(
-    start: int,
-    stop: int,
-    nodes: np.ndarray,
-    batch: np.ndarray,
-    neighbour_ptr: np.ndarray,
-    neighbours: np.ndarray,
-    scores: _Scores,
-    tree: KDTree,
-    index: InvertedIndex,
-    budgets: np.ndarray,
-    tolerance: float,
-    top: np.ndarray,
-    reached: np.ndarray,
-) -> None:
+    start: int, stop: int, nodes: Array, batch: Array, neighbour_ptr: Array, neighbours: Array,
+    scores: _Scores, tree: KDTree, index: InvertedIndex, budgets: Array, tolerance: float,
+    top: Array, reached: Array,
+) -> None:  # fmt: skip
     dtype = scores.weight.dtype
     seen = np.full(len(batch), -1, np.int32)  # the last query that ruled out or scored each node
     stack, limits = np.empty(len(tree.child), np.int64), np.empty(len(tree.child), dtype)
     best, ids = np.empty(top.shape[1], dtype), np.empty(top.shape[1], np.int64)
     size, slots = len(batch) + len(ids) + 1, index.members.shape[1]
-    found = _Found(
-        np.empty(size, np.uint32),
-        np.zeros(size, dtype),
-        np.empty(size, dtype),
-        np.empty(size, np.bool_),
-    )
+    ids_found, sure = np.empty(size, np.uint32), np.empty(size, np.bool_)
+    found = _Found(ids_found, np.zeros(size, dtype), np.empty(size, dtype), sure)
     room = np.empty(slots, np.int64), np.empty(slots, np.uint64), np.empty(slots, dtype)
     for number in range(start, stop):
         i = nodes[number]
@@ -191,9 +170,7 @@ def _top(
 
 
 @inner
-def _try_tree(
-    query: _Query, scores: _Scores, tree: KDTree, stack: np.ndarray, limits: np.ndarray
-) -> None:
+def _try_tree(query: _Query, scores: _Scores, tree: KDTree, stack: Array, limits: Array) -> None:
     """Offer the best nodes by α s_ij alone: depth first from ``stack[0]``, the better box first."""
     i, depth, spent = query.node, 1, 0
     while depth > 0 and (spent < query.budget or query.ids[-1] < 0):
@@ -208,11 +185,8 @@ def _try_tree(
             limits[depth], limits[depth + 1] = min(one, two), max(one, two)
             depth, spent = depth + 2, spent + 2
         elif child == POINT:  # equal scores: go round from i, in the order of the tie rule
-            score, at = _structural(scores, i, tree.order[first]), first
-            beyond = last
-            while at < beyond:
-                middle = (at + beyond) // 2
-                at, beyond = (middle + 1, beyond) if tree.order[middle] < i else (at, middle)
+            score = _structural(scores, i, tree.order[first])
+            at = first_at_least(tree.order, first, last, i)
             for _ in range(last - first):
                 at = first if at == last else at
                 j = tree.order[at]
@@ -231,14 +205,9 @@ def _try_tree(
 
 @inner
 def _try_long_lists(
-    query: _Query,
-    scores: _Scores,
-    index: InvertedIndex,
-    long: LongLists,
-    found: _Found,
-    like: int,
-    ceiling: Any,
-) -> None:
+    query: _Query, scores: _Scores, index: InvertedIndex, long: LongLists, found: _Found,
+    like: int, ceiling: Any,
+) -> None:  # fmt: skip
     """Of a list that is too long for its share of the budget, the part around the rank ``like``."""
     scale = index.beta / max(scores.right[query.node, -LANES], TINY)
     left, share = query.budget, -1  # with ties together, all lists that are cut get one share
@@ -318,7 +287,7 @@ def _structural(scores: _Scores, i: int, j: int) -> Any:
     terms = _terms(scores, i, j, 0)  # mostly the only block, and then no loop is set up
     for c in range(LANES, len(scores.weight), LANES):
         terms += _terms(scores, i, j, c)
-    return total(terms)
+    return simd.total(terms)
 
 
 @inner
@@ -330,14 +299,14 @@ def _terms(scores: _Scores, i: int, j: int, c: int) -> Any:
 @inner
 def _bound(scores: _Scores, tree: KDTree, i: int, box: int) -> Any:
     """The most that i can score in a box: each term peaks at one end or at LeakyReLU's kink."""
-    terms, slope = zeros(scores.weight), scores.slope
+    terms, slope = simd.zeros(scores.weight), scores.slope
     for c in range(0, len(scores.weight), LANES):
         left, weight = load(scores.left, (i, c)), load(scores.weight, (c,))
         low, high = left + load(tree.low, (box, c)), left + load(tree.high, (box, c))
         kink = smaller(larger(low, 0), high)
         ends = larger(weight * larger(low, low * slope), weight * larger(high, high * slope))
         terms += larger(ends, weight * larger(kink, kink * slope))
-    return total(terms)
+    return simd.total(terms)
 
 
 @inner

@@ -127,7 +127,7 @@ def _best_of(
     table = (own + ahead) % nodes
     allowed = ahead.diff(dim=1, prepend=torch.zeros_like(own)) > 0
     allowed &= (topology.batch[table] == topology.batch[own]) & ~topology.joins(own, table)
-    s, p = affinity.parts(_pairs(table, rows), trusted=True)
+    s, p = affinity.parts(_pairs(table, rows))
     scores = (affinity.alpha * s + affinity.beta * p).view_as(table).where(allowed, -torch.inf)
     best = scores.argsort(dim=1, descending=True, stable=True)[:, :count]
     return table.where(allowed, -1).gather(1, best), scores.gather(1, best)

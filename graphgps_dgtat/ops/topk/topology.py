@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.ops.kernels.threads import kernel
+from graphgps_dgtat.ops.graph.adjacency import neighbour_sets
 from graphgps_dgtat.ops.memo import lazy
 from graphgps_dgtat.ops.pairs import Pairs, arrays
 
@@ -52,8 +51,8 @@ class Topology:
 
     @lazy
     def neighbours(self) -> tuple[Tensor, Tensor]:
-        """Row pointers and ids of the nodes joined to each in either direction; CPU only."""
-        ptr, ids = _both_ways(*arrays(*self.edges), len(self.batch))
+        """Row pointers and ids of the other nodes joined to each, in either direction; CPU only."""
+        ptr, ids = neighbour_sets(*arrays(torch.stack(self.edges)), len(self.batch))
         return torch.from_numpy(ptr), torch.from_numpy(ids)
 
     def on_cpu(self) -> "Topology":
@@ -64,19 +63,3 @@ class Topology:
 
 def _key(one: Tensor, other: Tensor) -> Tensor:
     return one.minimum(other) * (1 << 31) + one.maximum(other)
-
-
-@kernel
-def _both_ways(source: np.ndarray, target: np.ndarray, nodes: int) -> tuple[np.ndarray, np.ndarray]:
-    ptr = np.zeros(nodes + 2, np.int64)
-    for p in range(len(source)):
-        ptr[source[p] + 2] += 1
-        ptr[target[p] + 2] += 1
-    for i in range(1, len(ptr)):
-        ptr[i] += ptr[i - 1]
-    ids = np.empty(ptr[-1], np.int32)
-    for p in range(len(source)):
-        for i, j in ((source[p], target[p]), (target[p], source[p])):
-            ids[ptr[i + 1]] = j
-            ptr[i + 1] += 1
-    return ptr[:-1], ids

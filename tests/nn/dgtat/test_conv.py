@@ -249,6 +249,17 @@ def test_it_learns_under_to_hetero():
     assert found[-1] < found[0] / 2
 
 
+def test_an_exported_layer_takes_another_graph_with_its_encodings():
+    conv, one = shaken(DGTATConv(8, 4, heads=2)).eval(), graph()
+    other = Data(torch.randn(N, 8), torch.randperm(N)[one.edge_index])
+
+    def inputs(data):
+        return (data.x, data.edge_index), {"encodings": conv.encode(data.edge_index, N)}
+
+    args, options = inputs(other)
+    assert_close(torch.export.export(conv, *inputs(one)).module()(*args, **options), conv(*args))
+
+
 def test_reset_parameters_draws_the_weights_of_a_new_layer():
     conv = shaken(DGTATConv(8, 4))
     weights = list(conv.parameters())

@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import connected_components
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.ops.graph.adjacency import simple_adjacency
 from graphgps_dgtat.ops.graph.transition import aligned_zeros, transition
-from graphgps_dgtat.ops.kernels import progress, threads
+from graphgps_dgtat.ops.kernels import threads
 
 
 def messy(seed):
@@ -77,5 +77,5 @@ def test_a_bar_and_threads_visit_each_row_once(monkeypatch):
     def visit(start, stop, counts):
         counts[start:stop] += 1
 
-    progress.over_rows_with_bar("Test", visit, len(visits), visits, work=7e9)
+    threads.over_rows_with_bar("Test", visit, len(visits), visits, work=7e9)
     assert (visits == 1).all()

@@ -1,6 +1,5 @@
 import importlib
 import sys
-from pathlib import Path
 
 import numba
 import pytest
@@ -77,5 +76,5 @@ def test_a_user_without_a_home_has_a_cache(monkeypatch):
 
     monkeypatch.delenv("DGTAT_CACHE")
     monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
-    monkeypatch.setattr(Path, "home", no_home)
+    monkeypatch.setattr(files, "user_cache_path", lambda *args, **options: no_home())
     assert files.cache_root().is_dir() and files.cache_root() == files.cache_root()

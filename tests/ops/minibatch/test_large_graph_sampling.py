@@ -57,7 +57,7 @@ def test_the_topology_lists_neighbours_both_ways_and_shares_what_it_can(edges, s
     incoming = Incoming.of(given, N)
     ptr, ids = incoming.topology(given).neighbours
     listed = torch.stack([torch.repeat_interleave(ptr.diff()), ids])
-    assert torch.equal(listed.unique(dim=1), both)
+    assert torch.equal(listed[:, listed[0] != listed[1]].unique(dim=1), both[:, both[0] != both[1]])
     assert np.shares_memory(ids.numpy(), incoming.sources) == symmetric
 
 

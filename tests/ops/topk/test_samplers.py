@@ -29,6 +29,17 @@ def scored(graphs, distinct=True, **options):
         return layer.affinity(None, state), state.graph.topology
 
 
+def brute_force(affinity, topology, count):
+    """The definition: every pair within a graph is scored, in the order of the tie rule."""
+    ptr, batch = topology.ptr, topology.batch
+    steps, i = torch.arange(1, max(ptr.diff().max(), count) + 1), torch.arange(len(batch))[:, None]
+    first, size = ptr[batch, None], ptr.diff()[batch, None]
+    j = (first + (i - first + steps) % size).where(steps < size, i)
+    j = j.masked_fill((j == i) | topology.joins(i, j), -1)
+    best = samplers.scores_of(j, affinity).argsort(dim=1, descending=True, stable=True)
+    return j.gather(1, best[:, :count])
+
+
 def random_graph(nodes, edges):
     return Data(edge_index=torch.randint(nodes, (2, edges)), num_nodes=nodes)
 
@@ -52,7 +63,7 @@ def test_exact_sampler_equals_brute_force(options, seed):
         options = options | {"position": True, "coupling": "se_pe"}  # a score without p_ij
     affinity, topology = scored(graphs, **options)
     top = samplers.exact(affinity, topology, K)
-    assert torch.equal(top, samplers.brute_force(affinity, topology, K))
+    assert torch.equal(top, brute_force(affinity, topology, K))
 
 
 @pytest.mark.parametrize("options", [{}, {"structure_score": "distance"}], ids=str)
@@ -65,7 +76,7 @@ def test_exact_sampler_equals_brute_force_around_hubs(options, hubs, spokes):
     members = affinity.position.members
     assert (members[members >= 0].bincount() > 64).sum() >= 4  # long lists
     top = samplers.exact(affinity, topology, K)
-    assert torch.equal(top, samplers.brute_force(affinity, topology, K))
+    assert torch.equal(top, brute_force(affinity, topology, K))
 
 
 def test_sampled_nodes_are_distinct_non_neighbours_of_the_same_graph():
@@ -75,7 +86,7 @@ def test_sampled_nodes_are_distinct_non_neighbours_of_the_same_graph():
     batch = topology.batch.tolist()
     for sampler in (
         samplers.exact,
-        samplers.brute_force,
+        brute_force,
         samplers.Indexed(budget=1),
         samplers.tensor,
     ):
@@ -87,7 +98,7 @@ def test_sampled_nodes_are_distinct_non_neighbours_of_the_same_graph():
             assert len(set(top)) == len(top) == min(K, len(allowed))
 
 
-@pytest.mark.parametrize("sampler", [samplers.exact, samplers.brute_force, samplers.tensor])
+@pytest.mark.parametrize("sampler", [samplers.exact, brute_force, samplers.tensor])
 def test_ties_go_to_the_ids_that_follow(sampler):
     top = sampler(*scored([random_graph(40, 0)], distinct=False), K)
     assert torch.equal(top, (torch.arange(40)[:, None] + torch.arange(1, K + 1)) % 40)
@@ -95,7 +106,7 @@ def test_ties_go_to_the_ids_that_follow(sampler):
 
 def test_tied_real_encodings_reach_the_brute_force_scores():
     affinity, topology = scored([random_graph(400, 500)], distinct=False)
-    found, best = (s(affinity, topology, K) for s in (samplers.exact, samplers.brute_force))
+    found, best = (s(affinity, topology, K) for s in (samplers.exact, brute_force))
     torch.testing.assert_close(scores_of(found, affinity), scores_of(best, affinity))
 
 
@@ -158,7 +169,7 @@ def test_a_node_of_another_graph_is_refused():
 def test_a_large_batch_mate_puts_no_budget_on_a_small_graph():
     affinity, topology = scored([random_graph(90, 200), random_graph(120, 300)])
     found = samplers.Indexed(budget=1, exact_nodes=100)(affinity, topology, K)
-    best = samplers.brute_force(affinity, topology, K)
+    best = brute_force(affinity, topology, K)
     assert torch.equal(found[:90], best[:90]) and not torch.equal(found[90:], best[90:])
 
 
@@ -167,7 +178,7 @@ def test_with_ties_together_a_budget_nears_the_exact_choice_and_then_equals_it(o
     hubs = torch.stack([torch.arange(600) % 3, torch.arange(600)])
     graph = Data(edge_index=torch.cat([hubs, torch.randint(600, (2, 900))], 1), num_nodes=600)
     affinity, topology = scored([graph], distinct=False, **options)
-    best = TiesTogether(samplers.brute_force)(affinity, topology, K).sort().values
+    best = TiesTogether(brute_force)(affinity, topology, K).sort().values
 
     def agreement(budget):
         sampler = TiesTogether(samplers.Indexed(budget))
