@@ -1,20 +1,18 @@
 """Every figure in the docs against its records. CONTRIBUTING.md says how to quote one."""
 
-import json
 import re
 from functools import cache
 from pathlib import Path
 
 import pytest
 
-from graphgps_dgtat.experiments import linking
-from graphgps_dgtat.experiments.brec import runner as brec
+from graphgps_dgtat.experiments import linking, shipped
 from graphgps_dgtat.experiments.definition import read_experiment
-from graphgps_dgtat.experiments.sections import shipped
 from graphgps_dgtat.results.bench import bench_markdown
 from graphgps_dgtat.results.brec import brec_files
 from graphgps_dgtat.results.records import read_records
 from graphgps_dgtat.results.report import Report
+from graphgps_dgtat.results.run_table import read_lines, to_record
 from graphgps_dgtat.results.runs import Runs
 from graphgps_dgtat.results.store import Store
 
@@ -29,8 +27,7 @@ SOURCE = re.compile(r"\]\((?:\.\./)?records/(experiments/tables|runs)/([\w-]+)")
 
 @cache
 def layout(name):
-    experiment = brec.experiment({}) if name == "brec" else read_experiment(name, {})
-    return linking.filled(linking.linked(experiment, STORE), STORE)
+    return linking.filled(linking.linked(read_experiment(name, {}), STORE), STORE)
 
 
 @cache
@@ -55,7 +52,7 @@ def recorded(kind, name):
     """The position and the text of each score and each paired difference of a source."""
     if kind == "runs":
         return [(position(name), Runs(read_records(RECORDS / kind / name)).shown())]
-    if name == "brec":  # its table holds counts, and has a test of its own below
+    if name == "brec":  # its table holds counts, and is compared whole below
         return []
     figures = [(position(*at), result.shown()) for at, result in report(name).results.items()]
     return figures + [
@@ -97,16 +94,13 @@ def test_a_figure_is_caught_if_it_is_changed_misplaced_or_without_a_source():
 @pytest.mark.parametrize("name", shipped("experiments"))
 def test_each_experiments_page_is_that_of_its_records(name):
     page = (STORE.tables / f"{name}.md").read_text(encoding="utf-8")
-    assert page == report(name).markdown(), "run/docs.sh writes it anew"
-
-
-def test_brecs_page_is_that_of_its_records():
-    assert (STORE.tables / "brec.md").read_text("utf-8") == brec_files(layout("brec"))["brec.md"]
+    files = brec_files(layout(name)) if name == "brec" else report(name).files()
+    assert page == files[f"{name}.md"], "run/docs.sh writes it anew"
 
 
 def test_a_cell_with_recorded_runs_shows_some():
     names = [path.stem for path in (STORE.root / "records").glob("*.csv")]
-    assert sorted(names) == sorted([*shipped("experiments"), "brec"])
+    assert sorted(names) == shipped("experiments")
     for name in names:
         for at, cells in STORE.cells(name).items():
             assert bool(layout(name).slots[at].runs) == any(map(STORE.records, cells)), (name, at)
@@ -121,7 +115,7 @@ def test_table_7_bolds_the_row_that_its_paired_difference_favours():
     assert rows[4][:3] == ["DGTAT minus without sampling", "Pubmed", "+0.20"]
 
 
-@pytest.mark.parametrize("record", sorted(RECORDS.glob("bench/*.json")), ids=lambda path: path.name)
+@pytest.mark.parametrize("record", sorted(RECORDS.glob("bench/*.csv")), ids=lambda path: path.name)
 def test_benchmark_tables_are_those_of_their_records(record):
-    table = bench_markdown(json.loads(record.read_text(encoding="utf-8")))
+    table = bench_markdown([to_record(line) for line in read_lines(record)])
     assert table in (ROOT / "docs" / "speed.md").read_text(encoding="utf-8")

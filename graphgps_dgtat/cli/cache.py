@@ -1,9 +1,8 @@
 """``dgtat cache``: what is kept on disk to save time, and removing what is no longer used."""
 
-import argparse
 import logging
 import time
-from collections.abc import Sequence
+from argparse import Namespace
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,21 +16,8 @@ _DAY = 86_400
 _ENTRY = "*-" + "[0-9a-f]" * 24 + "*"
 
 
-def main(argv: Sequence[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="dgtat cache",
-        description="Show the cached encodings, data sets and compiled kernels. "
-        "Whatever is removed is made again when a run needs it.",
-    )
-    parser.add_argument(
-        "--prune",
-        nargs="?",
-        type=float,
-        const=30,
-        metavar="DAYS",
-        help="remove what was not used for so many days (default: 30; 0 removes all)",
-    )
-    days = parser.parse_args(argv).prune
+def run(args: Namespace) -> None:
+    days = args.prune
     if days is not None and not days >= 0:
         raise InputError(f"--prune takes a number of days, 0 or more, not {days:g}.")
 
@@ -51,7 +37,6 @@ def main(argv: Sequence[str]) -> int:
                 (removed if gone else kept).append(status.st_size)
         pruned = f" (removed {_amount(removed)})" if days is not None else ""
         log.info("%-9s  %s in %s%s", kind, _amount(kept), folder, pruned)
-    return 0
 
 
 def _remove(entry: Path) -> bool:

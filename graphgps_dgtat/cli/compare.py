@@ -1,17 +1,16 @@
 """``dgtat compare``: experiments side by side, as a table and as a plot."""
 
-import argparse
 import logging
+from argparse import Namespace
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from graphgps_dgtat.cli.comparison_plot import draw
 from graphgps_dgtat.cli.outputs import check_free
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.experiments.comparison import listing, paper_table
-from graphgps_dgtat.files import atomic_path, write_text
+from graphgps_dgtat.files import write_text
 from graphgps_dgtat.results.graphgps import is_graphgps_folder, read_graphgps
 from graphgps_dgtat.results.paired import differ_in_splits
 from graphgps_dgtat.results.records import PLAN, read_records
@@ -19,62 +18,26 @@ from graphgps_dgtat.results.runs import Runs
 
 log = logging.getLogger(__name__)
 
-_FORMATS = ("md", "csv", "tex")
-_PLOTS = ("png", "pdf", "svg")
 
-
-def main(argv: Sequence[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="dgtat compare",
-        description="Print the mean, deviation, runs, parameters and time of each experiment.",
-    )
-    add = parser.add_argument
-    add(
-        "runs",
-        nargs="+",
-        metavar="[ROW=]RUN",
-        help="a results folder, ours or GraphGPS's, or one seed's folder; and a name for its row",
-    )
-    add("--paper", action="store_true", help="models as rows and data sets as columns")
-    add("--against", default="", metavar="ROW", help="that, with paired differences from this row")
-    add("--metric", help="the score to show (default: the one that each run was judged by)")
-    add("--format", choices=_FORMATS, default="md", help="of the printed table (default: md)")
-    add(
-        "--out",
-        action="append",
-        default=[],
-        type=Path,
-        metavar="FILE",
-        help="also write a table (.md, .csv, .tex) or a plot (.png, .pdf, .svg); can be repeated",
-    )
-    add("--overwrite", action="store_true", help="replace files that exist")
-    args = parser.parse_intermixed_args(argv)
+def run(args: Namespace) -> None:
     for path in args.out:
-        if _kind(path) not in (*_FORMATS, *_PLOTS):
-            raise InputError(f"--out {path} must end in .{', .'.join([*_FORMATS, *_PLOTS])}.")
-        check_free(path, args.overwrite)
-
+        check_free(path, args.overwrite, ".md", ".csv", ".tex", ".png", ".pdf", ".svg")
     groups, rows = _read(args.runs, args.metric)
     _warn_of_unequal_data(groups)
     named = [replace(runs, name=rows.get(runs.name, runs.name)) for runs in groups]
     if args.paper or args.against:
         files = paper_table(groups, rows, args.against).files()
-        texts = {kind: files[f"comparison.{kind}"] for kind in _FORMATS}
     else:
-        texts = listing(named)
-    print(texts[args.format], end="")
+        files = listing(named)
+    print(files[f"comparison.{args.format}"], end="")
     for path in args.out:
-        if _kind(path) in texts:
-            write_text(path, texts[_kind(path)])
+        if text := files.get(f"comparison{path.suffix.lower()}"):
+            write_text(path, text)
         else:
-            with atomic_path(path) as scratch:
-                draw(named).savefig(scratch, dpi=150)
+            from graphgps_dgtat.results import plots  # matplotlib takes a while to import
+
+            plots.save(plots.comparison(named), path)
         log.info("Wrote %s", path)
-    return 0
-
-
-def _kind(path: Path) -> str:
-    return path.suffix.lower().removeprefix(".")
 
 
 def _read(words: Sequence[str], metric: str | None) -> tuple[list[Runs], dict[str, str]]:

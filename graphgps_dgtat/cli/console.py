@@ -35,3 +35,9 @@ def logging_to_console() -> Iterator[None]:
         logger.removeHandler(handler)
         logger.setLevel(level)
         logger.propagate = propagate
+
+
+def brief_log() -> None:
+    """One line for each run or trial, and warnings, in place of training's own account."""
+    logging.getLogger("graphgps_dgtat").setLevel(logging.WARNING)
+    logging.getLogger("graphgps_dgtat.experiments").setLevel(logging.INFO)

@@ -11,23 +11,10 @@ from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
 
+from graphgps_dgtat.cli.arguments import COMMANDS, parse
 from graphgps_dgtat.cli.console import logging_to_console
 from graphgps_dgtat.errors import InputError, is_out_of_memory
 
-#: Each name is a module of this folder with ``main(argv) -> int``, imported when it is asked for.
-COMMANDS = {
-    "train": "train from a config; the default, so the word can be left out",
-    "check": "find out whether configs would run, without their data",
-    "predict": "write a table of predictions from a saved run",
-    "explain": "show where a saved run's attention goes, as a page and as data",
-    "compare": "put saved runs side by side in a table and a plot",
-    "export": "copy a saved run into a folder that GraphGPS can fine-tune",
-    "cache": "show what is cached on disk, and prune it",
-    "bench": "measure the time, memory and sampler recall of the models",
-    "tune": "search for a config's best settings, on validation scores",
-    "reproduce": "run the experiment behind one of the paper's tables or figures",
-    "smoke": "train every shipped config whose data is at hand for one epoch",
-}
 #: The modules that ``--plugin`` has imported, which worker processes must import too.
 PLUGINS: list[str] = []
 
@@ -67,9 +54,10 @@ def _dispatch(argv: Sequence[str]) -> int:
         raise InputError(
             f"{rest[0]} is not a command: use {', '.join(near or COMMANDS)}, or --cfg FILE."
         )
+    args = parse(command, rest)
     with _leaving_at_once():
         module = import_module(f"graphgps_dgtat.cli.{command}")
-    return module.main(rest)
+    return module.run(args) or 0
 
 
 @contextmanager

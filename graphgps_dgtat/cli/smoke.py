@@ -1,24 +1,14 @@
 """``dgtat smoke [CONFIG ...]``."""
 
-import argparse
 import logging
 import time
+from argparse import Namespace
 from collections import Counter
-from collections.abc import Sequence
-from pathlib import Path
 
 from graphgps_dgtat.runner.smoke import smoke
 
 
-def main(argv: Sequence[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="dgtat smoke",
-        description="Train each config whose data is at hand for one epoch, and keep no results.",
-    )
-    parser.add_argument(
-        "configs", nargs="*", type=Path, metavar="CONFIG", help="default: every shipped config"
-    )
-    args = parser.parse_args(argv)
+def run(args: Namespace) -> int:
     logging.getLogger("graphgps_dgtat").setLevel(logging.WARNING)
 
     counts: Counter[str] = Counter()

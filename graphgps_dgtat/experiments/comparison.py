@@ -25,7 +25,7 @@ _MOST_KEYS = 3
 
 
 def listing(groups: Sequence[Runs]) -> dict[str, str]:
-    """A line for each folder, in each format. The CSV has plain numbers and fractions."""
+    """A line for each folder, as the text of each file. The CSV has plain numbers and fractions."""
     shown: list[dict[str, str]] = []
     raw: list[dict[str, Any]] = []
     for runs in groups:
@@ -49,9 +49,9 @@ def listing(groups: Sequence[Runs]) -> dict[str, str]:
     table = tables.of_rows(shown)
     code = f"Code: {code_of(record for runs in groups for record in runs.records)}."
     return {
-        "md": f"{tables.as_markdown(table, 4)}\n{tables.markdown_text(code)}\n",
-        "csv": tables.as_csv(tables.of_rows(raw)),
-        "tex": tables.as_latex(table, 4, code),
+        "comparison.md": f"{tables.as_markdown(table, 4)}\n{tables.markdown_text(code)}\n",
+        "comparison.csv": tables.as_csv(tables.of_rows(raw)),
+        "comparison.tex": tables.as_latex(table, 4, code),
     }
 
 

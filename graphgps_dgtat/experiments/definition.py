@@ -3,12 +3,14 @@
 import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from graphgps_dgtat.config.values import show, suggest
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.experiments.sections import Section
 from graphgps_dgtat.experiments.settings import Settings, digest, name_of, of_file, resolve, whole
 from graphgps_dgtat.experiments.space import Search, read_search
+from graphgps_dgtat.results.brec import BREC, CATEGORIES
 from graphgps_dgtat.results.layout import Layout, Row, Slot, Sweep
 from graphgps_dgtat.results.provenance import anonymous
 from graphgps_dgtat.results.runs import SECONDS, SMOOTHNESS
@@ -25,7 +27,7 @@ _QUICK: Settings = {
 }
 _QUICK_RUNS = 2
 #: What a file can ask for in place of the test score, and what records call it.
-_MEASURES = {SMOOTHNESS: SMOOTHNESS, SECONDS: SECONDS, "validation": "val"}
+_MEASURES = {SMOOTHNESS: SMOOTHNESS, SECONDS: SECONDS, "validation": "val", BREC: BREC}
 _SEARCH_KEYS = ("search", "trials", "trial_runs")
 
 
@@ -39,43 +41,13 @@ class Cell(Entry):
     settings: Settings
     #: Those settings as checked values, with their paths in full.
     stated: Settings
-    file: Path | None = None
+    file: Path | None
     #: If there is one, its winner is trained in place of ``settings``.
-    search: Search | None = None
+    search: Search | None
 
-    @classmethod
-    def of(
-        cls,
-        experiment: str,
-        row: Row,
-        column: str,
-        settings: Settings,
-        terms: Settings,
-        file: Path | None = None,
-        search: Search | None = None,
-    ) -> "Cell":
-        """``terms`` are what decides its runs beside the settings. They become keys ``cell.*``."""
-        cfg = resolve(settings)
-        if cfg.run_multiple_splits:
-            raise InputError("an experiment numbers its runs itself: use dgtat.rotate_splits true.")
-        values = whole(cfg)
-        config = anonymous(values)
-        # Records cut absolute paths short, but two files of one name must still differ.
-        paths = {name: value for name, value in values.items() if value != config[name]}
-        terms = terms | {"paths": paths and digest(paths), "search": search and _terms_of(search)}
-        extra = {f"cell.{name}": value for name, value in terms.items() if value}
-        at, name = (row.label, column), name_of(cfg, extra)
-        given = {key: values[key] for key in settings if key in values}
-        return cls(experiment, at, name, config | extra, row.series, settings, given, file, search)
-
-    @property
-    def release(self) -> str:
-        """The name that the data must have once it is loaded, where a data set has several."""
-        return self.config.get("cell.release", "")
-
-    @property
-    def smoothness(self) -> bool:
-        return self.config.get("cell.smoothness", False)
+    def term(self, name: str) -> Any:
+        """What decides its runs beside the settings: ``release``, ``smoothness``, ``category``."""
+        return self.config.get(f"cell.{name}", "")
 
     @property
     def label(self) -> str:
@@ -89,23 +61,18 @@ class Experiment:
 
     def select(self, rows: list[str], columns: list[str]) -> list[Cell]:
         """The distinct cells in these rows and columns; an empty list means all."""
-        rows = chosen("row", rows, [row.series for row in self.layout.rows])
-        columns = chosen("column", columns, self.layout.columns)
+        rows = _chosen("row", rows, [row.series for row in self.layout.rows])
+        columns = _chosen("column", columns, self.layout.columns)
         cells = (cell for cell in self.cells if cell.series in rows and cell.at[1] in columns)
         return list({cell.name: cell for cell in cells}.values())
 
 
-def chosen(kind: str, wanted: list[str], known: list[str]) -> list[str]:
+def _chosen(kind: str, wanted: list[str], known: list[str]) -> list[str]:
     """The rows or columns that were asked for, which must exist; or all, if none was."""
     for name in wanted:
         if name not in known:
             raise InputError(f"There is no {kind} {name}: use {shlex.join(dict.fromkeys(known))}.")
     return wanted or known
-
-
-def mentioned(overrides: Settings) -> dict[str, str]:
-    """The overrides that a table must mention."""
-    return {key: show(value) for key, value in overrides.items() if key not in LOCAL}
 
 
 def read_experiment(name: str, overrides: Settings, *, quick: bool = False) -> Experiment:
@@ -124,11 +91,13 @@ def read_experiment(name: str, overrides: Settings, *, quick: bool = False) -> E
     if measure not in ("", *_MEASURES):
         raise InputError(f"{file.place}: measure must be {' or '.join(_MEASURES)}, or left out.")
     columns = dict(file.sections("columns"))
+    if measure == BREC:
+        file.section("columns").allow(*CATEGORIES)
     for column in columns.values():
         column.allow("data", "release", "set", "mark", *_SEARCH_KEYS)
     sweep, common, brief = _sweep(file, columns), file.settings("set"), file.settings("quick")
     last = (_QUICK | brief if quick else {}) | overrides
-    changed = mentioned(overrides)
+    changed = {key: show(value) for key, value in overrides.items() if key not in LOCAL}
     tail = ["--quick"] * quick + [word for pair in changed.items() for word in pair]
 
     stem, rows, cells, slots, budgets = Path(name).stem, [], [], {}, {}
@@ -139,25 +108,31 @@ def read_experiment(name: str, overrides: Settings, *, quick: bool = False) -> E
             for label, column in columns.items():
                 own = section.section("in").section(label)
                 own.allow("config", "set")
-                if not (config := own.value("config", section.value("config", ""))):
+                config = own.value("config", section.value("config", ""))
+                if not config and {"paper", "in"} & section.members.keys():
                     continue
-                path = Path(config.replace("{data}", column.value("data", "")))
+                path = Path(config.replace("{data}", column.value("data", ""))) if config else None
                 changes = common | column.settings("set") | section.settings("set")
                 changes |= own.settings("set") | swept | last
                 terms = {"release": column.value("release", ""), SMOOTHNESS: measure == SMOOTHNESS}
+                terms["category"] = measure == BREC and CATEGORIES[label][0]
                 try:
                     search = _search(_searching(section, column), path, changes, quick)
                     settings = search.settings if search else of_file(path) | changes
-                    cells.append(Cell.of(stem, row, label, settings, terms, path, search))
+                    cell, whole_config, stated = _identity(settings, terms, search)
                 except InputError as error:
                     raise InputError(f"{section.place}, column {label}: {error}") from None
+                at = row.label, label
+                cells.append(
+                    Cell(stem, at, cell, whole_config, series, settings, stated, path, search)
+                )
                 if search:
                     by_row = "search" in section.members
                     budgets[by_row, series if by_row else label] = search
                 where = ["--row", series, "--column", label]
                 where += ["--data-dir", "FOLDER"] * bool(terms["release"])
                 command = shlex.join(["dgtat", "reproduce", name, *where, *tail])
-                slots[row.label, label] = Slot(cells[-1].name, command)
+                slots[at] = Slot(cell, command)
 
     notes = [file.value("note", ""), *(_budget(*key, search) for key, search in budgets.items())]
     if changed:
@@ -179,6 +154,22 @@ def read_experiment(name: str, overrides: Settings, *, quick: bool = False) -> E
     return Experiment(layout, cells)
 
 
+def _identity(
+    settings: Settings, terms: Settings, search: Search | None
+) -> tuple[str, Settings, Settings]:
+    """A cell's ``name``, ``config`` and ``stated``. Its ``terms`` become keys ``cell.*``."""
+    cfg = resolve(settings)
+    if cfg.run_multiple_splits:
+        raise InputError("an experiment numbers its runs itself: use dgtat.rotate_splits true.")
+    values = whole(cfg)
+    config = anonymous(values)
+    # Records cut absolute paths short, but two files of one name must still differ.
+    paths = {name: value for name, value in values.items() if value != config[name]}
+    terms = terms | {"paths": paths and digest(paths), "search": search and _terms_of(search)}
+    extra = {f"cell.{name}": value for name, value in terms.items() if value}
+    return name_of(cfg, extra), config | extra, {k: values[k] for k in settings if k in values}
+
+
 def _sweep(file: Section, columns: dict[str, Section]) -> Sweep | None:
     if "sweep" not in file.members:
         return None
@@ -198,7 +189,10 @@ def _rows(series: str, section: Section, file: Section, sweep: Sweep | None) -> 
     section.allow("config", "set", *_SEARCH_KEYS, "in", "paper", "against")
     columns, known = list(file.section("columns").members), file.section("rows").members
     section.section("in").allow(*columns)
-    if not {"paper", "in"} & section.members.keys():
+    if (
+        not {"paper", "in"} & section.members.keys()
+        and "dataset.format" not in file.section("set").members
+    ):
         section.require("config")
     figures = section.value("paper", ["-"] * len(columns))
     if len(figures) != len(columns):
@@ -227,7 +221,7 @@ def _searching(row: Section, column: Section) -> Section:
     return naming[0] if naming else row
 
 
-def _search(owner: Section, config: Path, changes: Settings, quick: bool) -> Search | None:
+def _search(owner: Section, config: Path | None, changes: Settings, quick: bool) -> Search | None:
     if not (space := owner.value("search", "")):
         if stray := {"trials", "trial_runs"} & owner.members.keys():
             raise InputError(f"{min(stray)} is the budget of a search: add search, or remove it.")

@@ -2,20 +2,23 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
-from typing import NamedTuple
 
 import torch
+from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.experiments.definition import Cell
 from graphgps_dgtat.experiments.settings import resolve
-from graphgps_dgtat.experiments.unrecorded import longest_run
 from graphgps_dgtat.results.provenance import machine
 from graphgps_dgtat.results.records import device_of
 from graphgps_dgtat.results.store import Store
+from graphgps_dgtat.runner import pipeline, training
+from graphgps_dgtat.runner.building import model_inputs, new_model
 from graphgps_dgtat.runner.machine import choose_device, device_name
+from graphgps_dgtat.training.loop import fit
 
 log = logging.getLogger(__name__)
 
@@ -24,46 +27,53 @@ _PACE_TRIALS = 5
 
 
 class TooSlow(InputError):
-    """A search that would go on for longer than its limit."""
+    """A run or a search that would go on for longer than its limit."""
 
 
-class Cost(NamedTuple):
-    """Seconds of a run that stops as early as it can, and of one to plan with."""
+def seconds_for(
+    cell: Cell, runs: int, store: Store, dataset: Dataset, limit: float | None
+) -> float:
+    """Of so many runs and any search before them, from the cell's runs here or from two epochs.
 
-    shortest: float
-    longest: float
-    #: The runs of a search that has yet to be made.
-    trial_runs: int = 0
-    #: Where it was timed, as ``device_name`` gives it.
-    device: str = "cpu"
-
-    @property
-    def earliest_result(self) -> float:
-        return (self.trial_runs + 1) * self.shortest
-
-    def beyond(self, limit: float) -> str:
-        """The reason that a table gives for leaving the cell out."""
-        what = "The search and a first run take" if self.trial_runs else "A run takes"
-        finding = f"{what} {duration(self.earliest_result)} or more, by an estimate"
-        return _beyond(finding, limit, self.device)
-
-
-def cost_of(cell: Cell, store: Store, dataset: Dataset) -> Cost | None:
-    """From the cell's runs on this device, or else from two epochs. None if those fail."""
+    Raises ``TooSlow`` if the next run cannot end within ``limit`` seconds, however early it stops.
+    """
     cfg, records = resolve(cell.settings), store.records(cell.name).values()
-    device = device_name(choose_device(cfg))
+    device, trial_runs = device_name(choose_device(cfg)), 0
     if seconds := [record["seconds"] for record in records if device_of(record) == device]:
-        return Cost(min(seconds), fmean(seconds), device=device)
-    try:
-        longest = longest_run(cfg, dataset)
-    except InputError as error:  # its runs will fail, and be listed
-        log.warning("%s: %s", cell.label, error)
-        return None
-    patience = cfg.dgtat.train.patience
-    share = min((patience + 1) / cfg.optim.max_epoch, 1) if patience else 1
-    search = None if store.winner(cell.name).exists() else cell.search
-    trial_runs = search.trials * search.runs if search else 0
-    return Cost(share * longest, longest, trial_runs, device)
+        shortest, longest = min(seconds), fmean(seconds)
+    else:
+        longest, patience = longest_run(cfg, dataset), cfg.dgtat.train.patience
+        shortest = longest * (min((patience + 1) / cfg.optim.max_epoch, 1) if patience else 1)
+        if cell.search and not store.winner(cell.name).exists():
+            trial_runs = cell.search.trials * cell.search.runs
+    if limit and (earliest := (trial_runs + 1) * shortest) > limit:
+        what = "The search and a first run take" if trial_runs else "A run takes"
+        raise _beyond(f"{what} {duration(earliest)} or more, by an estimate", limit, device)
+    log.info("%s: %d run(s) of up to %s", cell.label, runs + trial_runs, duration(longest))
+    return (runs + trial_runs) * longest
+
+
+def longest_run(cfg: CfgNode, dataset: Dataset) -> float:
+    """Seconds of a run that never stops early, from its second epoch.
+
+    Of a collection of graphs, two batches stand for each part.
+    """
+    run = pipeline.plan_runs(cfg, dataset, 1)[0]
+    whole = run.split.parts
+    limit = None if dataset.transductive else 2 * cfg.train.batch_size
+    timed = {part: ids[:limit] for part, ids in whole.items()}
+    pipeline.activate(cfg)
+    data, device = dataset.fitted(run.split), choose_device(cfg)
+    split = replace(run.split, train=timed["train"], val=timed["val"], test=timed["test"])
+    sources = training.make_sources(cfg, model_inputs(cfg, data), split, run.seed, device=device)
+    settings = replace(training.loop_settings(cfg, data), epochs=2)
+    history = fit(new_model(cfg, data, run, device), sources, settings, seed=run.seed).history
+    seconds = {
+        part: rows[-1]["time_epoch"] * len(whole[part]) / len(timed[part])
+        for part, rows in history.items()
+    }
+    step = seconds.pop("train")
+    return cfg.optim.max_epoch * (step + sum(seconds.values()) / cfg.train.eval_period)
 
 
 def check_pace(seconds: Sequence[float], trials: int, limit: float, device: str = "cpu") -> None:
@@ -72,13 +82,13 @@ def check_pace(seconds: Sequence[float], trials: int, limit: float, device: str 
     if len(seconds) >= _PACE_TRIALS and (rest := left * fmean(seconds)) > limit:
         pace = f"going by its first {len(seconds)} trials of {trials}"
         finding = f"The rest of the search takes about {duration(rest)}, {pace}"
-        raise TooSlow(_beyond(finding, limit, device))
+        raise _beyond(finding, limit, device)
 
 
-def _beyond(finding: str, limit: float, device: str) -> str:
+def _beyond(finding: str, limit: float, device: str) -> TooSlow:
     threads = f"{torch.get_num_threads()} thread(s) of {machine()['processor']}"
     hardware = threads if device == "cpu" else f"one {device}"
-    return f"{finding} with {hardware}; that is beyond the limit of {duration(limit)}."
+    return TooSlow(f"{finding} with {hardware}; that is beyond the limit of {duration(limit)}.")
 
 
 def duration(seconds: float) -> str:

@@ -49,7 +49,9 @@ def linked(experiment: Experiment, store: Store) -> Experiment:
         for name, config in own:
             if not _changes(config, cell):
                 return name
-        equal = (name for name, config in newest_first if _equal(config, cell.config, defaults))
+        equal = (
+            name for name, config in newest_first if not any(_differing(config, cell, defaults))
+        )
         return next(equal, cell.name)
 
     return replace(experiment, cells=[replace(cell, name=name(cell)) for cell in experiment.cells])
@@ -83,7 +85,7 @@ def filled(experiment: Experiment, store: Store) -> Layout:
                 name: _changes(config, cell) or ["other code"]
                 for name, config in reversed(store.configs().items())
                 if name in listed[cell.at] and store.records(name)
-                if config.get("cell.smoothness") or not cell.smoothness
+                if config.get("cell.smoothness") or not cell.term("smoothness")
             }
             shown, changes = min(others.items(), key=lambda i: len(i[1]), default=(shown, []))
         records = list(store.records(shown).values())
@@ -116,22 +118,19 @@ def _migrate(experiment: Experiment, store: Store) -> None:
                 store.add(replace(cell, name=found.name, config=found.config), found.runs)
 
 
-def _differing(then: Config, now: Config, defaults: Config) -> Iterator[str]:
+def _differing(then: Config, cell: Cell, defaults: Config) -> Iterator[str]:
     """A key that the record lacks had its default, and one that is no longer known is ignored."""
+    now = cell.config
     gone = (key for key in then if key not in now and (key in defaults or key.startswith("cell.")))
     for key in chain(now, gone):
         if then.get(key, defaults.get(key)) != now.get(key, defaults.get(key)):
             yield key
 
 
-def _equal(then: Config, now: Config, defaults: Config) -> bool:
-    return not any(_differing(then, now, defaults))
-
-
 def _changes(then: Config, cell: Cell) -> list[str]:
     """The settings that differ, and that the cell's data, model or training reads."""
     defaults = schema.defaults()
-    keys = set(_differing(then, cell.config, defaults))
+    keys = set(_differing(then, cell, defaults))
     if cell.config["dataset.format"] not in own_data.FORMATS:
         keys -= own_data.KEYS.keys()
     configs = [cell.config, *cell.config["dgtat.train.alternatives"]]

@@ -6,16 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from graphgps_dgtat.config.key import Key
-from graphgps_dgtat.config.shipped import SHIPPED, find_config
+from graphgps_dgtat.config.shipped import find_config
 from graphgps_dgtat.config.values import convert, suggest
 from graphgps_dgtat.config.yaml_file import Entry, Tree, read_tree
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.experiments import shipped
 from graphgps_dgtat.experiments.settings import Settings, checked
-
-
-def shipped(folder: str) -> list[str]:
-    """The names of the files in ``configs/<folder>``."""
-    return sorted(path.stem for path in (SHIPPED / "configs" / folder).glob("*.yaml"))
 
 
 @dataclass(frozen=True)
@@ -29,15 +25,14 @@ class Section:
     @classmethod
     def of_file(cls, name: str, folder: str) -> "Section":
         """The YAML file at the path ``name``, or the shipped ``configs/<folder>/<name>.yaml``."""
-        if name.endswith((".yaml", ".yml")):
-            return cls(name, read_tree(find_config(Path(name))))
-        if name not in (known := shipped(folder)):
+        if name in (known := shipped(folder)):
+            name = f"configs/{folder}/{name}.yaml"
+        elif not name.endswith((".yaml", ".yml")):
             raise InputError(
                 f"There is no {name} in configs/{folder}: use {', '.join(known)}, or the path of "
                 f"a .yaml file.{suggest(name, known)}"
             )
-        path = Path("configs", folder, f"{name}.yaml")
-        return cls(str(path), read_tree(find_config(path)))
+        return cls(name, read_tree(find_config(Path(name))))
 
     def allow(self, *names: str) -> None:
         for name in self.members:

@@ -37,8 +37,8 @@ def checked(entry: Entry) -> Text:
     return entry.text
 
 
-def of_file(path: Path) -> Settings:
-    return {entry.name: checked(entry) for entry in read_entries(find_config(path))}
+def of_file(path: Path | None) -> Settings:
+    return {entry.name: checked(entry) for entry in read_entries(find_config(path))} if path else {}
 
 
 def of_overrides(words: Sequence[str], jobs: int = 1) -> Settings:
@@ -76,13 +76,10 @@ def digest(value: Any) -> str:
 
 def name_of(cfg: CfgNode, extra: Any) -> str:
     """A folder's name that two configs share if they, and ``extra``, ask for the same runs."""
-    label = re.sub(r"\W+", "-", f"{data_label(cfg)}-{cfg.model.type}").lower()
+    label = re.sub(
+        r"\W+", "-", f"{data_name(cfg.dataset.format, cfg.dataset.name)}-{cfg.model.type}"
+    ).lower()
     return f"{label}-{digest([whole(cfg), extra])}"
-
-
-def data_label(cfg: CfgNode) -> str:
-    """What to call the data before it is loaded: ``Cora``, ``Actor``, ``tolokers``."""
-    return data_name(cfg.dataset.format, cfg.dataset.name)
 
 
 def as_yaml(settings: Settings) -> str:

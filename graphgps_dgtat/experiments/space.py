@@ -46,7 +46,7 @@ class Search:
     start_from_config: bool
 
 
-def read_search(space: str, config: Path, overrides: Settings) -> Search:
+def read_search(space: str, config: Path | None, overrides: Settings) -> Search:
     """The file ``space`` for the model of ``config``. An overridden key is held, not searched."""
     file = Section.of_file(space, "search")
     file.allow("trials", "runs", "start_from_config", "keep", "set", "groups")

@@ -7,7 +7,9 @@ the system frees a dead process's locks. So no trial is lost, repeated or run be
 import itertools
 import logging
 import math
-from dataclasses import dataclass, replace
+import time
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -21,14 +23,13 @@ from graphgps_dgtat.experiments.settings import Settings, as_yaml, name_of, reso
 from graphgps_dgtat.experiments.space import Range, Search, Values
 from graphgps_dgtat.files import write_text
 from graphgps_dgtat.graphgym.loaders import datasets
-from graphgps_dgtat.results.records import FORMAT
+from graphgps_dgtat.results.records import FORMAT, read_versioned, write_versioned
 from graphgps_dgtat.results.tables import as_csv
 from graphgps_dgtat.runner import pipeline, training
 from graphgps_dgtat.runner.identity import digest_of_data
 from graphgps_dgtat.runner.machine import choose_device, device_name
 from graphgps_dgtat.runner.memory import check_memory
 from graphgps_dgtat.runner.trials import run_trial
-from graphgps_dgtat.training.interrupts import Interrupted
 from graphgps_dgtat.training.metrics import LOWER_IS_BETTER
 
 log = logging.getLogger(__name__)
@@ -39,12 +40,18 @@ _MOST_DEATHS = 2
 
 @dataclass(frozen=True)
 class Trial:
-    slot: int
     point: Settings
-    #: On validation. A trial that failed has a problem and no scores.
-    score: float = math.nan
-    loss: float = math.nan
+    #: On validation. A trial that failed has a problem in their place.
+    score: float | None = None
+    loss: float | None = None
     problem: str = ""
+    seconds: float = 0.0
+    #: How often a process died on it, counting one that is working on it now.
+    deaths: int = 0
+
+    @property
+    def finished(self) -> bool:
+        return self.score is not None or bool(self.problem)
 
 
 class Study:
@@ -71,108 +78,87 @@ class Study:
 
     def work(self, *, wait: bool = False) -> None:
         """Fill the free slots. With ``wait``, return only when all are filled."""
-        study = self._open()
         for timeout in (0, -1) if wait else (0,):
-            for slot in sorted({*range(self.slots)} - _finished(study).keys()):
-                try:
-                    held = FileLock(self.folder / "locks" / str(slot)).acquire(timeout)
-                except Timeout:
-                    continue
-                with held:
-                    if slot not in _finished(study):
-                        if self.limit:
-                            seconds = [trial.duration.total_seconds() for trial in _ended(study)]
-                            check_pace(seconds, self.slots, self.limit, self.device)
-                        self._try(study, slot)
+            for slot in range(self.slots):
+                with suppress(Timeout), FileLock(self.folder / "locks" / str(slot), timeout):
+                    self._fill(slot)
 
     def finish(self) -> tuple[Settings, str]:
         """Spend what is left of the budget; give the winner's settings and its config file."""
         self.work(wait=True)
-        trials = [t for slot, t in sorted(_finished(self._open()).items()) if slot < self.slots]
+        trials = [trial for slot, trial in sorted(self._trials().items()) if slot < self.slots]
         self._write_table(trials)
-        scored = [trial for trial in trials if not trial.problem]
+        scored = [
+            (round(self.sign * trial.score, 9), trial.loss, slot)
+            for slot, trial in enumerate(trials)
+            if trial.score is not None
+        ]
         if not scored:
             raise InputError(f"None of the {len(trials)} trials finished. {trials[0].problem}")
-        best = min(scored, key=lambda trial: (round(self.sign * trial.score, 9), trial.loss))
+        best = trials[slot := min(scored)[-1]]
         search, failed = self.search, len(trials) - len(scored)
         settings = search.settings | best.point
         header = (
             f"# Tuned on validation alone, over the space {search.space!r}: {len(trials)} trials "
             f"of {search.runs} run(s) each{f', of which {failed} failed' * bool(failed)}.\n"
-            f"# Trial {best.slot} won, with a mean validation {self.metric} of {best.score:.4f}.\n"
+            f"# Trial {slot} won, with a mean validation {self.metric} of {best.score:.4f}.\n"
         )
         return settings, header + as_yaml(settings)
 
-    def _open(self) -> Any:
-        optuna = _optuna()
-        (self.folder / "locks").mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.folder / "locks" / "journal")
-        journal = optuna.storages.journal.JournalFileBackend(str(self.folder / "journal.log"), lock)
-        storage = optuna.storages.JournalStorage(journal)
-        return optuna.create_study(storage=storage, study_name="dgtat", load_if_exists=True)
+    def _trials(self) -> dict[int, Trial]:
+        paths = (self.folder / "slots").glob("[0-9]*.json")
+        return {int(path.stem): Trial(**read_versioned(path)["trial"]) for path in paths}
 
-    def _try(self, study: Any, slot: int) -> None:
-        optuna = _optuna()
-        states = optuna.trial.TrialState
-        unfinished = study.get_trials(deepcopy=False, states=[states.RUNNING, states.FAIL])
-        earlier = [trial for trial in unfinished if trial.user_attrs.get("slot") == slot]
-        deaths = sum("stopped" not in trial.user_attrs for trial in earlier)
-        for stale in earlier:
-            if stale.state == states.RUNNING:
-                study.tell(stale.number, state=states.FAIL)
-        # Seeded by slot, so that a resumed search goes on as an unbroken one would.
-        study.sampler = optuna.samplers.TPESampler(seed=slot, constant_liar=True)
-        asked = study.ask()
-        asked.set_user_attr("slot", slot)
-        point = self._point(asked, slot)
+    def _save(self, slot: int, trial: Trial) -> None:
+        write_versioned(self.folder / "slots" / f"{slot}.json", {"trial": asdict(trial)})
+
+    def _fill(self, slot: int) -> None:
+        trials, started = self._trials(), time.time()
+        finished = [trial for trial in trials.values() if trial.finished]
+        if slot in trials and trials[slot].finished:
+            return
+        if self.limit:
+            check_pace([trial.seconds for trial in finished], self.slots, self.limit, self.device)
+        begun = trials.get(slot) or Trial(self._point(slot, trials))
+        self._save(slot, replace(begun, deaths=begun.deaths + 1))
         try:
-            trial = self._judge(study, slot, point, deaths)
-        except KeyboardInterrupt:
-            asked.set_user_attr("stopped", True)
+            trial = next((t for t in finished if t.point == begun.point), None)
+            trial = trial or self._judge(slot, begun.point, begun.deaths)
+        except KeyboardInterrupt as stop:
+            self._save(slot, begun)
+            stop.args = ("Stopped. Finished trials are kept: the same command goes on from there.",)
             raise
-        scores = {} if trial.problem else {"score": trial.score, "loss": trial.loss}
-        asked.set_user_attr("result", {"point": trial.point, "problem": trial.problem, **scores})
-        if trial.problem:
-            study.tell(asked, state=states.PRUNED)  # which the sampler counts as a bad point
-        else:
-            study.tell(asked, self.sign * trial.score)
+        self._save(slot, replace(trial, seconds=time.time() - started))
         outcome = trial.problem or f"validation {self.metric} {trial.score:.4f}"
         log.info("Trial %d (of %d): %s", slot, self.slots, outcome)
 
-    def _point(self, asked: Any, slot: int) -> Settings:
+    def _point(self, slot: int, trials: dict[int, Trial]) -> Settings:
         if self.grid:
             return self.grid[slot]
         if slot == 0 and self.search.start_from_config:
             return {}
-        return {name: _suggest(asked, name, values) for name, values in self.search.choose.items()}
+        return _suggest(self.search.choose, [t for _, t in sorted(trials.items())], self.sign, slot)
 
-    def _judge(self, study: Any, slot: int, point: Settings, deaths: int) -> Trial:
+    def _judge(self, slot: int, point: Settings, deaths: int) -> Trial:
         if deaths >= _MOST_DEATHS:
-            return Trial(slot, point, problem="Its process kept dying, perhaps for lack of memory.")
-        for earlier in _finished(study).values():
-            if earlier.point == point:
-                return replace(earlier, slot=slot)
+            return Trial(point, problem="Its process kept dying, perhaps for lack of memory.")
         try:
             cfg = resolve(self.search.settings | point)
             folder = self.folder / "trials" / name_of(cfg, slot)
-            score, loss = validate(cfg, self.search.runs, folder)
+            return Trial(point, *validate(cfg, self.search.runs, folder))
         except InputError as error:
-            return Trial(slot, point, problem=str(error))
+            return Trial(point, problem=str(error))
         except (MemoryError, RuntimeError) as error:
             if not is_out_of_memory(error):
                 raise
-            return Trial(slot, point, problem="It ran out of memory.")
-        except Interrupted as stop:
-            stop.args = ("Stopped. Finished trials are kept: the same command goes on from there.",)
-            raise
-        return Trial(slot, point, score, loss)
+            return Trial(point, problem="It ran out of memory.")
 
     def _write_table(self, trials: list[Trial]) -> None:
         keys = list(self.search.choose)
         rows: list[list[Any]] = [["trial", f"val_{self.metric}", "val_loss", *keys, "problem"]]
-        for trial in trials:
-            scores = [None if trial.problem else round(n, 8) for n in (trial.score, trial.loss)]
-            rows.append([trial.slot, *scores, *map(trial.point.get, keys), trial.problem])
+        for slot, trial in enumerate(trials):
+            scores = [number and round(number, 8) for number in (trial.score, trial.loss)]
+            rows.append([slot, *scores, *map(trial.point.get, keys), trial.problem])
         write_text(self.table, as_csv(rows))
 
 
@@ -202,17 +188,6 @@ def _optuna() -> Any:
     return optuna
 
 
-def _ended(study: Any) -> list[Any]:
-    """Optuna's own account of the trials that have filled their slots."""
-    states = _optuna().trial.TrialState
-    return study.get_trials(deepcopy=False, states=[states.COMPLETE, states.PRUNED])
-
-
-def _finished(study: Any) -> dict[int, Trial]:
-    notes = [trial.user_attrs for trial in _ended(study)]
-    return {note["slot"]: Trial(note["slot"], **note["result"]) for note in notes}
-
-
 def _grid(search: Search) -> list[Settings]:
     """Every point, if the budget covers them all; else none."""
     lists = [values for values in search.choose.values() if isinstance(values, tuple)]
@@ -222,10 +197,26 @@ def _grid(search: Search) -> list[Settings]:
     return first + [dict(zip(search.choose, p, strict=True)) for p in itertools.product(*lists)]
 
 
-def _suggest(asked: Any, name: str, values: Values) -> Any:
-    if not isinstance(values, Range):
-        return asked.suggest_categorical(name, values)
-    if values.whole:
-        return asked.suggest_int(name, int(values.low), int(values.high), log=values.log)
-    drawn = asked.suggest_float(name, values.low, values.high, log=values.log)
-    return min(max(float(f"{drawn:.2g}"), values.low), values.high)  # short, for the config
+def _suggest(choose: dict[str, Values], trials: list[Trial], sign: int, seed: int) -> Settings:
+    """TPE's next point. The seed is the slot, so that a resumed search goes on as if unbroken."""
+    optuna, space = _optuna(), {}
+    kinds, states = optuna.distributions, optuna.trial.TrialState
+    for name, values in choose.items():
+        if not isinstance(values, Range):
+            space[name] = kinds.CategoricalDistribution(values)
+        elif values.whole:
+            space[name] = kinds.IntDistribution(int(values.low), int(values.high), values.log)
+        else:
+            space[name] = kinds.FloatDistribution(values.low, values.high, values.log)
+    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed, constant_liar=True))
+    for trial in trials:  # the sampler counts a pruned trial, and a running one, as a bad point
+        value = trial.score and sign * trial.score
+        state = states.RUNNING if value is None else states.COMPLETE
+        past = {"params": trial.point, "distributions": {name: space[name] for name in trial.point}}
+        state = states.PRUNED if trial.problem else state
+        study.add_trial(optuna.trial.create_trial(state=state, value=value, **past))
+    point = study.ask(space).params
+    for name, values in choose.items():
+        if isinstance(values, Range) and not values.whole:  # two digits, for a short config
+            point[name] = min(max(float(f"{point[name]:.2g}"), values.low), values.high)
+    return point

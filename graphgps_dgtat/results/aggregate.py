@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from graphgps_dgtat.files import write_text
@@ -23,8 +24,8 @@ def spread(values: Iterable[float | None]) -> tuple[float, float] | tuple[None, 
     known = [value for value in values if value is not None]
     if not known:
         return None, None
-    mean = math.fsum(known) / len(known)
-    return mean, math.sqrt(math.fsum((value - mean) ** 2 for value in known) / len(known))
+    mean = fmean(known)
+    return mean, math.sqrt(fmean((value - mean) ** 2 for value in known))
 
 
 def combine(rows: Sequence[Row]) -> Row:

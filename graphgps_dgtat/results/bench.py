@@ -1,7 +1,7 @@
 """The views of what ``dgtat bench`` measured."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from statistics import median
 from typing import NamedTuple
 
@@ -38,12 +38,13 @@ class Cost(NamedTuple):
         )
 
 
-def bench_markdown(record: Record) -> str:
-    """The table of a record, and below it what a reader needs to know, as a list."""
-    table, notes = _LAYOUTS[record["bench"]](record)
+def bench_markdown(runs: Sequence[Record]) -> str:
+    """The view of a benchmark's runs, and below it what a reader needs to know, as a list."""
+    record = runs[0]
+    table, notes = {"epoch": _epoch, "scale": _scale, "recall": _recall}[record["bench"]](runs)
     settings, hardware = record["settings"], record["hardware"]
     scope, common = "Settings on single graphs", settings["single_graphs"] | settings["overrides"]
-    if all(cell.get("graphs", 1) > 1 for cell in record["cells"]):
+    if all(cell.get("graphs", 1) > 1 for cell in runs):
         scope, common = "Overrides", settings["overrides"]
     if common:
         notes.append(f"{scope}: `{' '.join(f'{key} {common[key]}' for key in common)}`.")
@@ -57,22 +58,13 @@ def bench_markdown(record: Record) -> str:
     return as_markdown(table, left=2) + "\n" + "".join(f"- {note}\n" for note in notes)
 
 
-def runs_of(record: Record) -> list[Record]:
-    """The lines of its table of runs: each model on each data set, with what made the figures."""
-    origin = {key: value for key, value in record.items() if key not in ("format", "cells")}
-    return [
-        {"cell": f"{cell['data']}-{cell.get('model', 'dgtat')}", **cell, **origin}
-        for cell in record["cells"]
-    ]
+def measured(runs: Sequence[Record]) -> list[Record]:
+    """The runs of ``epoch`` or ``scale`` that have figures."""
+    return [cell for cell in runs if "not_run" not in cell]
 
 
-def measured(record: Record) -> list[Record]:
-    """The cells of an ``epoch`` or ``scale`` record that have figures."""
-    return [cell for cell in record["cells"] if "not_run" not in cell]
-
-
-def _epoch(record: Record) -> tuple[Table, list[str]]:
-    ours = {cell["data"]: Cost.of(cell) for cell in measured(record) if cell["model"] == "dgtat"}
+def _epoch(runs: Sequence[Record]) -> tuple[Table, list[str]]:
+    ours = {cell["data"]: Cost.of(cell) for cell in measured(runs) if cell["model"] == "dgtat"}
 
     def figures(cell: Record) -> dict[str, str]:
         cost, base = Cost.of(cell), ours.get(cell["data"], Cost(0, None, None))
@@ -91,24 +83,24 @@ def _epoch(record: Record) -> tuple[Table, list[str]]:
     rows = of_rows(
         {"data": cell["data"], "model": MODEL_NAMES[cell["model"]], "parameters": ""}
         | ({"s/epoch": "not run"} if "not_run" in cell else figures(cell))
-        for cell in record["cells"]
+        for cell in runs
     )
-    samples = {cell["data"]: cell for cell in measured(record) if cell["graphs"] > 1}
+    samples = {cell["data"]: cell for cell in measured(runs) if cell["graphs"] > 1}
     notes = [
         f"{data}: the shipped configs, on {cell['graphs']:,} training graphs, collation included. "
         f"Epochs are scaled by {cell['epoch_factor']:.4g} and encodings by "
         f"{cell['encoding_factor']:.4g}; memory is not."
         for data, cell in samples.items()
     ]
-    return rows, [*notes, *_cost_notes(record)]
+    return rows, [*notes, *_cost_notes(runs)]
 
 
-def _scale(record: Record) -> tuple[Table, list[str]]:
+def _scale(runs: Sequence[Record]) -> tuple[Table, list[str]]:
     rows: list[dict[str, str]] = []
     before: dict[str, Cost] = {}
     names = {"s/step": "step", "encodings, s": "encodings", "memory, MB": "memory"}
-    models = [cell["model"] for cell in record["cells"]]
-    for cell in sorted(record["cells"], key=lambda cell: models.index(cell["model"])):
+    models = [cell["model"] for cell in runs]
+    for cell in sorted(runs, key=lambda cell: models.index(cell["model"])):
         row = {"model": MODEL_NAMES[cell["model"]], "graph": cell["data"], "edges": ""}
         rows.append(row)
         smaller = before.pop(cell["model"], Cost(0, None, None))
@@ -122,37 +114,37 @@ def _scale(record: Record) -> tuple[Table, list[str]]:
         "The graphs are generated, with heavy-tailed degrees; their names give their nodes, and "
         "edges count both directions. Growth is the ratio to the row above."
     )
-    return of_rows(rows), [note, *_cost_notes(record)]
+    return of_rows(rows), [note, *_cost_notes(runs)]
 
 
-def _cost_notes(record: Record) -> list[str]:
+def _cost_notes(runs: Sequence[Record]) -> list[str]:
     notes = [
         "Times are medians after a warm-up, with the models taking turns; evaluation is left out. "
         "Encodings are uncached. Memory is each model's peak above its own bare process, with "
         "data and encodings."
     ]
-    if any(cell["model"] in ("sgformer", "polynormer") for cell in measured(record)):
+    if any(cell["model"] in ("sgformer", "polynormer") for cell in measured(runs)):
         notes.append("SGFormer and Polynormer have one global layer beside their local ones.")
-    if grit := [cell for cell in measured(record) if cell["model"] == "grit"]:
-        local = [cell["data"] for cell in grit if not cell["config"]["gt"]["attn"]["full_attn"]]
+    if grit := [cell for cell in measured(runs) if cell["model"] == "grit"]:
+        local = [cell["data"] for cell in grit if not cell["config"]["gt.attn.full_attn"]]
         reach = f" On {', '.join(local)} it attends only as far as they reach." if local else ""
         notes.append(f"GRIT stores no encodings: its walks are part of its epochs.{reach}")
     return notes + [
         f"{MODEL_NAMES[cell['model']]} on {cell['data']} was not run. {cell['not_run']}"
-        for cell in record["cells"]
+        for cell in runs
         if "not_run" in cell
     ]
 
 
-def _recall(record: Record) -> tuple[Table, list[str]]:
+def _recall(runs: Sequence[Record]) -> tuple[Table, list[str]]:
     rows = []
-    target, first = record["settings"]["target"], record["cells"][0]["layers"][0]["indexed"][0]
+    target, first = runs[0]["settings"]["target"], runs[0]["layers"][0]["indexed"][0]
     notes = [
         "Recall is the share of the indexed sampler's top-k nodes, at a budget of "
         f"{first['budget']:,}, that score as high as the exact K-th best; chance is that of random "
         "nodes. Both samplers search the one index, and each was timed once."
     ]
-    for cell in record["cells"]:
+    for cell in runs:
         names = [cell["data"], cell["structure_score"]]
         for depth, layer in enumerate(cell["layers"], 1):
             usual, enough = layer["indexed"][0], layer["indexed"][-1]
@@ -176,7 +168,7 @@ def _recall(record: Record) -> tuple[Table, list[str]]:
                     f"{_percent(enough['recall'])}% with `dgtat.sampler_budget "
                     f"{enough['budget']}`, in {_figure(enough['seconds'])} s."
                 )
-    for data, cell in {cell["data"]: cell for cell in record["cells"]}.items():
+    for data, cell in {cell["data"]: cell for cell in runs}.items():
         if cell["queries"] < cell["nodes"]:
             notes.append(f"{data}: the queries are a seeded sample of {cell['nodes']:,} nodes.")
         if not cell["has_features"]:
@@ -198,10 +190,3 @@ def _ratio(value: float | None, base: float | None) -> str:
 def _percent(share: float) -> str:
     """Rounded down, so that a miss never reads as the target."""
     return f"{math.floor(round(share * 10_000, 6)) / 100:.2f}"
-
-
-_LAYOUTS: dict[str, Callable[[Record], tuple[Table, list[str]]]] = {
-    "epoch": _epoch,
-    "scale": _scale,
-    "recall": _recall,
-}

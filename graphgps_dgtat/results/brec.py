@@ -1,6 +1,6 @@
 """BREC's verdict on a pair of graphs, and its table by category."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from graphgps_dgtat.results import tables
@@ -9,6 +9,8 @@ from graphgps_dgtat.results.records import Record
 from graphgps_dgtat.results.report import changes_table
 from graphgps_dgtat.results.runs import code_of
 
+#: The ``measure`` of an experiment whose columns are categories, and whose runs are pairs.
+BREC = "brec"
 #: BREC's bound for Hotelling's T² with 16 outputs and 32 relabellings, at the 5% level.
 THRESHOLD = 72.34
 #: The name of each category's file, and its number of pairs.
@@ -30,6 +32,10 @@ class Comparison(NamedTuple):
     within: float
     epochs: int
 
+    @classmethod
+    def of(cls, record: Record) -> "Comparison":
+        return cls(*(record[field] for field in cls._fields))
+
     @property
     def reliable(self) -> bool:
         return self.within < THRESHOLD
@@ -40,23 +46,21 @@ class Comparison(NamedTuple):
         return self.reliable and self.between > THRESHOLD
 
 
-def comparisons(records: Iterable[Record]) -> list[Comparison]:
-    return [Comparison(*(record[field] for field in Comparison._fields)) for record in records]
-
-
 def brec_files(layout: Layout) -> dict[str, str]:
     """The text of each file, by its name."""
     records = {at: slot.runs.records if slot.runs else [] for at, slot in layout.slots.items()}
-    rows = {name: {"category": name} for name in (*CATEGORIES, "all", "unreliable")}
+    rows = {name: {"category": name} for name in (*layout.columns, "all", "unreliable")}
     raw: list[list] = []
     for model in (row.label for row in layout.rows):
-        every = []
-        for category, (file, size) in CATEGORIES.items():
-            every += (pairs := comparisons(records[model, category]))
+        every: list[Comparison] = []
+        for category in layout.columns:
+            file, size = CATEGORIES[category]
+            pairs = {run["run"]: Comparison.of(run) for run in records[model, category]}
+            every += pairs.values()
             mark = " †" * bool(layout.slots[model, category].changes)
-            rows[category][model] = _shown(pairs, size) + mark
-            raw += [[model, file, n, *pair, int(pair.separated)] for n, pair in enumerate(pairs)]
-        rows["all"][model] = _shown(every, sum(size for _, size in CATEGORIES.values()))
+            rows[category][model] = _shown([*pairs.values()], size) + mark
+            raw += [[model, file, n, *pair, int(pair.separated)] for n, pair in pairs.items()]
+        rows["all"][model] = _shown(every, sum(CATEGORIES[name][1] for name in layout.columns))
         rows["unreliable"][model] = str(sum(not pair.reliable for pair in every))
     code = code_of(record for some in records.values() for record in some)
     notes = [*layout.notes, *[f"Code: {code}."] * bool(code)]
@@ -64,9 +68,11 @@ def brec_files(layout: Layout) -> dict[str, str]:
     table, texts = tables.of_rows(rows.values()), map(tables.markdown_text, notes)
     header = ["model", "category", "pair", *Comparison._fields, "separated"]
     return {
-        "brec.md": "\n\n".join([f"## {layout.title}", *texts, tables.as_markdown(table, 1)]),
-        "brec.tex": tables.as_latex(table, 1, " ".join(notes)),
-        "brec.csv": tables.as_csv([header, *raw]),
+        f"{layout.name}.md": "\n\n".join(
+            [f"## {layout.title}", *texts, tables.as_markdown(table, 1)]
+        ),
+        f"{layout.name}.tex": tables.as_latex(table, 1, " ".join(notes)),
+        f"{layout.name}.csv": tables.as_csv([header, *raw]),
     }
 
 

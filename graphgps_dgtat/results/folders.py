@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
@@ -46,12 +47,24 @@ def claimed_folder(
     Args:
         identity_in: the plan's identity as a folder's own config spells it, if that is equal.
     """
+    earlier = [
+        (folder, partial(_continues, folder, plan, exactly, identity_in))
+        for exactly in ((True, False) if extend else (True,))
+        for folder in family(wanted)
+    ]
+    numbered = (wanted.with_name(f"{wanted.name}-{n}") for n in itertools.count(2))
+    fresh = ((path, partial(_is_free, path)) for path in itertools.chain([wanted], numbered))
     try:
-        folder, lock = _earlier(wanted, plan, extend, identity_in) or _fresh(wanted)
+        folder, lock = _first_locked(itertools.chain(earlier, fresh))
     except OSError as error:
         raise InputError(
             f"Results cannot be written to {wanted}: {error.strerror}. Choose another out_dir."
         ) from error
+    if (folder / PLAN).exists():
+        log.info("Continuing the runs in %s", folder)
+    else:
+        taken = f", as {wanted} holds other runs and stays as it is" * (folder != wanted)
+        log.info("Results go to %s%s", folder, taken)
     try:
         for path in folder.rglob(".*"):
             if SCRATCH.fullmatch(path.name):
@@ -70,19 +83,17 @@ def family(wanted: Path) -> list[Path]:
     return sorted(folders, key=lambda path: (len(path.name), path.name))
 
 
-def _earlier(
-    wanted: Path, plan: Plan, extend: bool, identity_in: Callable[[Path], str | None]
-) -> tuple[Path, BaseFileLock] | None:
-    folders = family(wanted)
-    for exactly in (True, False) if extend else (True,):
-        for folder in folders:
-            # Looked at twice, since it may change until it is locked.
-            if _continues(folder, plan, exactly, identity_in) and (lock := _lock(folder)):
-                if _continues(folder, plan, exactly, identity_in):
-                    log.info("Continuing the runs in %s", folder)
+def _first_locked(choices: Iterator[tuple[Path, Callable[[], bool]]]) -> tuple[Path, BaseFileLock]:
+    """The first folder that suits and that no live process holds. The system frees a dead one's."""
+    while True:
+        folder, suits = next(choices)
+        if suits():
+            folder.mkdir(parents=True, exist_ok=True)
+            with suppress(Timeout):
+                (lock := FileLock(folder / _LOCK)).acquire(blocking=False)
+                if suits():  # it may have changed until it was locked
                     return folder, lock
                 lock.release()
-    return None
 
 
 def _continues(
@@ -98,35 +109,7 @@ def _continues(
     return False
 
 
-def _fresh(wanted: Path) -> tuple[Path, BaseFileLock]:
-    numbers = itertools.count(2)
-    folder = wanted
-    while True:
-        if _is_free(folder):
-            folder.mkdir(parents=True, exist_ok=True)
-            if lock := _lock(folder):
-                if _is_free(folder):
-                    break
-                lock.release()
-        folder = wanted.with_name(f"{wanted.name}-{next(numbers)}")
-    if folder == wanted:
-        log.info("Results go to %s", folder)
-    else:
-        log.info("Results go to %s, as %s holds other runs and stays as it is", folder, wanted)
-    return folder, lock
-
-
 def _is_free(folder: Path) -> bool:
     if not folder.is_dir():
         return not folder.exists()
     return all(path.name == _LOCK or SCRATCH.fullmatch(path.name) for path in folder.iterdir())
-
-
-def _lock(folder: Path) -> BaseFileLock | None:
-    """The folder's lock, unless a live process has it. The system frees a dead one's."""
-    lock = FileLock(folder / _LOCK)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        return None
-    return lock

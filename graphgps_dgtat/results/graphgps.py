@@ -1,6 +1,7 @@
 """The results folder of a GraphGPS run, read as records."""
 
 import logging
+import os
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -22,7 +23,7 @@ def is_graphgps_folder(path: Path) -> bool:
 
 def read_graphgps(folder: Path) -> list[Record]:
     """Each finished run, scored at its best validation epoch as GraphGPS's ``agg`` is."""
-    runs = sorted((run for run in folder.iterdir() if run.name.isdecimal()), key=_number)
+    runs = [folder / name for name in sorted(filter(str.isdecimal, os.listdir(folder)), key=int)]
     try:
         config = yaml.safe_load((folder / "config.yaml").read_text(encoding="utf-8"))
         records = [record for run in runs if (record := _record(run, config))]
@@ -33,10 +34,6 @@ def read_graphgps(folder: Path) -> list[Record]:
     if len(records) < len(runs):
         log.warning("%s: only %d of %d runs have finished.", folder, len(records), len(runs))
     return records
-
-
-def _number(run: Path) -> int:
-    return int(run.name)
 
 
 def _record(run: Path, config: dict[str, Any]) -> Record | None:
@@ -55,12 +52,12 @@ def _record(run: Path, config: dict[str, Any]) -> Record | None:
     choose = min if config["metric_agg"] == "argmin" else max
     best = choose(validation, key=lambda epoch: validation[epoch][metric])
     dataset, by_split = config["dataset"], bool(config.get("run_multiple_splits"))
-    index = _number(run) if by_split else dataset["split_index"]
+    index = int(run.name) if by_split else dataset["split_index"]
     name = data_name(dataset["format"], dataset["name"])
     return {
         "name": run.parent.name,
         "run": run.name,
-        "seed": config["seed"] if by_split else _number(run),
+        "seed": config["seed"] if by_split else int(run.name),
         "model": config["model"]["type"],
         # GraphGPS keeps no digests, so its splits count as equal only among its own runs.
         "data": {"name": name, "fingerprint": None},

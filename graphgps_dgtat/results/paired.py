@@ -3,11 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache
 from statistics import fmean, stdev
 from typing import TypeVar
-
-from scipy import stats
 
 from graphgps_dgtat.results.runs import Runs
 
@@ -38,7 +35,9 @@ def paired_difference(first: Runs, second: Runs) -> Difference | None:
     observed = groups[0] if len(groups) == 1 else [fmean(group) for group in groups]
     mean, interval = fmean(observed), []
     if len(observed) > 1:
-        margin = _student_95(len(observed) - 1) * stdev(observed) / len(observed) ** 0.5
+        from scipy.special import stdtrit  # Student's quantiles; most commands never need SciPy
+
+        margin = float(stdtrit(len(observed) - 1, 0.975)) * stdev(observed) / len(observed) ** 0.5
         interval = [mean - margin, mean + margin]
     return Difference(mean, interval, sum(map(len, groups)), len(groups))
 
@@ -61,8 +60,3 @@ def leaders(rivals: Mapping[Name, Runs]) -> list[Name]:
 def differ_in_splits(groups: Iterable[Runs]) -> bool:
     """Whether these sets of runs, whose means would stand side by side, saw different splits."""
     return len({frozenset(r["split"]["fingerprint"] for r in runs.records) for runs in groups}) > 1
-
-
-@cache
-def _student_95(freedom: int) -> float:
-    return float(stats.t.ppf(0.975, freedom))

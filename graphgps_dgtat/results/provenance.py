@@ -40,6 +40,12 @@ def _git(*words: str) -> str:
     return subprocess.run(command, capture_output=True, check=True, text=True).stdout.strip()
 
 
+def origin(threads: int, device: str) -> dict[str, Any]:
+    """The fields of a record that say what made it."""
+    hardware = machine() | {"threads": threads, "device": device}
+    return {**source(), "command": command(), "versions": versions(), "hardware": hardware}
+
+
 def command() -> str:
     """The command line of this process."""
     program, *arguments = sys.argv

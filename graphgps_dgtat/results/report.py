@@ -3,12 +3,12 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import product
 from statistics import fmean
 from typing import Any
 
 from graphgps_dgtat.results import tables
-from graphgps_dgtat.results.curves import mean_curve
-from graphgps_dgtat.results.layout import Layout, Row
+from graphgps_dgtat.results.layout import Layout
 from graphgps_dgtat.results.paired import Difference, differ_in_splits, leaders, paired_difference
 from graphgps_dgtat.results.records import device_of
 from graphgps_dgtat.results.runs import SECONDS, SMOOTHNESS, Runs, code_of
@@ -164,15 +164,14 @@ class Report:
 
     def _differences(self) -> Iterator[tuple[str, str, Runs, Difference, float | None]]:
         """Its name, the column, the first row's runs, our difference, and the paper's."""
-        rows: dict[str, Row] = {row.label: row for row in self.layout.rows}
-        pairs = [(row, rows[label]) for row in rows.values() for label in row.against]
-        for row, other in pairs:
-            for column in self.layout.columns:
-                first, second = (self.results.get((r.label, column)) for r in (row, other))
-                if first and second and (ours := paired_difference(first, second)):
-                    high, low = (quoted_mean(r.paper.get(column, "")) for r in (row, other))
-                    paper = None if high is None or low is None else round(high - low, 8)
-                    yield f"{row.label} minus {other.label}", column, first, ours, paper
+        paper = {row.label: row.paper for row in self.layout.rows}
+        pairs = [(row.label, other) for row in self.layout.rows for other in row.against]
+        for pair, column in product(pairs, self.layout.columns):
+            first, second = (self.results.get((label, column)) for label in pair)
+            if first and second and (ours := paired_difference(first, second)):
+                high, low = (quoted_mean(paper[label].get(column, "")) for label in pair)
+                theirs = None if high is None or low is None else round(high - low, 8)
+                yield " minus ".join(pair), column, first, ours, theirs
 
     def _gains(self) -> tables.Table:
         table = [["difference", "data", "mean", "95% interval", "pairs", "splits", "paper"]]
@@ -192,7 +191,7 @@ class Report:
 
     def _raw_curves(self) -> tables.Table:
         results = self.results.items()
-        rows = [[*at, *_rounded(point)] for at, runs in results for point in mean_curve(runs)]
+        rows = [[*at, *_rounded(point)] for at, runs in results for point in runs.curve]
         return [["row", "column", "epoch", "validation", "deviation"], *rows]
 
     def _attention(self) -> tables.Table:

@@ -1,9 +1,9 @@
 """What a set of runs comes to. Every table, plot and log line takes its figures from here."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from statistics import fmean
+from statistics import fmean, pstdev
 
 from graphgps_dgtat.results.aggregate import spread
 from graphgps_dgtat.results.records import Record
@@ -11,6 +11,8 @@ from graphgps_dgtat.results.records import Record
 PARTS = ("train", "val", "test")
 #: Fields of a record that a table can show in place of a score.
 SMOOTHNESS, SECONDS = "smoothness", "seconds_per_epoch"
+#: The field that holds a run's learning curve: pairs of finished epochs and validation score.
+CURVE = "validation_curve"
 #: Scores that are stored as fractions and shown as percentages.
 _PERCENTAGES = frozenset({"accuracy", "accuracy-SBM", "auc", "ap", "f1", "precision", "recall"})
 _LOWER_IS_BETTER = frozenset({"mae", "mse", "rmse", "loss", SECONDS})
@@ -76,6 +78,15 @@ class Runs:
     @property
     def spread(self) -> tuple[float, float] | tuple[None, None]:
         return spread(self.values)
+
+    @property
+    def curve(self) -> list[tuple[int, float, float]]:
+        """Epoch, mean and deviation, at the epochs that every run with a curve has."""
+        curves = [record[CURVE] for record in self.records if CURVE in record]
+        scores, scale = defaultdict(list), self.of("val").scale
+        for epoch, score in (point for curve in curves for point in curve):
+            scores[epoch].append(scale * score)
+        return [(at, fmean(of), pstdev(of)) for at, of in scores.items() if len(of) == len(curves)]
 
     def mean_of(self, field: str) -> float:
         return fmean(record[field] for record in self.records)

@@ -6,14 +6,13 @@ recipes chose. So no default, of any version, is needed to read a record.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
 from graphgps_dgtat import migrations
 from graphgps_dgtat.errors import InputError
@@ -25,6 +24,8 @@ from graphgps_dgtat.results.run_table import Line, read_lines, to_line, to_recor
 Position = tuple[str, str]
 #: Values by dotted name.
 Config = dict[str, Any]
+#: A file and its status, so that it is parsed again only after it has changed.
+_State = tuple[Path, tuple[int, ...]]
 
 
 @dataclass(frozen=True)
@@ -58,12 +59,12 @@ class Store:
 
     def configs(self) -> dict[str, Config]:
         """The config that each cell asked for, in the order in which they were recorded."""
-        return _configs(_File.of(self.root / "configs.csv"))
+        return _configs(_state(self.root / "configs.csv"))
 
     def cells(self, experiment: str) -> dict[Position, set[str]]:
         """The cells that an experiment's table lists in each row and column."""
         found = defaultdict(set)
-        for line in _lines(_File.of(self._table(experiment))):
+        for line in _lines(_state(self._table(experiment))):
             record = to_record({key: line[key] for key in ("row", "column", "cell")})
             found[record["row"], record["column"]].add(record["cell"])
         return found
@@ -89,10 +90,11 @@ class Store:
     def add(self, entry: Entry, runs: Mapping[int | None, Record]) -> None:
         """Write down records, or problems: ``{"problem": reason}``."""
         with self._locked():
-            configs = read_lines(self.root / "configs.csv")
-            if entry.name not in (line["cell"] for line in configs):
-                added = to_line({"cell": entry.name, **entry.config})
-                write_lines(self.root / "configs.csv", [*configs, added])
+            if entry.name not in self.configs():
+                path = self.root / "configs.csv"
+                write_lines(
+                    path, [*read_lines(path), to_line({"cell": entry.name, **entry.config})]
+                )
             base = self.configs()[entry.name]
             lines = [_line(entry, number, record, base) for number, record in runs.items()]
             self._merge(entry.experiment, lines)
@@ -104,7 +106,7 @@ class Store:
             for (row, column), cell in cells.items()
             for line in self._lines(cell)
         ]
-        if {*map(_key, lines)} - {*map(_key, _lines(_File.of(self._table(experiment))))}:
+        if {*map(_key, lines)} - {*map(_key, _lines(_state(self._table(experiment))))}:
             with self._locked():
                 self._merge(experiment, lines)
 
@@ -127,17 +129,14 @@ class Store:
         return sorted(path for path in paths if not SCRATCH.fullmatch(path.name))
 
     def _lines(self, cell: str) -> list[Line]:
-        return _by_cell(tuple(map(_File.of, self._tables()))).get(cell, [])
+        return _by_cell(tuple(map(_state, self._tables()))).get(cell, [])
 
     def _merge(self, experiment: str, lines: list[Line]) -> None:
         path = self._table(experiment)
         write_lines(path, {_key(line): line for line in [*read_lines(path), *lines]}.values())
 
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        (self.root / "runs").mkdir(parents=True, exist_ok=True)
-        with FileLock(self.root / "runs" / ".lock"):
-            yield
+    def _locked(self) -> BaseFileLock:
+        return FileLock(self.root / "runs" / ".lock")
 
 
 def _line(entry: Entry, number: int | None, record: Record, base: Config) -> Line:
@@ -157,29 +156,21 @@ def _key(line: Line) -> tuple[str, str, str, str | None, bool]:
     return line["row"], line["column"], line["cell"], line.get("run"), "problem" in line
 
 
-@dataclass(frozen=True)
-class _File:
-    """A file in one state, so that it is parsed again only after it has changed."""
-
-    path: Path
-    state: tuple[int, ...]
-
-    @classmethod
-    def of(cls, path: Path) -> "_File":
-        stat = path.stat() if path.exists() else None
-        return cls(path.absolute(), (stat.st_ino, stat.st_mtime_ns, stat.st_size) if stat else ())
+def _state(path: Path) -> _State:
+    stat = path.stat() if path.exists() else None
+    return path.absolute(), (stat.st_ino, stat.st_mtime_ns, stat.st_size) if stat else ()
 
 
 @lru_cache(maxsize=64)
-def _lines(file: _File) -> list[Line]:
-    lines = read_lines(file.path)
+def _lines(file: _State) -> list[Line]:
+    lines = read_lines(file[0])
     if not all({"row", "column"} <= line.keys() for line in lines):
-        raise InputError(f"{file.path} is no table of runs: a line lacks its row or its column.")
+        raise InputError(f"{file[0]} is no table of runs: a line lacks its row or its column.")
     return lines
 
 
 @lru_cache(maxsize=1)
-def _by_cell(files: tuple[_File, ...]) -> dict[str, list[Line]]:
+def _by_cell(files: tuple[_State, ...]) -> dict[str, list[Line]]:
     found: dict[str, dict[Any, Line]] = defaultdict(dict)
     for line in (line for file in files for line in _lines(file)):
         found[line["cell"]][_key(line)[3:]] = line
@@ -187,6 +178,6 @@ def _by_cell(files: tuple[_File, ...]) -> dict[str, list[Line]]:
 
 
 @lru_cache(maxsize=1)
-def _configs(file: _File) -> dict[str, Config]:
-    configs = map(to_record, read_lines(file.path))
+def _configs(file: _State) -> dict[str, Config]:
+    configs = map(to_record, read_lines(file[0]))
     return {config.pop("cell"): migrations.config(config) for config in configs}

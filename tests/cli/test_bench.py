@@ -26,8 +26,8 @@ def test_recall_judges_every_layer_and_raises_a_budget_that_is_too_low(tmp_path,
     monkeypatch.setattr(recall, "SAMPLE", 100)
     monkeypatch.setattr(recall, "_TARGET", 1.0)  # on so small a graph, any budget reaches 0.95
     assert bench("recall --epochs 2 --data hubs-500 dgtat.sampler_budget 1") == 0
-    cells = read_versioned(tmp_path / "results/bench/recall.json")["cells"]
-    assert [cell["config"]["dgtat"]["structure_score"] for cell in cells] == ["gatv2", "distance"]
+    cells = list(map(to_record, read_lines(tmp_path / "results/bench/recall.csv")))
+    assert [cell["config"]["dgtat.structure_score"] for cell in cells] == ["gatv2", "distance"]
     assert [(cell["queries"], len(cell["layers"])) for cell in cells] == [(100, 2)] * 2
     layers = [layer for cell in cells for layer in cell["layers"]]
     assert max(len(layer["indexed"]) for layer in layers) > 1
@@ -42,10 +42,10 @@ def test_scale_writes_a_record_and_a_plot_and_prints_the_records_table(tmp_path,
     words = "scale --nodes 600 500 --models gps dgtat --pairwise-nodes 500 --seconds 1e-9"
     assert bench(f"{words} --out my.scale.json gt.layers 1 dataset.dir {tmp_path}") == 0
     path = tmp_path / "my.scale.json"
-    record = read_versioned(path)
-    assert bench_markdown(record) in capsys.readouterr().out
-    assert [cell.get("nodes") for cell in record["cells"]] == [500, 500, None, 600]
-    last = record["cells"][-1]
+    runs = read_versioned(path)["cells"]
+    assert bench_markdown(runs) in capsys.readouterr().out
+    assert [cell.get("nodes") for cell in runs] == [500, 500, None, 600]
+    last = runs[-1]
     assert len(last["epoch_seconds"]) == 3 and last["encoding_seconds"]
     assert str(tmp_path) not in path.read_text()
     assert (tmp_path / "my.scale.png").read_bytes().startswith(b"\x89PNG")

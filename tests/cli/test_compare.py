@@ -6,11 +6,16 @@ import sys
 
 import pytest
 
-from graphgps_dgtat.cli.compare import main
+from graphgps_dgtat.cli import compare
+from graphgps_dgtat.cli.arguments import parse
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.results.records import write_versioned
 
 SPLIT = {"fingerprint": "s", "sizes": {"val": 500, "test": 1000}, "unit": "nodes"}
+
+
+def main(argv):
+    return compare.run(parse("compare", argv)) or 0
 
 
 def experiment(folder, tests, planned=None, fingerprint="f", **fields):

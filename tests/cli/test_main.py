@@ -76,13 +76,13 @@ def failing(error):
     ],
 )
 def test_other_ways_to_stop(monkeypatch, capsys, error, code, message):
-    monkeypatch.setattr(train, "main", failing(error))
+    monkeypatch.setattr(train, "run", failing(error))
     assert main(DEMO) == code
     assert message in capsys.readouterr().err
 
 
 def test_a_bug_keeps_its_traceback(monkeypatch):
-    monkeypatch.setattr(train, "main", failing(RuntimeError("shapes differ")))
+    monkeypatch.setattr(train, "run", failing(RuntimeError("shapes differ")))
     with pytest.raises(RuntimeError, match="shapes differ"):
         main(DEMO)
 

@@ -11,18 +11,16 @@ from filelock import FileLock
 
 from graphgps_dgtat.cli import reproduce as command
 from graphgps_dgtat.cli.main import main
-from graphgps_dgtat.cli.report_plot import draw
 from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.data.benchmarks import benchmark
 from graphgps_dgtat.experiments import estimate, linking, runner, study
 from graphgps_dgtat.experiments.definition import read_experiment
 from graphgps_dgtat.graphgym import schema
-from graphgps_dgtat.results import provenance
+from graphgps_dgtat.results import plots, provenance
 from graphgps_dgtat.results.aggregate import read_stats
-from graphgps_dgtat.results.curves import CURVE, mean_curve
 from graphgps_dgtat.results.records import read_records
 from graphgps_dgtat.results.report import Report
-from graphgps_dgtat.results.runs import Runs
+from graphgps_dgtat.results.runs import CURVE, Runs
 from graphgps_dgtat.results.store import Store
 from graphgps_dgtat.runner import pipeline, recording
 from graphgps_dgtat.training.interrupts import Interrupted
@@ -274,14 +272,14 @@ def test_learning_curves_are_the_logged_validation_scores():
     points = table("e-curves.csv")
     assert [int(point["epoch"]) for point in points] == list(range(2, 101, 2))
     assert [float(point["validation"]) for point in points] == pytest.approx(means)
-    axes = draw(report()).axes[0]
+    axes = plots.experiment(report()).axes[0]
     assert list(axes.lines[0].get_ydata()) == pytest.approx(means)
     assert axes.get_ylabel() == "validation accuracy (%)"
 
 
 def test_a_mean_curve_ends_with_its_shortest_run_and_skips_records_without_one():
     records = [{CURVE: [[2, 1.0], [4, 2.0], [5, 9.0]]}, {CURVE: [[2, 3.0], [4, 2.0], [6, 9.0]]}, {}]
-    assert mean_curve(Runs([{"metric": "mae"} | record for record in records])) == [
+    assert Runs([{"metric": "mae"} | record for record in records]).curve == [
         (2, 2.0, 1.0),
         (4, 2.0, 0.0),
     ]
@@ -318,7 +316,7 @@ def test_a_sweep_is_judged_on_validation_and_plots_its_measure():
         record["scores"]["val"]["accuracy"], record["scores"]["test"]["accuracy"] = val, 1 - val
         STORE.add(entry, {0: record})
     assert report().markdown().splitlines()[-1].split("|")[3].strip() == "2"
-    line = draw(report()).axes[0].lines[0]
+    line = plots.experiment(report()).axes[0].lines[0]
     assert list(line.get_ydata()) == [record["smoothness"] for record in records]
 
 

@@ -14,7 +14,7 @@ from torch_geometric.utils import from_networkx
 from graphgps_dgtat.cli.main import main
 from graphgps_dgtat.data.benchmarks.brec import read_pairs
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.experiments.brec import protocol, runner
+from graphgps_dgtat.experiments import brec, runner
 from graphgps_dgtat.results.brec import CATEGORIES, Comparison
 
 RING = nx.cycle_graph(6)
@@ -24,8 +24,8 @@ TRIANGLES = nx.disjoint_union(nx.cycle_graph(3), nx.cycle_graph(3))
 def test_the_statistic_is_the_mahalanobis_length_of_the_mean():
     rows = torch.randn(32, 16).double() + 0.5
     mean, covariance = rows.numpy().mean(0), np.cov(rows.numpy(), rowvar=False)
-    assert protocol.t_squared(rows) == pytest.approx(mean @ np.linalg.solve(covariance, mean))
-    assert protocol.t_squared(torch.full((32, 16), 0.5)) == pytest.approx(16 * 0.25 / 1e-7)
+    assert brec.t_squared(rows) == pytest.approx(mean @ np.linalg.solve(covariance, mean))
+    assert brec.t_squared(torch.full((32, 16), 0.5)) == pytest.approx(16 * 0.25 / 1e-7)
 
 
 def test_a_pair_that_fails_the_reliability_check_does_not_count():
@@ -35,7 +35,7 @@ def test_a_pair_that_fails_the_reliability_check_does_not_count():
 
 def test_a_relabelling_is_the_same_graph_in_another_order():
     graph = nx.path_graph(12)
-    other = nx.Graph(protocol.relabelled(from_networkx(graph)).edge_index.T.tolist())
+    other = nx.Graph(brec.relabelled(from_networkx(graph)).edge_index.T.tolist())
     assert nx.is_isomorphic(graph, other) and not nx.utils.edges_equal(graph.edges, other.edges)
 
 
@@ -54,11 +54,11 @@ def test_outputs_that_differ_only_through_the_numbering_separate_nothing():
         Data(edge_index=from_networkx(RING).edge_index, num_nodes=6),
     )
     adam = torch.optim.Adam(model.parameters())
-    verdict = protocol.compare(model, (ring, ring), lambda graph: graph, adam, 1)
+    verdict = brec.compare(model, (ring, ring), lambda graph: graph, adam, 1)
     assert verdict.between > 0 and verdict.reliable and not verdict.separated
 
 
-def test_the_command_separates_only_unlike_graphs_and_resumes(tmp_path, monkeypatch):
+def test_the_command_separates_only_unlike_graphs_and_resumes(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     ring, triangles = (nx.to_graph6_bytes(g, header=False).strip() for g in (RING, TRIANGLES))
     Path("data/BREC/raw").mkdir(parents=True)
@@ -79,7 +79,8 @@ def test_the_command_separates_only_unlike_graphs_and_resumes(tmp_path, monkeypa
     assert [pair["separated"] for pair in pairs] == ["1", "0"] * 3
     page = (tables / "brec.md").read_text()
     assert page.count("1 of 2; 58 not run") == 3 and "optim.max_epoch 1" in page
-    assert main([*words, "--column", "CFI"]) == 1
+    assert main([*words, "--column", "CFI"]) == 0
+    assert "cfi.npy is missing" in capsys.readouterr().out and len(seeds) == 6
 
 
 @pytest.mark.parametrize("content", [["E?"] * 3, ["not graph6"] * 4, [object()] * 4])

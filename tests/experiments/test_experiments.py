@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.experiments import shipped
 from graphgps_dgtat.experiments.definition import read_experiment
-from graphgps_dgtat.experiments.sections import shipped
 from graphgps_dgtat.experiments.settings import name_of, resolve
 from graphgps_dgtat.experiments.space import read_search
 

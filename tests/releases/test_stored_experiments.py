@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from graphgps_dgtat.cli import reproduce
+from graphgps_dgtat.cli.main import main
 from graphgps_dgtat.runner import pipeline
 
 
@@ -18,7 +19,7 @@ def stored(tmp_path, monkeypatch):
 
 
 def lines(*words):
-    assert reproduce.main(["e.yaml", "out_dir", ".", *words]) == 0
+    assert main(["reproduce", "e.yaml", "out_dir", ".", *words]) == 0
     table = csv.DictReader(Path("experiments/tables/e.csv").read_text().splitlines())
     return [(round(float(line["mean"]), 2), line["status"]) for line in table]
 

@@ -2,14 +2,14 @@ from graphgps_dgtat.results.bench import bench_markdown
 
 
 def record(bench, cells, **settings):
-    return {
+    origin = {
         "bench": bench,
         "command": f"dgtat bench {bench}",
         "versions": {"torch": "2"},
         "hardware": {"threads": 2, "cores": 2, "processor": "Chip", "system": "Linux"},
         "settings": {"single_graphs": {"gt.layers": 2}, "overrides": {"gt.layers": 4}, **settings},
-        "cells": cells,
     }
+    return [run | origin for run in cells]
 
 
 def cell(data, model, epochs, encodings, megabytes, **changes):

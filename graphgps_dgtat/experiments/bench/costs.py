@@ -13,8 +13,7 @@ from yacs.config import CfgNode
 
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.experiments.bench import setups
-from graphgps_dgtat.experiments.bench.workers import Worker
-from graphgps_dgtat.graphgym.loaders import datasets
+from graphgps_dgtat.experiments.bench.trial import Worker
 from graphgps_dgtat.results.records import Record
 
 log = logging.getLogger(__name__)
@@ -33,33 +32,29 @@ _Plan = dict[tuple[str, str], CfgNode | str]
 def bench_epoch(
     data: Sequence[str],
     models: Sequence[str],
-    overrides: Sequence[Any] = (),
-    *,
+    overrides: Sequence[Any],
     seconds: float,
     batches: int,
-) -> Record:
+) -> list[Record]:
     """Time each model on each data set for ``seconds``; a collection by ``batches`` batches."""
-    plans = [_plan([name], models, overrides) for name in data]
-    settings = {"seconds": seconds, "batches": batches}
-    return _record("epoch", plans, settings, overrides, seconds, batches)
+    plans = [_plan([name], models, overrides) for name in dict.fromkeys(data)]
+    return _runs("epoch", plans, {"seconds": seconds, "batches": batches}, overrides)
 
 
 def bench_scale(
     nodes: Sequence[int],
     models: Sequence[str],
-    overrides: Sequence[Any] = (),
-    *,
+    overrides: Sequence[Any],
     seconds: float,
     pairwise_nodes: int,
-) -> Record:
+) -> list[Record]:
     """Time each model on generated graphs with hubs; GPS and GRIT up to ``pairwise_nodes``."""
     sizes = {f"hubs-{size}": size for size in sorted(nodes)}
     plan = _plan(list(sizes), models, overrides)
     for data, model in plan:
         if model in _PAIRWISE and sizes[data] > pairwise_nodes:
             plan[data, model] = f"Beyond --pairwise-nodes {pairwise_nodes}."
-    settings = {"seconds": seconds, "pairwise_nodes": pairwise_nodes}
-    return _record("scale", [plan], settings, overrides, seconds, batches=1)
+    return _runs("scale", [plan], {"seconds": seconds, "pairwise_nodes": pairwise_nodes}, overrides)
 
 
 def _plan(data: Sequence[str], models: Sequence[str], overrides: Sequence[Any]) -> _Plan:
@@ -70,37 +65,33 @@ def _plan(data: Sequence[str], models: Sequence[str], overrides: Sequence[Any]) 
     }
 
 
-def _record(
-    bench: str,
-    plans: Sequence[_Plan],
-    settings: dict[str, Any],
-    overrides: Sequence[Any],
-    seconds: float,
-    batches: int,
-) -> Record:
+def _runs(
+    bench: str, plans: list[_Plan], settings: Record, overrides: Sequence[Any]
+) -> list[Record]:
     configs = [cfg for plan in plans for cfg in plan.values() if not isinstance(cfg, str)]
     if not configs:
         reason = next(iter(plans[0].values()))
         raise InputError(f"There is nothing to measure. {reason} Add dgtat to --models.")
     torch.set_num_threads(1)  # a child forked after threads have run would hang
-    for cfg in configs:
-        if not datasets.at_hand(cfg):  # fetch it, or fail, before any long work
-            datasets.load_dataset(cfg)
-    cells = [cell for plan in plans for cell in _side_by_side(plan, seconds, batches)]
-    settings = settings | {"rounds": _ROUNDS}
-    return setups.heading(bench, configs[0], settings, overrides) | {"cells": cells}
+    setups.fetch(configs)
+    runs, origin = [], setups.origin(bench, configs[0], settings | {"rounds": _ROUNDS}, overrides)
+    for plan in plans:
+        figures = _side_by_side(plan, settings["seconds"], settings.get("batches", 1))
+        for (data, model), cfg in plan.items():
+            run = {"cell": f"{data}-{model}", "data": data, "model": model, **figures[data, model]}
+            runs.append(run | origin | ({} if isinstance(cfg, str) else setups.config_of(cfg)))
+    return runs
 
 
-def _side_by_side(plan: _Plan, seconds: float, batches: int) -> list[Record]:
+def _side_by_side(plan: _Plan, seconds: float, batches: int) -> dict[tuple[str, str], Record]:
     """Prepare the trials one by one, then let them train in turns."""
-    figures: dict[tuple[str, str], Record] = {
-        key: {"not_run": cfg} for key, cfg in plan.items() if isinstance(cfg, str)
-    }
-    configs = {key: cfg for key, cfg in plan.items() if not isinstance(cfg, str)}
-    workers = {}
+    figures, workers = {}, {}
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        for key, cfg in configs.items():
+        for key, cfg in plan.items():
+            if isinstance(cfg, str):
+                figures[key] = {"not_run": cfg}
+                continue
             log.info("%s: preparing %s", *key)
             workers[key] = stack.enter_context(closing(Worker(cfg, batches, scratch)))
             figures[key] = workers[key].advance(0, 0)
@@ -109,6 +100,4 @@ def _side_by_side(plan: _Plan, seconds: float, batches: int) -> list[Record]:
             for key, worker in workers.items():
                 if "not_run" not in figures[key]:
                     figures[key] = worker.advance(share * seconds, share * _FEWEST_EPOCHS)
-    for key, cfg in configs.items():
-        figures[key] |= {"config": setups.public(cfg)}
-    return [{"data": data, "model": model, **figures[data, model]} for data, model in plan]
+    return figures

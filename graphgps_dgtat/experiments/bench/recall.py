@@ -40,9 +40,7 @@ _TARGET = 0.95
 _TOLERANCE = 1e-6
 
 
-def bench_recall(
-    data: Sequence[str], overrides: Sequence[Any] = (), *, epochs: int | None = None
-) -> Record:
+def bench_recall(data: Sequence[str], overrides: Sequence[Any], epochs: int | None) -> list[Record]:
     """Train DGTAT with each structural score on each graph, and measure every layer's sampler."""
     if setups.COLLECTION in data:
         raise InputError(f"Graphs as small as {setups.COLLECTION}'s are sampled exactly: drop it.")
@@ -53,16 +51,14 @@ def bench_recall(
             if cfg is None or not cfg.dgtat.sampling or cfg.train.sampler != "full_batch":
                 raise InputError("Recall is measured in full batches, with dgtat.sampling on.")
             configs[name, cfg.dgtat.structure_score] = cfg
-    for cfg in configs.values():
-        if not datasets.at_hand(cfg):  # fetch it, or fail, before any long work
-            datasets.load_dataset(cfg)
-    cells = [
-        {"data": name, "structure_score": score, **_train_and_judge(cfg, epochs)}
+    setups.fetch(configs.values())
+    return [
+        {"cell": f"{name}-{score}", "data": name, "structure_score": score}
+        | _train_and_judge(cfg, epochs)
+        | setups.origin("recall", cfg, {"target": _TARGET, "tolerance": _TOLERANCE}, overrides)
+        | setups.config_of(cfg)
         for (name, score), cfg in configs.items()
     ]
-    settings = {"target": _TARGET, "tolerance": _TOLERANCE}
-    first = next(iter(configs.values()))
-    return setups.heading("recall", first, settings, overrides) | {"cells": cells}
 
 
 def _train_and_judge(cfg: CfgNode, epochs: int | None) -> Record:
@@ -103,7 +99,6 @@ def _train_and_judge(cfg: CfgNode, epochs: int | None) -> Record:
         "epochs": epochs,
         "validation": scores["val"],
         "layers": layers,
-        "config": setups.public(cfg),
     }
 
 
@@ -143,7 +138,7 @@ def measure_recall(
 def recall(affinity: Affinity, nodes: Tensor, sampled: Tensor, best: Tensor) -> float:
     """The share of ``sampled`` that score as high as the last of ``best``, both [nodes, K].
 
-    Scores count and not ids, because ties are everywhere. A pick of -1 is a miss, unless ``best``
+    Scores count and not ids, because ties are everywhere. An id of -1 is a miss, unless ``best``
     has none at that rank either.
     """
     wanted = best >= 0

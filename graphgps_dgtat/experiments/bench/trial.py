@@ -1,16 +1,21 @@
-"""The time and memory of one model on one data set. A trial needs a process to itself."""
+"""The time and memory of one model on one data set, in a process whose memory is its own."""
 
 import ctypes
 import gc
+import logging
 import math
+import multiprocessing
 import os
 import platform
+import signal
+import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
+from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import Any
 
 import psutil
 import torch
@@ -20,16 +25,18 @@ from graphgps_dgtat.data import generated_large
 from graphgps_dgtat.data.cache import encode
 from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.data.preprocess import count_edges
+from graphgps_dgtat.errors import InputError, is_out_of_memory
 from graphgps_dgtat.experiments.bench.trainer import Trainer
 from graphgps_dgtat.files import cache_root
 from graphgps_dgtat.graphgym.loaders import datasets
 from graphgps_dgtat.graphgym.networks.registered import model_spec
+from graphgps_dgtat.ops.kernels.team import adopt_team
 from graphgps_dgtat.results import provenance
 from graphgps_dgtat.results.records import Record
 from graphgps_dgtat.runner import machine, pipeline
 from graphgps_dgtat.runner.memory import TooLarge, check_memory
+from graphgps_dgtat.training.loop import Diverged
 
-_CACHE = "DGTAT_CACHE"
 #: Just large enough for the sparse eigensolvers, so that a dry run loads their kernels too.
 _DRY_RUN_GRAPH = "hubs-1100"
 #: Encodings are timed again until they have taken so many seconds, or been timed so often.
@@ -60,9 +67,8 @@ class Trial:
         whole_split = pipeline.plan_run(cfg, whole, cfg.seed).split
         dataset, split = self._sample(whole, whole_split, batches)
         check_memory(cfg, dataset)
-        with self._empty_cache():
-            encoding_seconds = self._time_encodings(dataset)
-            self._trainer = Trainer(cfg, dataset, split)
+        encoding_seconds = self._time_encodings(dataset)
+        self._trainer = Trainer(cfg, dataset, split)
         self._seconds: list[float] = []
         self._facts = {
             "parameters": self._trainer.parameters,
@@ -87,14 +93,14 @@ class Trial:
 
     def _dry_run(self) -> None:
         cfg = self._cfg
-        if cfg.dataset.task == "graph":
-            toy = datasets.load_dataset(cfg)
-        else:
-            toy = generated_large.by_name(_DRY_RUN_GRAPH)
+        single = cfg.dataset.task != "graph"
+        toy = generated_large.by_name(_DRY_RUN_GRAPH) if single else datasets.load_dataset(cfg)
         toy, split = self._sample(toy, toy.splits[0], 1)
         check_memory(cfg, toy)
-        with self._empty_cache():
-            Trainer(cfg, toy, split).epoch()
+        usual = str(cache_root())
+        self._use_empty_cache()
+        Trainer(cfg, toy, split).epoch()
+        os.environ["DGTAT_CACHE"] = usual  # which may hold the data set
 
     def _sample(self, dataset: Dataset, split: Split, batches: int) -> tuple[Dataset, Split]:
         """A single graph as it is; of a collection, some batches of training graphs."""
@@ -110,22 +116,17 @@ class Trial:
         """What a first launch pays: computing them, and filling a cache. The last one stays."""
         encodings = model_spec(self._cfg).encodings(self._cfg)
         times: list[float] = []
+        self._use_empty_cache()
         while encodings and sum(times) < _ENCODING_SECONDS and len(times) < _ENCODING_REPEATS:
-            os.environ[_CACHE] = tempfile.mkdtemp(dir=self._scratch)
+            self._use_empty_cache()
             start = time.perf_counter()
             encode(dataset, encodings)
             times.append(round(time.perf_counter() - start, 6))
         return times
 
-    @contextmanager
-    def _empty_cache(self) -> Iterator[None]:
-        """Keep the user's cache out of the block: it must neither answer nor be filled."""
-        usual = str(cache_root())
-        os.environ[_CACHE] = tempfile.mkdtemp(dir=self._scratch)
-        try:
-            yield
-        finally:
-            os.environ[_CACHE] = usual
+    def _use_empty_cache(self) -> None:
+        """The user's cache of encodings must neither answer nor be filled."""
+        os.environ["DGTAT_CACHE"] = tempfile.mkdtemp(dir=self._scratch)
 
 
 def _peak_memory(device: torch.device) -> int:
@@ -144,3 +145,60 @@ def _restart_peak_memory(device: torch.device) -> int:
     with suppress(OSError):
         Path("/proc/self/clear_refs").write_text("5")
     return psutil.Process().memory_info().rss
+
+
+class Worker:
+    """A ``Trial`` in another process, which works only while a call waits for it."""
+
+    def __init__(self, cfg: CfgNode, batches: int, scratch: Path) -> None:
+        # A fork saves seconds of imports, but is safe only on Linux, before threads and CUDA.
+        forks = sys.platform == "linux" and cfg.accelerator == "cpu"
+        context: Any = multiprocessing.get_context("fork" if forks else "spawn")
+        self._pipe, theirs = context.Pipe()
+        arguments = theirs, self._pipe, cfg, batches, scratch
+        self._process = context.Process(target=_serve, args=arguments)
+        self._process.start()
+        theirs.close()
+
+    def advance(self, seconds: float, epochs: float) -> Record:
+        """As ``Trial.advance``. A trial that cannot go on gives ``{"not_run": reason}``."""
+        try:
+            self._pipe.send((seconds, epochs))
+            answer = self._pipe.recv()
+        except (EOFError, ConnectionError):
+            self._process.join()
+            if self._process.exitcode >= 0:
+                raise RuntimeError("a benchmark's process failed; its error is above") from None
+            name = signal.Signals(-self._process.exitcode).name
+            return {"not_run": f"Its process was ended by {name}, perhaps for lack of memory."}
+        if isinstance(answer, InputError):
+            raise answer
+        return answer
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.join()
+        self._pipe.close()
+
+
+def _serve(
+    pipe: Connection, other_end: Connection, cfg: CfgNode, batches: int, scratch: Path
+) -> None:
+    other_end.close()  # or this process would not notice the death of its parent
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends it
+    logging.disable(logging.INFO)
+    adopt_team()
+    gc.freeze()  # a collection would copy every page of objects that the fork shares
+    with suppress(EOFError, ConnectionError):
+        request = pipe.recv()
+        try:
+            trial = Trial(cfg, batches, scratch)
+            while True:
+                pipe.send(trial.advance(*request))
+                request = pipe.recv()
+        except InputError as error:
+            pipe.send({"not_run": str(error)} if isinstance(error, TooLarge | Diverged) else error)
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+            pipe.send({"not_run": "It ran out of memory."})

@@ -6,15 +6,34 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch_geometric.data import Batch, Data
+from torch_geometric.transforms import Compose
+from yacs.config import CfgNode
 
+from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym.networks.registered import model_spec
 from graphgps_dgtat.results.brec import Comparison
+from graphgps_dgtat.runner import machine, pipeline
+from graphgps_dgtat.training.seeding import seed_everything
 
 OUTPUTS, RELABELLINGS = 16, 32
 _PAIRS_IN_BATCH = 8
 _RIDGE = 1e-7
 #: Training ends once an epoch's mean loss is below this.
 _SEPARATED_LOSS = 0.2
+
+
+def compare_pair(cfg: CfgNode, pair: tuple[Data, Data], seed: int) -> Comparison:
+    """With a fresh model, and Adam at the config's rate and weight decay."""
+    pipeline.activate(cfg)
+    device, encode = machine.choose_device(cfg), Compose(model_spec(cfg).encodings(cfg))
+    seed_everything(device, seed)
+    model = pipeline.build_model(cfg, Dataset("BREC", pair, "graph", "regression", OUTPUTS)).to(
+        device
+    )
+    optim = cfg.optim
+    adam = torch.optim.Adam(model.parameters(), optim.base_lr, weight_decay=optim.weight_decay)
+    return compare(model, pair, lambda graph: encode(graph).to(device), adam, optim.max_epoch)
 
 
 def compare(

@@ -1,1 +1,0 @@
-"""``dgtat reproduce brec``: which pairs of graphs a model can tell apart."""
