@@ -9,7 +9,7 @@ _PACKAGE = Path(__file__).parents[1]
 #: A wheel holds configs/ inside the package; a checkout has it beside the package.
 SHIPPED = _PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent
 #: Its folders whose files describe many runs, and are not configs of one.
-NOT_FOR_TRAINING = ("experiments", "search")
+NOT_FOR_TRAINING = ("bench", "experiments", "search")
 
 
 def find_config(path: Path) -> Path:

@@ -248,7 +248,7 @@ def test_what_cannot_be_explained_gets_one_message(run, data, tmp_path, capsys, 
     assert "no DGTAT layer" in refusal(capsys, fit(data, tmp_path, "model.type", "dgtat_gcn"))
     assert "has no node 'n111'. Did you mean 'n11'?" in refusal(capsys, run, "--node", "n111")
     assert "leave --graph out" in refusal(capsys, run, "--graph", 0)
-    assert "ends in .html" in refusal(capsys, run, "--out", tmp_path)
+    assert "end in .html" in refusal(capsys, run, "--out", tmp_path)
     monkeypatch.setattr(machine, "memory", lambda device: 1000)
     assert "passes a graph through whole" in refusal(capsys, run)
     assert not list(run.glob("0/explanation*"))
