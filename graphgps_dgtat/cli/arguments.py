@@ -166,10 +166,14 @@ def _bench(parser: _Parser) -> None:
     scale("--pairwise-nodes", type=_count, default=20_000, help="the most for GPS and GRIT")
     for add in epoch, scale:
         add("--models", nargs="+", choices=MODEL_NAMES, default=[*MODEL_NAMES], help="to compare")
-        add("--seconds", type=_seconds, default=3.0, help="for each model; at least three epochs")
+        add("--seconds", type=_positive, default=3.0, help="for each model; at least three epochs")
     recall = bench("recall", "how often the quick samplers' nodes are as good as the exact one's")
     recall("--data", nargs="+", default=["pubmed", "actor", "arxiv"], help=graphs)
     recall("--epochs", type=_count, help="of training; if not set, 100, or 5 from 50,000 nodes on")
+    jobs = bench("jobs", "whole commands and the layer for PyG, each at two sizes")
+    groups = ["table", "smiles", "screen", "conv", "start"]
+    jobs("--only", nargs="+", choices=groups, default=groups, help="the groups of jobs to time")
+    jobs("--scale", type=_positive, default=1.0, help="a factor on every size")
 
 
 def _out(parser: _Parser, purpose: str, **options: Any) -> None:
@@ -183,7 +187,7 @@ def _count(text: str) -> int:
     return int(text)
 
 
-def _seconds(text: str) -> float:
+def _positive(text: str) -> float:
     if not 0 < float(text) < math.inf:
         raise argparse.ArgumentTypeError(f"must be above 0, not {text}")
     return float(text)

@@ -1,10 +1,11 @@
-"""``dgtat bench epoch | scale | recall``: measure, write the table of runs, and print its view."""
+"""``dgtat bench epoch | scale | recall | jobs``: write a table of runs, and print its view."""
 
 import logging
 from argparse import Namespace
 
 from graphgps_dgtat.cli.outputs import check_free
 from graphgps_dgtat.experiments.bench.costs import bench_epoch, bench_scale
+from graphgps_dgtat.experiments.bench.jobs import bench_jobs
 from graphgps_dgtat.experiments.bench.recall import bench_recall
 from graphgps_dgtat.results.bench import bench_markdown
 from graphgps_dgtat.results.records import write_versioned
@@ -23,6 +24,8 @@ def run(args: Namespace) -> None:
         )
     elif args.bench == "epoch":
         runs = bench_epoch(args.data, args.models, args.overrides, args.seconds, args.batches)
+    elif args.bench == "jobs":
+        runs = bench_jobs(args.only, args.overrides, args.scale)
     else:
         runs = bench_recall(args.data, args.overrides, args.epochs)
 

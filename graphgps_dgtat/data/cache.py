@@ -4,18 +4,22 @@ import copy
 import hashlib
 import inspect
 import logging
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import is_dataclass, replace
 from pathlib import Path
+from typing import TypeGuard
 
 import torch
 from filelock import FileLock, Timeout
 from torch import Tensor
 from torch_geometric.data import Data
+from torch_geometric.utils import cumsum
 from tqdm import tqdm
 
 from graphgps_dgtat.data.dataset import Dataset
+from graphgps_dgtat.data.packed import PackedGraphs
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.files import atomic_path, cache_root, sha256, write_text
 
@@ -23,6 +27,9 @@ log = logging.getLogger(__name__)
 
 #: Raise this when the layout changes, or when any encoding starts to give other values.
 FORMAT_VERSION = 2
+
+#: Graphs of up to so many nodes and edges are encoded so many at a time.
+_SMALL, _BATCH = 1_000, 512
 
 #: By field: the values of all graphs in one flat tensor, and their shapes [graphs, dimensions].
 _Packed = dict[str, tuple[Tensor, Tensor]]
@@ -37,13 +44,36 @@ def encode(dataset: Dataset, encodings: Sequence[Encoding]) -> Dataset:
     """
     if not encodings or not len(dataset.graphs):
         return dataset
-    graphs = [copy.copy(graph) for graph in dataset.graphs]
+    graphs = dataset.graphs
     for encoding in encodings:
-        for name, (flat, shapes) in _fetch(graphs, encoding).items():
-            parts = flat.split(shapes.prod(dim=1).tolist())
-            for graph, part, shape in zip(graphs, parts, shapes.tolist(), strict=True):
-                graph[name] = part.view(shape)
+        graphs = _with_fields(graphs, _fetch(graphs, encoding))
     return replace(dataset, graphs=graphs)
+
+
+def _with_fields(graphs: Sequence[Data], fields: _Packed) -> Sequence[Data]:
+    """A packed collection stays packed if PyG would batch each field by joining its rows."""
+    if _is_collection(graphs) and all(_joins_by_rows(name, s) for name, (_, s) in fields.items()):
+        added = {}
+        for name, (flat, shapes) in fields.items():
+            ptr = cumsum(shapes[:, 0])
+            ptr = next((p for p in (graphs.node_ptr, graphs.edge_ptr) if p.equal(ptr)), ptr)
+            added[name] = flat.view(int(ptr[-1]), *shapes[0, 1:].tolist()), ptr
+        return replace(graphs, encodings=graphs.encodings | added)
+    copies = [copy.copy(graph) for graph in graphs]
+    for name, (flat, shapes) in fields.items():
+        parts = flat.split(shapes.prod(dim=1).tolist())
+        for graph, part, shape in zip(copies, parts, shapes.tolist(), strict=True):
+            graph[name] = part.view(shape)
+    return copies
+
+
+def _is_collection(graphs: Sequence[Data]) -> TypeGuard[PackedGraphs]:
+    return isinstance(graphs, PackedGraphs) and len(graphs) > 1
+
+
+def _joins_by_rows(name: str, shapes: Tensor) -> bool:
+    special = re.search("index|batch|face|adj|^(x|y|edge_attr|num_nodes)$", name)
+    return not special and shapes.size(1) > 0 and bool((shapes[:, 1:] == shapes[:1, 1:]).all())
 
 
 def fingerprint(dataset: Dataset) -> str:
@@ -82,7 +112,13 @@ def _fetch(graphs: Sequence[Data], encoding: Encoding) -> _Packed:
             heading += sha256(Path(inspect.getfile(kind)))
         except (OSError, TypeError):  # defined in a notebook, where an edit cannot be seen
             return _compute(graphs, encoding)
-    key = _digest(graphs, encoding.reads, heading)
+    if _is_collection(graphs):  # hashed in one go
+        ptrs = {f"{name}_ptr": ptr for name, (_, ptr) in graphs.attributes.items()}
+        whole = {name: values for name, (values, _) in graphs.attributes.items()}
+        names = [*encoding.reads, "x_ptr", *(f"{name}_ptr" for name in encoding.reads)]
+        key = _digest([Data(**whole, **ptrs)], names, heading)
+    else:
+        key = _digest(graphs, encoding.reads, heading)
     path = cache_root() / "encodings" / f"v{FORMAT_VERSION}" / f"{kind.__name__}-{key[:32]}.pt"
     if (packed := _read(path)) is not None:
         log.info("%r: read from the cache", encoding)
@@ -122,6 +158,8 @@ def _lock(path: Path, held: ExitStack) -> None:
 
 def _compute(graphs: Sequence[Data], encoding: Encoding) -> _Packed:
     log.info("%r: computing", encoding)
+    if _is_collection(graphs) and (batched := _in_batches(graphs, encoding)):
+        return batched
     quiet = True if len(graphs) == 1 else None
     bar = tqdm(graphs, desc="Encodings", unit=" graphs", leave=False, disable=quiet)
     results = [encoding.compute(graph) for graph in bar]
@@ -130,6 +168,27 @@ def _compute(graphs: Sequence[Data], encoding: Encoding) -> _Packed:
         flat = [result[name].reshape(-1) for result in results]
         shapes = torch.tensor([result[name].shape for result in results], dtype=torch.int64)
         packed[name] = (torch.cat(flat) if len(flat) > 1 else flat[0]).cpu(), shapes
+    return packed
+
+
+def _in_batches(graphs: PackedGraphs, encoding: Encoding) -> _Packed | None:
+    """For many small graphs, which cost little beside the calls that each would need alone."""
+    sizes = graphs.node_ptr.diff(), graphs.edge_ptr.diff()
+    if max(int(size.max()) for size in sizes) > _SMALL:
+        return None
+    results = []
+    for ids in tqdm(
+        torch.arange(len(graphs)).split(_BATCH), "Encodings", leave=False, disable=None
+    ):
+        if (fields := encoding.compute_batch(graphs.batch(ids))) is None:
+            return None
+        results.append(fields)
+    packed = {}
+    for side, rows in enumerate(sizes):
+        for name in results[0][side]:
+            values = torch.cat([fields[side][name] for fields in results])
+            others = rows.new_tensor(values.shape[1:]).expand(len(rows), -1)
+            packed[name] = values.flatten(), torch.column_stack([rows, others])
     return packed
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from scipy.sparse import csr_matrix
 from torch import Tensor
 from torch_geometric.data import Data
 
@@ -82,6 +83,10 @@ class Dataset:
     smiles: Sequence[str] | None = None
     #: The same in the one spelling that RDKit gives each molecule.
     canonical_smiles: Sequence[str] | None = None
+    #: Their Bemis-Murcko scaffolds, if the reader foresaw a split by those.
+    scaffolds: Sequence[str] | None = None
+    #: [graphs, 2048]: their Morgan counts of radius 2, as float32.
+    fingerprints: csr_matrix | None = None
     #: The position, id and SMILES string of each row of the user's table that gave no molecule.
     skipped: Sequence[tuple[int, str, str]] = ()
     #: The other reading of labels that could be the nodes' or the graphs'.

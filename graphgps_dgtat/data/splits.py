@@ -110,23 +110,14 @@ def _stratified_cut(order: Tensor, classes: Tensor, size: int) -> tuple[Tensor, 
     return order[:size], order[size:]
 
 
-def scaffold_split(
-    rows: Tensor, smiles: Sequence[str], shares: Sequence[float], *, stereo: bool = False
-) -> Split:
+def scaffold_split(rows: Tensor, scaffolds: Sequence[str], shares: Sequence[float]) -> Split:
     """Keep molecules with one Bemis-Murcko scaffold together, and train on the commonest ones.
 
     This is MoleculeNet's split. It draws nothing, so all seeds share it.
-
-    Args:
-        stereo: as in OGB, stereoisomers have different scaffolds, and may be in different parts.
     """
-    from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
-    from rdkit.rdBase import BlockLogs
-
     groups = defaultdict(list)
-    with BlockLogs():
-        for row in rows.tolist():
-            groups[MurckoScaffoldSmiles(smiles[row], includeChirality=stereo)].append(row)
+    for row in rows.tolist():
+        groups[scaffolds[row]].append(row)
     _sizes(rows, shares)
     train_end, val_end, _ = accumulate(len(rows) * share / sum(shares) for share in shares)
     train: list[int] = []

@@ -30,9 +30,11 @@ def subset(dataset: Dataset, count: int) -> Dataset:
         return [graphs[0].subgraph(kept)] if dataset.transductive else taken(graphs)
 
     changes: dict[str, Any] = {"file_rows": None, "skipped": ()}
-    for name in ("ids", "graph_ids", "node_ids", "smiles", "canonical_smiles"):
+    for name in ("ids", "graph_ids", "node_ids", "smiles", "canonical_smiles", "scaffolds"):
         values = getattr(dataset, name)
         changes[name] = taken(values) if len(values or ()) == dataset.split_rows else None
+    if dataset.fingerprints is not None:
+        changes["fingerprints"] = dataset.fingerprints[kept.numpy()]
     if whole := dataset.columns:
         changes["columns"] = replace(
             whole,

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from typing import ClassVar
 
 from torch import Tensor
-from torch_geometric.data import Data
+from torch_geometric.data import Batch, Data
 from torch_geometric.transforms import BaseTransform
 
 
@@ -21,6 +21,13 @@ class Encoding(BaseTransform):
     @abstractmethod
     def compute(self, data: Data) -> dict[str, Tensor]:
         """Return the new fields by name."""
+
+    def compute_batch(self, batch: Batch) -> tuple[dict[str, Tensor], dict[str, Tensor]] | None:
+        """Exactly ``compute``'s fields of nodes, and of edges, for many small graphs at once.
+
+        None, unless the encoding has a quicker way than one graph after another.
+        """
+        return None
 
     def forward(self, data: Data) -> Data:
         return data.update(self.compute(data))

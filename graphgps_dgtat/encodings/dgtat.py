@@ -1,7 +1,9 @@
 """DGTAT's positional and structural encodings."""
 
 import logging
+from copy import copy
 from dataclasses import KW_ONLY, dataclass
+from itertools import pairwise
 from numbers import Integral
 
 import torch
@@ -17,6 +19,7 @@ from graphgps_dgtat.ops.graph.hops import nearest_nodes, rarest_nodes
 from graphgps_dgtat.ops.graph.spectrum import laplacian_eigenpairs
 from graphgps_dgtat.ops.graph.walks import walk_probabilities
 from graphgps_dgtat.ops.topk.candidates import CANDIDATES, likely_candidates
+from graphgps_dgtat.ops.topk.table import WINDOW
 from graphgps_dgtat.ops.transforms import reads_graph
 
 log = logging.getLogger(__name__)
@@ -70,6 +73,27 @@ class AddDGTATEncodings(Encoding):
 
     def compute(self, data: Data) -> dict[str, Tensor]:
         return self._fields(*_structure(data))
+
+    def compute_batch(self, batch: Batch) -> tuple[dict[str, Tensor], dict[str, Tensor]] | None:
+        """Walks and nearest nodes never leave their graph, so the union's are the graphs' own."""
+        if type(self) is not AddDGTATEncodings:  # a subclass may compute other fields
+            return None
+        edges, spans = batch.edge_index, list(pairwise(batch.ptr.tolist()))
+        local = copy(self)
+        local.eigenvectors = local.candidates = 0
+        fields = local._fields(edges, batch.num_nodes)
+        self._cleaning_logged = local._cleaning_logged
+        fields["dgtat_id"] -= batch.ptr[batch.batch].int()
+        if count := self._size(self.eigenvectors):
+            graph = simple_adjacency(edges, batch.num_nodes)
+            vectors = [laplacian_eigenpairs(graph.section(*span), count)[1] for span in spans]
+            fields["dgtat_lap"] = torch.cat(vectors)
+        if self.candidates:
+            fields["dgtat_candidates"] = table = torch.zeros(batch.num_nodes, self.candidates).int()
+            for at, (start, stop) in enumerate(spans):
+                if stop - start > WINDOW:  # smaller graphs have none
+                    table[start:stop] = self.compute(batch[at])["dgtat_candidates"]
+        return fields, {"dgtat_rrwp": fields.pop("dgtat_rrwp")}
 
     @reads_graph
     def _fields(self, edge_index: Tensor, num_nodes: int) -> dict[str, Tensor]:

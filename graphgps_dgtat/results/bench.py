@@ -41,10 +41,11 @@ class Cost(NamedTuple):
 def bench_markdown(runs: Sequence[Record]) -> str:
     """The view of a benchmark's runs, and below it what a reader needs to know, as a list."""
     record = runs[0]
-    table, notes = {"epoch": _epoch, "scale": _scale, "recall": _recall}[record["bench"]](runs)
+    views = {"epoch": _epoch, "scale": _scale, "recall": _recall, "jobs": _jobs}
+    table, notes = views[record["bench"]](runs)
     settings, hardware = record["settings"], record["hardware"]
     scope, common = "Settings on single graphs", settings["single_graphs"] | settings["overrides"]
-    if all(cell.get("graphs", 1) > 1 for cell in runs):
+    if record["bench"] == "jobs" or all(cell.get("graphs", 1) > 1 for cell in runs):
         scope, common = "Overrides", settings["overrides"]
     if common:
         notes.append(f"{scope}: `{' '.join(f'{key} {common[key]}' for key in common)}`.")
@@ -174,6 +175,22 @@ def _recall(runs: Sequence[Record]) -> tuple[Table, list[str]]:
         if not cell["has_features"]:
             notes.append(f"{data} has no features here: the model trained on encodings alone.")
     return of_rows(rows), notes
+
+
+def _jobs(runs: Sequence[Record]) -> tuple[Table, list[str]]:
+    rows: list[dict[str, str]] = []
+    smaller: dict[str, float] = {}
+    for run in sorted(runs, key=lambda run: [other["job"] for other in runs].index(run["job"])):
+        row = {"job": run["job"], "size": "", "seconds": _figure(run["seconds"])}
+        if "size" in run:
+            row["size"] = f"{run['size']:,} {run['unit']}"
+            row["growth"] = _ratio(run["seconds"], smaller.get(run["job"]))
+            smaller[run["job"]] = run["seconds"]
+        if rival := run.get("rival"):
+            row[f"{rival}, s"] = _figure(run["rival_seconds"])
+            row["ours ÷ theirs"] = _ratio(run["seconds"], run["rival_seconds"])
+        rows.append(row)
+    return of_rows(rows), []
 
 
 def _figure(value: float | None) -> str:

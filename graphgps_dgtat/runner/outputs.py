@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset, Split
+from graphgps_dgtat.data.packed import PackedGraphs
 from graphgps_dgtat.graphgym import node_batches
 from graphgps_dgtat.runner.machine import choose_device
 from graphgps_dgtat.runner.training import make_sources
@@ -49,6 +50,8 @@ def rows_of(dataset: Dataset, part: Tensor) -> Tensor:
 
 def _numbered(dataset: Dataset) -> Dataset:
     """Put each row's number in place of its label, so that a batch tells where its rows go."""
+    if isinstance(packed := dataset.graphs, PackedGraphs) and len(packed) > 1:
+        return replace(dataset, graphs=replace(packed, y=torch.arange(len(packed.y))))
     graphs, rows = [], 0
     for graph in map(copy, dataset.graphs):
         graph.y = torch.arange(rows, rows + len(graph.y))

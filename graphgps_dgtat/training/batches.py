@@ -1,6 +1,7 @@
 """What the loop is fed: for each split, a function from the epoch to that epoch's batches."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -59,6 +60,10 @@ def whole_graph(data: Data, rows: Tensor) -> Source:
     return lambda epoch: batches
 
 
+def _joined(graphs: Sequence[Data], ids: list[int]) -> Joined:
+    return Joined.from_data_list([graphs[at] for at in ids])
+
+
 def graph_batches(
     graphs: Sequence[Data],
     ids: Tensor,
@@ -71,13 +76,16 @@ def graph_batches(
     """Batches of the graphs ``ids``: shuffled anew in each epoch if there is a seed, else in order.
 
     Every batch is dealt out among the processes, so their number does not change what a step sees.
+    A collection may have its own, quicker ``batch(ids)``.
     """
+
+    join = getattr(graphs, "batch", None) or partial(_joined, graphs)
 
     def load(groups: list[list[int]]) -> Iterator[Batch]:
         loader: DataLoader[Data] = DataLoader(
-            graphs,  # type: ignore[arg-type]
-            batch_sampler=groups,
-            collate_fn=Joined.from_data_list,
+            groups,  # type: ignore[arg-type]
+            batch_size=None,
+            collate_fn=join,
             num_workers=workers,
             generator=torch.Generator(),  # or the loader would draw from the global one
         )

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 
 import pytest
 import torch
-from torch_geometric.data import Data
+from torch_geometric.data import Batch, Data
 
 from graphgps_dgtat.data import cache
 from graphgps_dgtat.data.cache import encode, fingerprint
 from graphgps_dgtat.data.dataset import Dataset
+from graphgps_dgtat.data.packed import PackedGraphs
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
 
@@ -76,6 +77,43 @@ def test_a_second_run_reads_what_the_transforms_give(sizes, eigenvectors, calls)
     assert "dgtat_lap" not in dataset.graphs[0]
 
 
+@pytest.mark.parametrize("rare_first", [True, False])
+@pytest.mark.parametrize("settings", [{"eigenvectors": 0, "candidates": 0}, {"walk_length": 9}])
+def test_a_packed_collection_gets_the_same_bits_in_batches(monkeypatch, settings, rare_first):
+    monkeypatch.setattr(cache, "_BATCH", 4)
+    dataset = dataset_of(5, 1, 30, 60, 2, 17, 30)
+    packed = replace(dataset, graphs=PackedGraphs.join(dataset.graphs))
+    encoding = AddDGTATEncodings(max_near=6, rare_first=rare_first, **settings)
+    found = encode(packed, [encoding])
+    assert isinstance(found.graphs, PackedGraphs)
+    assert_encoded(found, dataset, encoding)
+    assert_encoded(encode(packed, [encoding, Shapely()]), dataset, encoding, Shapely())
+
+
+@pytest.mark.parametrize("labels", ["graph", "node", "pair"])
+def test_a_packed_batch_is_that_of_pyg(labels):
+    graphs = dataset_of(5, 1, 12, 3).graphs
+    for graph in graphs:
+        graph.edge_attr = torch.randn(graph.num_edges, 2)
+        graph.y = torch.randn({"graph": 1, "node": graph.num_nodes, "pair": 2}[labels])
+        if labels == "pair":
+            graph.edge_index_labeled = torch.randint(graph.num_nodes, (2, 2))
+    packed = PackedGraphs.join(graphs, node_labels=labels == "node")
+    encoding, ids = AddDGTATEncodings(), [3, 1, 2, 3]
+    ours = encode(Dataset("", packed, "graph", "regression", 1), [encoding]).graphs.batch(ids)
+    theirs = Batch.from_data_list([encoding(graphs[at]) for at in ids])
+    assert ours.num_graphs == 4
+    for one, other in zip([ours, *ours.to_data_list()], [theirs, *theirs.to_data_list()], strict=True):
+        torch.testing.assert_close(one.to_dict(), other.to_dict(), rtol=0, atol=0)
+
+
+def test_packed_collections_that_differ_only_in_their_bounds_do_not_share_an_entry():
+    for sizes in (2, 3), (3, 2):
+        graphs = [Data(torch.ones(n, 1), torch.tensor([[0], [1]]), y=torch.zeros(1)) for n in sizes]
+        dataset = Dataset("", PackedGraphs.join(graphs), "graph", "regression", 1)
+        assert_encoded(encode(dataset, [AddDGTATEncodings()]), dataset)
+
+
 def test_the_key_holds_structure_settings_and_version_but_not_features(calls, monkeypatch):
     dataset = dataset_of(10)
     encode(dataset, [AddDGTATEncodings()])
@@ -95,7 +133,8 @@ def test_a_users_encoding_is_computed_again_after_its_file_is_edited(tmp_path, m
     dataset = dataset_of(3)
     for value in 1, 2:
         (tmp_path / "my_encoding.py").write_text(
-            "import dataclasses, torch\nfrom graphgps_dgtat.encodings.base import Encoding\n"
+            "import dataclasses, torch\nfrom graphgps_dgtat.data.packed import PackedGraphs
+from graphgps_dgtat.encodings.base import Encoding\n"
             "@dataclasses.dataclass\nclass Mine(Encoding):\n"
             f"    def compute(self, data): return dict(mine=torch.tensor([{value}]))\n"
         )

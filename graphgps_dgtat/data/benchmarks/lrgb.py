@@ -12,9 +12,9 @@ from torch_geometric.data import Data
 
 from graphgps_dgtat.data.benchmarks.benchmark import ATOMS, BONDS, PARTS, Benchmark, Form, Layout
 from graphgps_dgtat.data.benchmarks.pickles import load_pickle, load_torch
-from graphgps_dgtat.data.benchmarks.smiles import featurizer, pack_molecules
 from graphgps_dgtat.data.benchmarks.store import Contents
 from graphgps_dgtat.data.dataset import Split
+from graphgps_dgtat.data.smiles import ogb_graphs, rdkit_reader
 
 _URL = "https://www.dropbox.com/s"
 #: The ways in which superpixels are joined, and the number of edge features of each.
@@ -110,8 +110,8 @@ def _contacts(x: Tensor, edge_attr: Tensor, edge_index: Tensor, pairs: Tensor, y
 def _read_smiles(paths: list[Path]) -> Contents:
     import pandas as pd
 
-    featurize = featurizer()
+    rdkit_reader()
     table, parts = pd.read_csv(paths[0]), load_pickle(paths[1])
     y = torch.tensor([json.loads(text) for text in table["labels"]], dtype=torch.float32)
     train, val, test = (torch.as_tensor(parts[part]).long() for part in PARTS)
-    return Contents(pack_molecules(list(table["smiles"]), y, featurize), [Split(train, val, test)])
+    return Contents(ogb_graphs(list(table["smiles"]), y), [Split(train, val, test)])

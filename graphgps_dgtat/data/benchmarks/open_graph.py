@@ -18,10 +18,10 @@ from torch_geometric.utils import cumsum, to_undirected
 
 from graphgps_dgtat.data.benchmarks.benchmark import ATOMS, BONDS, Benchmark, Form, Layout
 from graphgps_dgtat.data.benchmarks.pickles import load_torch
-from graphgps_dgtat.data.benchmarks.smiles import featurizer, pack_molecules
 from graphgps_dgtat.data.benchmarks.store import Contents
 from graphgps_dgtat.data.dataset import SEQUENCE_LENGTH, Level, Split, Task
 from graphgps_dgtat.data.packed import PackedGraphs
+from graphgps_dgtat.data.smiles import ogb_graphs, rdkit_reader
 from graphgps_dgtat.data.splits import consecutive_split
 
 _URL = "https://snap.stanford.edu/ogb/data"
@@ -207,7 +207,7 @@ def pcqm4mv2(kind: str) -> Benchmark:
 def _read_pcqm(paths: list[Path], kind: str) -> Contents:
     import pandas as pd
 
-    featurize = featurizer()
+    rdkit_reader()
     official = load_torch(paths[1])
     shuffled = np.random.default_rng(_SHUFFLE_SEED).permutation(np.asarray(official["train"]))
     val, train, test = shuffled[:_HELD_OUT], shuffled[_HELD_OUT:], np.asarray(official["valid"])
@@ -220,4 +220,4 @@ def _read_pcqm(paths: list[Path], kind: str) -> Contents:
     table = pd.read_csv(paths[0]).iloc[np.concatenate([train, val, test])]
     y = torch.tensor(table[["homolumogap"]].to_numpy(np.float32))
     split = consecutive_split([len(train), len(val), len(test)], origin)
-    return Contents(pack_molecules(list(table["smiles"]), y, featurize), [split])
+    return Contents(ogb_graphs(list(table["smiles"]), y), [split])

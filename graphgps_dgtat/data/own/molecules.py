@@ -13,12 +13,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 from torch_geometric.data import Data
-from tqdm import tqdm
 
-from graphgps_dgtat.data.benchmarks.smiles import Featurizer, featurizer, pack_graphs
+from graphgps_dgtat.data.benchmarks.benchmark import ATOMS
 from graphgps_dgtat.data.dataset import Columns, Dataset, Split
 from graphgps_dgtat.data.own import assembly
-from graphgps_dgtat.data.own.atoms import canonical_smiles, molecule_graph
 from graphgps_dgtat.data.own.features import read_features
 from graphgps_dgtat.data.own.labels import find_labels, read_labels
 from graphgps_dgtat.data.own.molecule_files import read_molecule_table
@@ -26,6 +24,7 @@ from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.data.own.table import Table, check_size, each
 from graphgps_dgtat.data.own.tables import check_named_columns, read_parts, split_of
 from graphgps_dgtat.data.own.unpacking import stem
+from graphgps_dgtat.data.smiles import Molecules, parse_molecules, rdkit_reader
 from graphgps_dgtat.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -43,7 +42,7 @@ def read_molecules(
 
     Ids are those of an id column, else the rows' numbers from 1.
     """
-    featurize = featurizer()
+    rdkit_reader()
     stored, schema = schema or {}, assembly.begin_schema(assembly.MOLECULES, schema)
     table = read_molecule_table(path, options)
     table = replace(table, naming=[options.smiles])
@@ -56,11 +55,13 @@ def read_molecules(
     ids = [str(row) for row in range(1, table.rows + 1)]
     if options.id in table or (options.id != TableOptions.id and not stored):
         ids = table.text(options.id).to_pylist()
-    molecules = _parse(table, strings, featurize, schema)
-    skipped = [(row, ids[row], strings[row]) for row in range(table.rows) if row not in molecules]
+    # A trained model's data, and a table with a split, seldom need scaffolds.
+    molecules = _parse(strings, schema, scaffolds=not stored and options.split not in table)
+    unread = np.setdiff1d(np.arange(table.rows), molecules.rows).tolist()
+    _report(table, strings, unread)
 
     # A row that is no molecule, such as one of totals, says nothing of classes or columns.
-    table = table.take(kept := np.array(list(molecules)))
+    table = table.take(kept := molecules.rows)
     parts = read_parts(table, options.split)
     # Other columns are read only on request: a measured value often gives the label away.
     roles = [options.smiles, *names] if options.features else list(table.columns)
@@ -72,11 +73,13 @@ def read_molecules(
     order = np.arange(table.rows)
     if schema["order"] == "canonical":
         # By a hash, as sorted SMILES would put like molecules into one part of a split.
-        hashes = [hashlib.sha256(smiles.encode()).digest() for smiles, _ in molecules.values()]
+        hashes = [hashlib.sha256(smiles.encode()).digest() for smiles in molecules.smiles]
         ties = [*labels.as_numbers().T, *(c.values for c in features.columns.values()), parts]
         order = np.lexsort([*ties, np.array(hashes)])
     labels, features, rows = labels.reordered(order), features.reordered(order), kept[order]
-    graphs = pack_graphs((molecules[row][1] for row in rows), torch.from_numpy(labels.values))
+    graphs = replace(
+        molecules.graphs.take(torch.from_numpy(order)), y=torch.from_numpy(labels.values)
+    )
 
     def fit(split: Split) -> assembly.Schema:
         train = np.sort(split.train.numpy())
@@ -98,42 +101,37 @@ def read_molecules(
         graph_ids=ordered if len(set(ordered)) == len(ordered) else [str(row + 1) for row in rows],
         file_rows=torch.from_numpy(rows),
         smiles=[strings[row] for row in rows],
-        canonical_smiles=[molecules[row][0] for row in rows],
-        skipped=skipped,
+        canonical_smiles=[molecules.smiles[at] for at in order],
+        scaffolds=[molecules.scaffolds[at] for at in order] if molecules.scaffolds else None,
+        fingerprints=molecules.fingerprints[order],
+        skipped=[(row, ids[row], strings[row]) for row in unread],
     )
 
 
-def _parse(
-    table: Table, strings: list[str], featurize: Featurizer, schema: assembly.Schema
-) -> dict[int, tuple[str, dict[str, Any]]]:
-    """By row, the canonical SMILES and the graph of each string that is a molecule."""
-    from rdkit.rdBase import BlockLogs
+def _parse(strings: list[str], schema: assembly.Schema, scaffolds: bool) -> Molecules:
+    return parse_molecules(
+        [string if len(string) <= MAX_SMILES_LENGTH else "" for string in strings],
+        describe=True,
+        canonical=schema["order"] == "canonical",
+        cip=schema["chirality"] == "cip",
+        scaffold_stereo=schema["scaffold_stereo"] if scaffolds else None,
+    )
 
-    molecules = {}
-    with BlockLogs():
-        for row, string in enumerate(tqdm(strings, desc="Molecules", leave=False, disable=None)):
-            fault = "is not a molecule that RDKit can parse"
-            if len(string) > MAX_SMILES_LENGTH:
-                fault = f"is over the limit of {MAX_SMILES_LENGTH:,} characters"
-            elif smiles := canonical_smiles(string):
-                spelt = smiles if schema["order"] == "canonical" else string
-                if graph := molecule_graph(spelt, featurize, schema["chirality"] == "cip"):
-                    molecules[row] = smiles, graph
-                    continue
-            if row - len(molecules) < _NAMED_LINES:
-                log.warning("%s", table.error(row, f"{string[:60]!r} {fault}; skipped"))
-    if not molecules:
+
+def _report(table: Table, strings: list[str], unread: list[int]) -> None:
+    for row in unread[:_NAMED_LINES]:
+        fault = "is not a molecule that RDKit can parse"
+        if len(strings[row]) > MAX_SMILES_LENGTH:
+            fault = f"is over the limit of {MAX_SMILES_LENGTH:,} characters"
+        log.warning("%s", table.error(row, f"{strings[row][:60]!r} {fault}; skipped"))
+    if len(unread) == len(strings):
         raise InputError(f"{table.source} holds no molecule. Check dgtat.table.smiles.")
-    if skipped := len(strings) - len(molecules):
-        log.warning("%s: skipped %d of %d rows", table.source, skipped, len(strings))
-    return molecules
+    if unread:
+        log.warning("%s: skipped %d of %d rows", table.source, len(unread), len(strings))
 
 
 def _with_columns(source: str, atoms: Tensor, shared: Tensor) -> Tensor:
     """Atoms' categories one-hot, so that they can stand beside real numbers."""
-    from ogb.utils.features import get_atom_feature_dims
-
-    sizes = get_atom_feature_dims()
-    check_size(f"The features of {source}", len(atoms), sum(sizes) + shared.size(1))
-    one_hot = (F.one_hot(ids, size).float() for ids, size in zip(atoms.T, sizes, strict=True))
+    check_size(f"The features of {source}", len(atoms), sum(ATOMS) + shared.size(1))
+    one_hot = (F.one_hot(ids, size).float() for ids, size in zip(atoms.T, ATOMS, strict=True))
     return torch.cat([*one_hot, shared], dim=1)

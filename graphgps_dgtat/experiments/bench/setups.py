@@ -74,7 +74,7 @@ def origin(bench: str, cfg: CfgNode, settings: dict[str, Any], overrides: Sequen
     return {
         "bench": bench,
         **provenance.origin(cfg.num_threads, device_name(choose_device(cfg))),
-        "settings": {**settings, "single_graphs": EQUAL, "overrides": given},
+        "settings": {"single_graphs": EQUAL, **settings, "overrides": given},
     }
 
 

@@ -16,6 +16,7 @@ from graphgps_dgtat.data.benchmarks.catalog import find
 from graphgps_dgtat.data.checks import check_split
 from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.data.own.overview import without_wild_targets
+from graphgps_dgtat.data.smiles import scaffolds_of
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.loaders.own_data import FORMATS
 
@@ -154,7 +155,8 @@ def _by_scaffold(dataset: Dataset, rows: Tensor, sizes: Sequence[float]) -> Sequ
             "Set it to standard."
         )
     stereo = dataset.schema["scaffold_stereo"]
-    return [splits.scaffold_split(rows, dataset.canonical_smiles, sizes, stereo=stereo)]
+    scaffolds = dataset.scaffolds or scaffolds_of(dataset.canonical_smiles, stereo)
+    return [splits.scaffold_split(rows, scaffolds, sizes)]
 
 
 def _has_classes(dataset: Dataset) -> bool:

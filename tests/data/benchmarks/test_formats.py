@@ -11,7 +11,7 @@ import pytest
 import scipy.sparse
 import torch
 
-from graphgps_dgtat.data.benchmarks import lrgb, open_graph
+from graphgps_dgtat.data.benchmarks import open_graph
 from graphgps_dgtat.data.benchmarks.catalog import CATALOG, find
 from graphgps_dgtat.data.checks import check_dataset
 from graphgps_dgtat.errors import InputError
@@ -148,14 +148,8 @@ def test_peptides_come_from_the_lrgb_folder(tmp_path, name, folder):
     assert dataset.graphs[1].y.tolist() == [[0, 1, 0]] and parts(dataset) == [[0], [1], [2]]
 
 
-def lone_atoms(smiles):
-    """Stands in for RDKit: one atom for each letter."""
-    shapes = {"node_feat": (len(smiles), 9), "edge_index": (2, 0), "edge_feat": (0, 3)}
-    return {name: np.zeros(shape, dtype=np.int64) for name, shape in shapes.items()}
-
-
-def test_peptides_come_from_graphgps_smiles_too(tmp_path, monkeypatch):
-    monkeypatch.setattr(lrgb, "featurizer", lambda: lone_atoms)
+def test_peptides_come_from_graphgps_smiles_too(tmp_path):
+    pytest.importorskip("rdkit")
     table = 'smiles,labels\nC,"[1, 0]"\nCC,"[0, 1]"\nCCC,"[1, 1]"\n'
     files = {
         "raw/peptide_multi_class_dataset.csv.gz": table,
@@ -181,8 +175,8 @@ def pcqm_root(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(("name", "train", "val"), [("full", 20, 6), ("subset", 2, 2)])
-def test_pcqm4mv2_is_divided_as_in_graphgps(pcqm_root, monkeypatch, name, train, val):
-    monkeypatch.setattr(open_graph, "featurizer", lambda: lone_atoms)
+def test_pcqm4mv2_is_divided_as_in_graphgps(pcqm_root, name, train, val):
+    pytest.importorskip("rdkit")
     dataset = load(pcqm_root, "OGB", f"PCQM4Mv2-{name}")
     order = np.random.default_rng(42).permutation(26).tolist()
     targets = [[dataset.graphs[i].y.item() for i in ids] for ids in parts(dataset)]
@@ -190,20 +184,19 @@ def test_pcqm4mv2_is_divided_as_in_graphgps(pcqm_root, monkeypatch, name, train,
     assert all(graph.num_nodes == graph.y.item() + 1 for graph in dataset.graphs)
 
 
-def test_pcqm4mv2_for_inference_has_the_official_parts(pcqm_root, monkeypatch):
-    monkeypatch.setattr(open_graph, "featurizer", lambda: lone_atoms)
+def test_pcqm4mv2_for_inference_has_the_official_parts(pcqm_root):
+    pytest.importorskip("rdkit")
     dataset = load(pcqm_root, "OGB", "PCQM4Mv2-inference")
     assert parts(dataset) == [[0, 1, 2], [3], [4]]
     assert dataset.graphs.y[:, 0].nan_to_num(-1).tolist() == [26, 27, 28, -1, -1]
 
 
-def test_without_rdkit_the_cure_is_named_and_no_version_is_checked(pcqm_root, cache, monkeypatch):
+def test_without_rdkit_the_message_says_what_to_install(pcqm_root, cache, monkeypatch):
     monkeypatch.setitem(sys.modules, "rdkit", None)
-    for name in ("ogb.utils.mol", "outdated"):
-        monkeypatch.delitem(sys.modules, name, raising=False)
+    monkeypatch.delitem(sys.modules, "graphgps_dgtat.data.atoms", raising=False)
+    monkeypatch.delattr("graphgps_dgtat.data.atoms", raising=False)
     with pytest.raises(InputError, match="pip install rdkit"):
         load(pcqm_root, "OGB", "PCQM4Mv2-full")
-    assert sys.modules["outdated"] is None
 
 
 MOLECULES = {

@@ -6,7 +6,9 @@ from graphgps_dgtat.data.benchmarks.catalog import find
 from graphgps_dgtat.data.checks import check_dataset
 from graphgps_dgtat.data.own.molecules import read_molecules
 from graphgps_dgtat.data.own.options import TableOptions
+from graphgps_dgtat.data.smiles import scaffolds_of
 from graphgps_dgtat.data.splits import scaffold_split
+from graphgps_dgtat.data.subset import subset
 from graphgps_dgtat.errors import InputError
 
 pytest.importorskip("rdkit")
@@ -79,14 +81,16 @@ def test_mistakes_are_named(molecules, text, options, message):
 def test_no_scaffold_is_in_two_parts():
     rings = ["c1ccccc1"] * 4 + ["C1CC1"] * 2 + ["C1CCC1", "C1CCCC1"]
     smiles = ["C" * at + ring for at, ring in enumerate(rings)]
-    split = scaffold_split(torch.arange(8), smiles, [0.5, 0.25, 0.25])
+    split = scaffold_split(torch.arange(8), scaffolds_of(smiles), [0.5, 0.25, 0.25])
     assert [part.tolist() for part in split.parts.values()] == [[0, 1, 2, 3], [4, 5], [6, 7]]
 
 
 def test_stereoisomers_are_on_one_side_of_a_scaffold_split():
     decalins = ["C1CC[C@H]2CCCC[C@@H]2C1", "C1CC[C@H]2CCCC[C@H]2C1", "C1CCC2CCCCC2C1"]
     smiles = [*decalins, *(f"C1{'C' * size}1" for size in range(2, 5))]
-    assert scaffold_split(torch.arange(6), smiles, [0.5, 0.25, 0.25]).train.tolist() == [0, 1, 2]
+    assert scaffold_split(
+        torch.arange(6), scaffolds_of(smiles), [0.5, 0.25, 0.25]
+    ).train.tolist() == [0, 1, 2]
 
 
 @pytest.mark.parametrize(
@@ -120,6 +124,19 @@ def test_features_and_split_are_those_of_ogb(real_data, molecules):
     for graph, row in zip(ours.graphs, ours.file_rows.tolist(), strict=True):
         assert bonds(graph) == bonds(theirs.graphs[row])
     rows = torch.arange(len(table))
-    split = scaffold_split(rows, list(table.smiles), [0.8, 0.1, 0.1], stereo=True)
+    split = scaffold_split(rows, scaffolds_of(list(table.smiles), stereo=True), [0.8, 0.1, 0.1])
     for part, rows in theirs.splits[0].parts.items():
         assert split.parts[part].tolist() == sorted(rows.tolist())
+
+
+def test_fingerprints_and_scaffolds_stay_with_their_molecules(molecules):
+    from rdkit.Chem import MolFromSmiles, rdFingerprintGenerator
+
+    strings = ["OCC", "broken", "Cc1ccccc1", "CCCCCCCC", "[CH3:1]C1CC1", "N[C@@H](C)C(=O)O"]
+    whole = molecules("smiles,label\n" + "".join(f"{s},0.5\n" for s in strings))
+    morgan = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=2048)
+    for dataset in whole, subset(whole, 3):
+        counts = [morgan.GetCountFingerprintAsNumPy(MolFromSmiles(s)) for s in dataset.smiles]
+        assert dataset.fingerprints.toarray().tolist() == [row.tolist() for row in counts]
+        assert dataset.scaffolds == scaffolds_of(dataset.smiles)
+    assert whole.fingerprints.max() > 1
