@@ -28,8 +28,8 @@ log = logging.getLogger(__name__)
 #: Raise this when the layout changes, or when any encoding starts to give other values.
 FORMAT_VERSION = 2
 
-#: Graphs of up to so many nodes and edges are encoded so many at a time.
-_SMALL, _BATCH = 1_000, 512
+#: Small graphs are encoded together, about so many nodes at a time.
+_BATCH_NODES = 16_000
 
 #: By field: the values of all graphs in one flat tensor, and their shapes [graphs, dimensions].
 _Packed = dict[str, tuple[Tensor, Tensor]]
@@ -174,12 +174,9 @@ def _compute(graphs: Sequence[Data], encoding: Encoding) -> _Packed:
 def _in_batches(graphs: PackedGraphs, encoding: Encoding) -> _Packed | None:
     """For many small graphs, which cost little beside the calls that each would need alone."""
     sizes = graphs.node_ptr.diff(), graphs.edge_ptr.diff()
-    if max(int(size.max()) for size in sizes) > _SMALL:
-        return None
-    results = []
-    for ids in tqdm(
-        torch.arange(len(graphs)).split(_BATCH), "Encodings", leave=False, disable=None
-    ):
+    results, count = [], max(_BATCH_NODES * len(graphs) // max(len(graphs.x), 1), 1)
+    batches = torch.arange(len(graphs)).split(count)
+    for ids in tqdm(batches, desc="Encodings", leave=False, disable=None):
         if (fields := encoding.compute_batch(graphs.batch(ids))) is None:
             return None
         results.append(fields)

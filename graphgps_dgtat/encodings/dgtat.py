@@ -17,7 +17,7 @@ from graphgps_dgtat.ops.attention.jaccard import jaccard_vectors
 from graphgps_dgtat.ops.graph.adjacency import simple_adjacency
 from graphgps_dgtat.ops.graph.hops import nearest_nodes, rarest_nodes
 from graphgps_dgtat.ops.graph.spectrum import laplacian_eigenpairs
-from graphgps_dgtat.ops.graph.walks import walk_probabilities
+from graphgps_dgtat.ops.graph.walks import walk_probabilities, walks_are_exact
 from graphgps_dgtat.ops.topk.candidates import CANDIDATES, likely_candidates
 from graphgps_dgtat.ops.topk.table import WINDOW
 from graphgps_dgtat.ops.transforms import reads_graph
@@ -76,16 +76,17 @@ class AddDGTATEncodings(Encoding):
 
     def compute_batch(self, batch: Batch) -> tuple[dict[str, Tensor], dict[str, Tensor]] | None:
         """Walks and nearest nodes never leave their graph, so the union's are the graphs' own."""
-        if type(self) is not AddDGTATEncodings:  # a subclass may compute other fields
-            return None
         edges, spans = batch.edge_index, list(pairwise(batch.ptr.tolist()))
+        graph = simple_adjacency(edges, batch.num_nodes)
+        exact = walks_are_exact(graph, self._size(self.walk_length))
+        if not exact or type(self) is not AddDGTATEncodings:  # a subclass may add other fields
+            return None
         local = copy(self)
         local.eigenvectors = local.candidates = 0
         fields = local._fields(edges, batch.num_nodes)
         self._cleaning_logged = local._cleaning_logged
         fields["dgtat_id"] -= batch.ptr[batch.batch].int()
         if count := self._size(self.eigenvectors):
-            graph = simple_adjacency(edges, batch.num_nodes)
             vectors = [laplacian_eigenpairs(graph.section(*span), count)[1] for span in spans]
             fields["dgtat_lap"] = torch.cat(vectors)
         if self.candidates:

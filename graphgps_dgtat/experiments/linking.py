@@ -14,7 +14,7 @@ from graphgps_dgtat.experiments.definition import Cell, Experiment
 from graphgps_dgtat.experiments.settings import digest, resolve
 from graphgps_dgtat.files import write_text
 from graphgps_dgtat.graphgym import schema
-from graphgps_dgtat.graphgym.loaders import datasets, own_data
+from graphgps_dgtat.graphgym.loaders import datasets, own_data, splitting
 from graphgps_dgtat.results import provenance
 from graphgps_dgtat.results.layout import Layout
 from graphgps_dgtat.results.records import Record, read_versioned
@@ -149,7 +149,7 @@ def _unread(cell: Cell) -> set[str]:
     cfg = resolve(cell.settings)
     try:
         dataset = datasets.synthetic(cfg) or datasets.load_dataset(cfg)
-        dataset = dataset.fitted(datasets.choose_split(cfg, dataset, cfg.seed, 0))
+        dataset = dataset.fitted(splitting.choose_split(cfg, dataset, cfg.seed, 0))
         for recipe in recipes(cfg):
             check_memory(recipe, dataset)
         return set.intersection(

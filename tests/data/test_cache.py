@@ -80,7 +80,7 @@ def test_a_second_run_reads_what_the_transforms_give(sizes, eigenvectors, calls)
 @pytest.mark.parametrize("rare_first", [True, False])
 @pytest.mark.parametrize("settings", [{"eigenvectors": 0, "candidates": 0}, {"walk_length": 9}])
 def test_a_packed_collection_gets_the_same_bits_in_batches(monkeypatch, settings, rare_first):
-    monkeypatch.setattr(cache, "_BATCH", 4)
+    monkeypatch.setattr(cache, "_BATCH_NODES", 80)
     dataset = dataset_of(5, 1, 30, 60, 2, 17, 30)
     packed = replace(dataset, graphs=PackedGraphs.join(dataset.graphs))
     encoding = AddDGTATEncodings(max_near=6, rare_first=rare_first, **settings)
@@ -103,7 +103,9 @@ def test_a_packed_batch_is_that_of_pyg(labels):
     ours = encode(Dataset("", packed, "graph", "regression", 1), [encoding]).graphs.batch(ids)
     theirs = Batch.from_data_list([encoding(graphs[at]) for at in ids])
     assert ours.num_graphs == 4
-    for one, other in zip([ours, *ours.to_data_list()], [theirs, *theirs.to_data_list()], strict=True):
+    for one, other in zip(
+        [ours, *ours.to_data_list()], [theirs, *theirs.to_data_list()], strict=True
+    ):
         torch.testing.assert_close(one.to_dict(), other.to_dict(), rtol=0, atol=0)
 
 
@@ -133,8 +135,7 @@ def test_a_users_encoding_is_computed_again_after_its_file_is_edited(tmp_path, m
     dataset = dataset_of(3)
     for value in 1, 2:
         (tmp_path / "my_encoding.py").write_text(
-            "import dataclasses, torch\nfrom graphgps_dgtat.data.packed import PackedGraphs
-from graphgps_dgtat.encodings.base import Encoding\n"
+            "import dataclasses, torch\nfrom graphgps_dgtat.encodings.base import Encoding\n"
             "@dataclasses.dataclass\nclass Mine(Encoding):\n"
             f"    def compute(self, data): return dict(mine=torch.tensor([{value}]))\n"
         )

@@ -6,6 +6,7 @@ import pytest
 import torch
 from torch_geometric.data import Data
 
+from graphgps_dgtat.config.tree import flatten
 from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.experiments.bench import setups, trial
@@ -14,7 +15,6 @@ from graphgps_dgtat.experiments.bench.recall import recall
 from graphgps_dgtat.experiments.bench.trainer import Trainer
 from graphgps_dgtat.experiments.settings import resolve
 from graphgps_dgtat.graphgym.loaders import datasets
-from graphgps_dgtat.graphgym.schema import flatten
 from graphgps_dgtat.ops.attention.affinity import Affinity, Structure
 from graphgps_dgtat.results.bench import MODEL_NAMES
 from graphgps_dgtat.runner import pipeline

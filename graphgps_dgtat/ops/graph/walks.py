@@ -38,15 +38,13 @@ def walk_probabilities(graph: Adjacency, edge_index: Tensor, length: int) -> tup
         on_edges: [E, length], T^t[i, j]; float32, or float16 past ``FLOAT32_VALUES``.
     """
     edges = edge_array(edge_index)
-    n, entries = graph.num_nodes, len(graph.indices)
-    returns = np.zeros((n, length), np.float32)
+    returns = np.zeros((graph.num_nodes, length), np.float32)
     returns[:, 0] = 1
     dtype = np.float32 if edges.shape[1] * length <= FLOAT32_VALUES else np.float16
     on_edges = np.zeros((edges.shape[1], length), dtype)
-    work = n * (n + entries) * (length - 1)
     closed_forms = length <= (3 if edges.size else 4)  # they reach a step further on the diagonal
-    if not closed_forms and work <= EXACT_WORK:
-        _exact_steps(graph, edges, returns, on_edges, work)
+    if not closed_forms and walks_are_exact(graph, length):
+        _exact_steps(graph, edges, returns, on_edges)
     else:
         _first_steps(graph, edges, returns, on_edges)
         if not closed_forms:
@@ -55,6 +53,10 @@ def walk_probabilities(graph: Adjacency, edge_index: Tensor, length: int) -> tup
     loops = np.flatnonzero(edges[0] == edges[1])
     on_edges[loops] = returns[edges[0, loops]]
     return torch.from_numpy(returns), torch.from_numpy(on_edges)
+
+
+def walks_are_exact(graph: Adjacency, length: int) -> bool:
+    return graph.num_nodes * (graph.num_nodes + len(graph.indices)) * (length - 1) <= EXACT_WORK
 
 
 def _edge_blocks(edges: Array) -> list[slice]:
@@ -77,31 +79,42 @@ def _find_slots(
         slots[e] = first_at_least(indices, indptr[rows[e]], indptr[rows[e] + 1], columns[e])
 
 
-def _exact_steps(
-    graph: Adjacency, edges: Array, returns: Array, on_edges: Array, work: float
-) -> None:
-    """Compute the powers of T a block of columns at a time, in float64."""
-    by_slot = np.zeros((len(graph.indices) + 1, returns.shape[1]), np.float32)
-    blocks = -(-graph.num_nodes // LINE)
-    over_rows_with_bar("Random walks", _powers, blocks, *graph, returns, by_slot, work=work)
+def _exact_steps(graph: Adjacency, edges: Array, returns: Array, on_edges: Array) -> None:
+    """Compute the powers of T a block of columns at a time, in float64.
+
+    A block reads only the rows that its walks can reach, so a batch of graphs takes linear time.
+    """
+    (n, length), linked = returns.shape, graph.degree > 0
+    farthest = np.arange(n)
+    farthest[linked] = np.maximum(farthest[linked], graph.indices[graph.indptr[1:][linked] - 1])
+    cuts = np.r_[0, np.flatnonzero(np.maximum.accumulate(farthest) == np.arange(n)) + 1]
+    firsts = np.arange(0, n, LINE)
+    low = cuts[cuts.searchsorted(firsts, "right") - 1]
+    high = cuts[cuts.searchsorted(np.minimum(firsts + LINE, n))]
+    work = int((high - low + graph.indptr[high] - graph.indptr[low]).sum()) * LINE * (length - 1)
+    by_slot = np.zeros((len(graph.indices) + 1, length), np.float32)
+    arguments = *graph, low, high, returns, by_slot
+    over_rows_with_bar("Random walks", _powers, len(firsts), *arguments, work=work)
     on_edges[:] = by_slot[_slots(graph, edges[0], edges[1])]
 
 
 @kernel
 def _powers(
-    start: int, stop: int, indptr: Array, indices: Array,
+    start: int, stop: int, indptr: Array, indices: Array, low: Array, high: Array,
     returns: Array, by_slot: Array,
 ) -> None:  # fmt: skip
-    """The slot of neighbour i in row j receives T^t[i, j]."""
+    """The slot of neighbour i in row j receives T^t[i, j]. No edge leaves ``low … high - 1``."""
     n, length = returns.shape
+    power, spare = np.empty((n, LINE)), np.empty((n, LINE))
     for block in range(start, stop):
         first = block * LINE
         last = min(first + LINE, n)
-        power, spare = np.zeros((n, LINE)), np.zeros((n, LINE))
+        power[low[block] : high[block]] = 0
+        spare[low[block] : high[block]] = 0
         for j in range(first, last):
             power[j, j - first] = 1
         for t in range(1, length):
-            transition_rows(np.int64(0), n, indptr, indices, power, spare, 1.0, 0.0, 0.0)
+            transition_rows(low[block], high[block], indptr, indices, power, spare, 1.0, 0.0, 0.0)
             power, spare = spare, power
             for j in range(first, last):
                 returns[j, t] = power[j, j - first]
