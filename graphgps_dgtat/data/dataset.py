@@ -1,6 +1,6 @@
 """The form in which every loader hands over its data."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -77,6 +77,10 @@ class Dataset:
     node_ids: Sequence[Sequence[str]] | None = None
     #: Each predicted row's position in the user's file, if the two orders differ.
     file_rows: Tensor | None = None
+    #: Columns that only name the rows, and come back with the predictions; in the file's order.
+    name_columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    #: If the file's rows were added to the graph of training, how many they are. They come first.
+    added_rows: int | None = None
     #: Plain JSON that a reader needs to turn new files into the same columns.
     schema: dict[str, Any] = field(default_factory=dict)
     #: Each graph's molecule, if it was read from a SMILES string.
@@ -89,6 +93,12 @@ class Dataset:
     fingerprints: csr_matrix | None = None
     #: The position, id and SMILES string of each row of the user's table that gave no molecule.
     skipped: Sequence[tuple[int, str, str]] = ()
+    #: A regression's targets as the user wrote them, in 64 bits; ``y`` may be on another scale.
+    targets: Tensor | None = None
+    #: With ``dgtat.table.time``, when each row of a split appears; NaN if that is not known.
+    times: Tensor | None = None
+    #: With those times, the nodes that "train" and "val" see of a single graph, and their subgraph.
+    earlier: Mapping[str, tuple[Tensor, Data]] = field(default_factory=dict)
     #: The other reading of labels that could be the nodes' or the graphs'.
     at_graph_level: "Callable[[], Dataset] | None" = None
     #: The user's columns, from which ``fitted`` and ``transformed`` make the features.
@@ -107,7 +117,13 @@ class Dataset:
         schema = self.schema | schema
         if self.columns is None or (schema == self.schema and not self.needs_fit):
             return self
-        return replace(self, graphs=self.columns.transform(schema), schema=schema, needs_fit=False)
+        graphs, earlier = self.columns.transform(schema), {}
+        if self.times is not None:
+            for part, time in schema.get("until", {}).items():
+                nodes = (~(self.times > time)).nonzero()[:, 0]
+                then = self.columns.transform(schema | {"at": time})[0]
+                earlier[part] = nodes, then.subgraph(nodes)
+        return replace(self, graphs=graphs, earlier=earlier, schema=schema, needs_fit=False)
 
     @property
     def transductive(self) -> bool:

@@ -134,6 +134,29 @@ def scaffold_split(rows: Tensor, scaffolds: Sequence[str], shares: Sequence[floa
     return Split(parts[0], parts[1], parts[2], "scaffold")
 
 
+def time_split(rows: Tensor, times: Tensor, shares: Sequence[float]) -> Split:
+    """The earliest rows train, the next validate and the latest test. Equal times stay together."""
+    if unknown := int(times[rows].isnan().sum()):
+        raise InputError(
+            f"{unknown:,} labelled row(s) have no time in dgtat.table.time, so they cannot be "
+            "split by it. Fill it in, or empty their labels."
+        )
+    train_size, val_size = _sizes(rows, shares)
+    _, moment, counts = times[rows].unique(return_inverse=True, return_counts=True)
+    passed, tested = counts.cumsum(0), int(shares[2] > 0)
+    if len(counts) < 2 + tested:
+        raise InputError(
+            f"The labelled rows have {len(counts)} different time(s) in dgtat.table.time, and "
+            "each part of the split needs one."
+        )
+    train = min(int((passed - train_size).abs().argmin()), len(counts) - 2 - tested)
+    val = int(
+        (passed - train_size - val_size).abs().argmin().clamp(train + 1, len(counts) - 1 - tested)
+    )
+    part = (moment > train).long() + (moment > val)
+    return Split(rows[part == 0], rows[part == 1], rows[part == 2], "by time")
+
+
 def _sizes(rows: Tensor, shares: Sequence[float]) -> tuple[int, int]:
     """How many rows train, and how many validate."""
     if math.isclose(sum(shares), 1):

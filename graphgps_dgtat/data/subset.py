@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch_geometric.data import Data
 
-from graphgps_dgtat.data.dataset import Dataset
+from graphgps_dgtat.data.dataset import Dataset, Split
 
 
 def subset(dataset: Dataset, count: int) -> Dataset:
@@ -29,7 +29,9 @@ def subset(dataset: Dataset, count: int) -> Dataset:
     def cut(graphs: Sequence[Data]) -> list[Data]:
         return [graphs[0].subgraph(kept)] if dataset.transductive else taken(graphs)
 
-    changes: dict[str, Any] = {"file_rows": None, "skipped": ()}
+    changes: dict[str, Any] = {"file_rows": None, "skipped": (), "targets": None}
+    changes |= {"name_columns": {}, "earlier": {}}
+    changes["times"] = None if dataset.times is None else dataset.times[kept]
     for name in ("ids", "graph_ids", "node_ids", "smiles", "canonical_smiles", "scaffolds"):
         values = getattr(dataset, name)
         changes[name] = taken(values) if len(values or ()) == dataset.split_rows else None
@@ -38,7 +40,9 @@ def subset(dataset: Dataset, count: int) -> Dataset:
     if whole := dataset.columns:
         changes["columns"] = replace(
             whole,
-            fit=lambda split: whole.fit(replace(split, train=kept[split.train])),
+            fit=lambda split: whole.fit(
+                Split(kept[split.train], kept[split.val], kept[split.test])
+            ),
             transform=lambda schema: cut(whole.transform(schema)),
         )
     return replace(dataset, graphs=cut(dataset.graphs), splits=(), **changes)

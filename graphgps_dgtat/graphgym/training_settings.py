@@ -1,9 +1,12 @@
 """The config keys of training, and the loop's typed settings that they stand for."""
 
+from functools import partial
+
 from yacs.config import CfgNode
 
 from graphgps_dgtat.config.key import Key, fraction
 from graphgps_dgtat.data.dataset import Dataset
+from graphgps_dgtat.data.own.scaling import in_users_units
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import losses, node_batches
 from graphgps_dgtat.graphgym.optim import optimizer_maker, schedule_settings
@@ -231,4 +234,7 @@ def _objective(cfg: CfgNode, dataset: Dataset) -> Objective:
             "one graph. Set it to False."
         )
     negatives = 2 if cfg.dataset.resample_negative else 0
-    return Objective(task, loss, metric, cfg.model.thresh, losses.users_loss(cfg), negatives)
+    skewed = "knees" in dataset.schema.get("labels", {})
+    units = partial(in_users_units, schema=dataset.schema) if skewed else None
+    own_loss = losses.users_loss(cfg)
+    return Objective(task, loss, metric, cfg.model.thresh, own_loss, negatives, units=units)

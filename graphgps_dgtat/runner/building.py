@@ -75,7 +75,11 @@ def model_and_unread_keys(cfg: CfgNode, dataset: Dataset) -> tuple[nn.Module, se
 
 def model_inputs(cfg: CfgNode, dataset: Dataset, *, cached: bool = True) -> Dataset:
     """``dataset`` as the model reads it: with encodings, and a bag of words as sparse CSR."""
-    spec = model_spec(cfg)
+    spec, earlier = model_spec(cfg), {}
+    for part, (nodes, graph) in dataset.earlier.items():
+        then = model_inputs(cfg, replace(dataset, graphs=[graph], earlier={}), cached=cached)
+        earlier[part] = nodes, then.graphs[0]
+    dataset = replace(dataset, earlier=earlier)
     if cached:
         dataset = encode(dataset, spec.all_encodings(cfg))
     else:

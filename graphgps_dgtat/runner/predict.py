@@ -13,7 +13,8 @@ from torch import Tensor
 from torch.nn.functional import logsigmoid
 
 from graphgps_dgtat.data.dataset import Dataset
-from graphgps_dgtat.data.own.assembly import benchmark_schema, in_users_units
+from graphgps_dgtat.data.own.assembly import benchmark_schema
+from graphgps_dgtat.data.own.scaling import in_users_units
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.results.tables import Table
 from graphgps_dgtat.runner import pipeline

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from graphgps_dgtat.data.dataset import Dataset
-from graphgps_dgtat.data.own.assembly import in_users_units, target_offset
+from graphgps_dgtat.data.own.scaling import in_model_units, in_users_units
 from graphgps_dgtat.data.splits import labels
 from graphgps_dgtat.results.tables import Table
 from graphgps_dgtat.runner.outputs import NO_ROWS
@@ -38,7 +38,7 @@ class Predictions:
     def scores(self, part: str = "test") -> Scores:
         """The task's metrics on the labelled rows of one of ``parts``."""
         rows = self.labelled(part)
-        output = self.output[rows] - target_offset(self.dataset.schema)
+        output = in_model_units(self.output[rows], self.dataset.schema)
         return self.objective.scores(output, self.labels[rows])
 
     def labelled(self, part: str) -> Tensor:
@@ -75,6 +75,8 @@ class Predictions:
         names = self._names(self.dataset.outputs)
         columns: dict[str, Sequence[Any]] = {}
         y = in_users_units(self.labels, self.dataset.schema)
+        if self.dataset.targets is not None:  # with all their digits
+            y = self.dataset.targets[file_order(self.dataset)]
         for name, known, answer in zip(names, y.T, self.output.T, strict=True):
             bare = name if name.removeprefix("label_") in names else name.removeprefix("label_")
             end = f"_{bare}" if len(names) > 1 else ""
@@ -111,7 +113,12 @@ def beside_ids(dataset: Dataset, columns: dict[str, Sequence[Any]]) -> Table:
     rows = zip(*keys.values(), *columns.values(), strict=True)
     blank = {at: (name, smiles, *[None] * len(columns)) for at, name, smiles in dataset.skipped}
     count = len(keys["id"]) + len(blank)
-    return [[*keys, *columns], *(blank.get(at) or next(rows) for at in range(count))]
+    names = {name: c for name, c in dataset.name_columns.items() if name not in keys | columns}
+    table: list[Sequence[Any]] = [["id", *names, *list(keys)[1:], *columns]]
+    for at in range(dataset.added_rows or count):
+        id_, *cells = blank.get(at) or next(rows)
+        table.append([id_, *(column[at] for column in names.values()), *cells])
+    return table
 
 
 def cells_of(values: Tensor, digits: int = 9) -> list[float | None]:

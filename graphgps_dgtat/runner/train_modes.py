@@ -69,6 +69,8 @@ def check_task(cfg: CfgNode, dataset: Dataset) -> None:
         return
     if dataset.task in ("link", "sequence"):
         raise InputError(f"A {dataset.task} task needs the built-in loop: set train.mode custom.")
+    if dataset.earlier:
+        raise InputError("A split by time needs the built-in loop: set train.mode custom.")
     if label_columns(cfg, dataset):
         raise InputError(
             f"train.mode {cfg.train.mode} would not hide the labels that it trains on. Set "

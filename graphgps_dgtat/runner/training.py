@@ -3,7 +3,9 @@
 import copy
 import hashlib
 import logging
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -63,12 +65,35 @@ def make_sources(
     Args:
         known: for a model that reads labels, each node's class or -1; by default, the split's.
     """
+    if dataset.earlier:
+        if label_columns(cfg, dataset) and known is None:
+            known = labels_of(dataset.graphs[0].y, split.train)
+        make = partial(make_sources, cfg, seed=seed, device=device, processes=processes)
+        return {
+            part: make(then, alone, known=None if known is None else known[nodes])[part]
+            for part, nodes, then, alone in _by_time(dataset, split)
+        }
     sources = _plain_sources(cfg, dataset, split, seed, device, processes)
     if not label_columns(cfg, dataset):
         return sources
     known = labels_of(dataset.graphs[0].y, split.train) if known is None else known
     stack = cfg.dgtat.stack
     return with_known_labels(sources, known, stack.hidden_labels, stack.unlabelled_steps, seed)
+
+
+def _by_time(dataset: Dataset, split: Split) -> Iterator[tuple[str, Tensor, Dataset, Split]]:
+    """Each part, the nodes of its time, their graph, and a split of that with this part alone."""
+    whole = dataset.graphs[0]
+    for part, rows in split.parts.items():
+        nodes, graph = dataset.earlier.get(part, (rows[:0], whole))
+        if not torch.isin(rows, nodes).all():
+            nodes, graph = torch.arange(whole.num_nodes), whole
+        if len(rows):
+            then = replace(
+                dataset, graphs=[copy.copy(graph).update({"y": whole.y[nodes]})], earlier={}
+            )
+            parts = dict.fromkeys(split.parts, rows[:0]) | {part: torch.searchsorted(nodes, rows)}
+            yield part, nodes, then, Split(parts["train"], parts["val"], parts["test"])
 
 
 def _plain_sources(

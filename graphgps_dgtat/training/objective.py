@@ -48,6 +48,8 @@ class Objective:
     negatives: int = 0
     #: Whether ``scores`` may leave out all but the deciding metric.
     only_deciding: bool = False
+    #: From outputs and targets to the user's units, in which they are scored, if those differ.
+    units: Callable[[Tensor], Tensor] | None = None
 
     def __post_init__(self) -> None:
         if self.task not in METRICS:
@@ -134,6 +136,8 @@ class Objective:
     def scores(self, output: Tensor, target: Tensor) -> Scores:
         """The task's metrics; ``accuracy-SBM`` only where it decides, as in GraphGPS."""
         labelled = target
+        if self.units:
+            output, target = self.units(output.cpu()).float(), self.units(target.cpu()).float()
         if target.ndim == 1:
             target = target.where(_is_class(output, target), -1)
         arrays = output.float().cpu().numpy(), target.cpu().numpy()

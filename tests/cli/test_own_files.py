@@ -67,12 +67,13 @@ def test_molecules_keep_their_rows(tmp_path):
     known = predicted(run)
     (tmp_path / "new.csv").write_text(f"Name;SMILES\nfirst;C1CC\nsecond;{known.smiles.iloc[5]}\n")
     table = predicted(run, "--data", "new.csv", "--embeddings", "vectors.csv")
-    assert list(table) == ["smiles", "split", "prediction"] and table.smiles["1"] == "C1CC"
+    assert list(table)[:4] == ["name", "smiles", "split", "prediction"]
+    assert (table.name.tolist(), table.smiles["1"]) == (["first", "second"], "C1CC")
     assert table.split["2"] == known.split.iloc[5]
     assert table.prediction.tolist() == pytest.approx(
         [np.nan, known.prediction.iloc[5]], abs=1e-4, nan_ok=True
     )
-    assert pd.read_csv("vectors.csv").notna().sum(axis=1).tolist() == [2, 2 + 16]
+    assert pd.read_csv("vectors.csv").notna().sum(axis=1).tolist() == [3, 3 + 16]
     assert main(["explain", str(run), "--data", "new.csv", "--graph", "2"]) == 0
 
 

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 from torch_geometric.data import Data
 
 from graphgps_dgtat.data.dataset import Dataset, Level
@@ -66,16 +65,6 @@ def benchmark_schema(task: str, outputs: int, columns: Sequence[str]) -> Schema:
     return RULES | {"reader": MOLECULES, "chirality": "tag", "graphs": [], "labels": labels}
 
 
-def target_offset(schema: Schema) -> Tensor:
-    """What was taken off the targets before they were cut to 32 bits; mostly 0."""
-    return torch.tensor(schema.get("labels", {}).get("offset", 0), dtype=torch.float64)
-
-
-def in_users_units(values: Tensor, schema: Schema) -> Tensor:
-    """Targets or outputs with their offset put back, in 64 bits if they have one."""
-    return values + offset if (offset := target_offset(schema)).any() else values
-
-
 def make_dataset(
     name: str, graphs: Sequence[Data], level: Level, labels: Labels, schema: Schema, **fields: Any
 ) -> Dataset:
@@ -88,6 +77,7 @@ def make_dataset(
     task, names = labels.recipe["task"], labels.recipe["names"]
     fields |= {"label_names": names, "unseen_classes": labels.unseen, "needs_fit": True}
     fields["schema"] = {"level": level, "labels": labels.recipe, **schema}
+    fields["targets"] = torch.from_numpy(labels.values) if task == "regression" else None
     dataset = Dataset(name, graphs, level, task, 1 if task == "binary" else len(names), **fields)
     rows = f"{graphs[0].num_nodes:,} nodes" if dataset.transductive else f"{len(graphs):,} graphs"
     known = f"{rows}, {len(labelled_rows(dataset)):,} with labels"

@@ -61,14 +61,22 @@ class Edges:
 
 
 def read_edges(
-    ends: np.ndarray, features: Features, nodes: int, direction: Direction, canonical: bool
+    ends: np.ndarray,
+    features: Features,
+    nodes: int,
+    direction: Direction,
+    canonical: bool,
+    among: np.ndarray | None = None,
 ) -> Edges:
     """Merge the rows ``ends`` [2, rows]. Without a direction, self-loops are dropped.
 
     Args:
         canonical: add up a pair's rows in the order of their values, and not in the table's.
+        among: true for the rows to take, if not all.
     """
+    used = {name: c for name, c in features.columns.items() if "left_out" not in c.step}
     listed = np.flatnonzero((ends[0] != ends[1]) | (direction != "none"))
+    listed = listed if among is None else listed[among[listed]]
     rows, (source, target) = listed, ends[:, listed]
     flipped = np.zeros(len(rows), dtype=bool)
     if direction == "none":
@@ -77,20 +85,21 @@ def read_edges(
     keys, pair = np.unique(target * nodes + source, return_inverse=True)
     weights = np.ones(len(rows))
     if len(keys) < len(rows):
-        cells = [column.values[rows] for column in features.columns.values()]
+        cells = [column.values[rows] for column in used.values()]
         order, weights = _by_value(pair, flipped, cells)
         if canonical:
             rows, pair, weights = rows[order], pair[order], weights[order]
 
     sums = {"log count": np.log(np.bincount(pair, weights, len(keys)))}
-    for name, column in features.columns.items():
-        if not column.texts:
+    for name, column in used.items():
+        if not column.texts and "time" not in column.step:
             values = np.nan_to_num(column.values[rows])
             sums[f"sum of {name}"] = np.bincount(pair, weights * values, len(keys))
     columns = {name: Column({"name": name}, values) for name, values in sums.items()}
     totals = Features(Table(features.table.source, {}, len(keys)), columns)
     kept = len(keys) // 2 if direction == "none" else len(keys)
-    log.info(
+    log.log(
+        logging.INFO if among is None else logging.DEBUG,
         "%s edges read, %s %s edges kept (%s repeats merged, %s self-loops dropped)",
         *(f"{ends.shape[1]:,}", f"{kept:,}", "undirected" if direction == "none" else "directed"),
         *(f"{len(listed) - kept:,}", f"{ends.shape[1] - len(listed):,}"),

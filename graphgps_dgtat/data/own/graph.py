@@ -1,6 +1,6 @@
 """One graph, or a collection, from parsed columns: fitted on a split, then turned into tensors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -34,6 +34,10 @@ class ParsedGraphs:
     labels: Labels
     level: Level
     options: TableOptions
+    #: With a column of times, the edges of one graph as they were at some time.
+    edges_at: Callable[[float], Edges] | None = None
+    #: With that column, the time of each row that is split.
+    times: np.ndarray | None = None
 
     def dataset(self, name: str, schema: Schema, **fields: Any) -> Dataset:
         pairs, y = torch.from_numpy(self.edges.pairs), torch.from_numpy(self.labels.values)
@@ -45,41 +49,49 @@ class ParsedGraphs:
         )
         digest = digest_of(chain(values, [self.edges.pair_of_row]))
         fields["columns"] = Columns(self.fit, self.transform, digest)
+        fields["times"] = None if self.times is None else torch.from_numpy(self.times)
         schema = schema | {"direction": self.edges.direction}
         return make_dataset(name, bare, self.level, self.labels, schema, **fields)
 
     def fit(self, split: Split) -> Schema:
-        """An edge is among the training rows if either of its ends is."""
+        """An edge is among the training rows if either of its ends is, and it is not later."""
         train, edges, scaled = np.sort(split.train.numpy()), self.edges, self.options.standardize
-        nodes, graphs = np.flatnonzero(np.isin(self.member, train)), train
+        steps: Schema = {}
+        if self.edges_at and self.times is not None:
+            ends = {"train": train, "val": np.concatenate([train, split.val.numpy()])}
+            steps["until"] = {
+                part: float(np.nanmax(self.times[rows])) for part, rows in ends.items()
+            }
+            edges = self.edges_at(steps["until"]["train"])
+        rows = {"nodes": np.flatnonzero(np.isin(self.member, train)), "graphs": train}
         if self.level == "node" and not self.member.any():
-            nodes, graphs = train, np.arange(1)
-        pairs = np.isin(edges.pairs[0], nodes) | np.isin(edges.pairs[1], nodes)
+            rows = {"nodes": train, "graphs": np.arange(1)}
+        labelled = f"{self.level}s"
+        for table, features in ("nodes", self.node_features), ("graphs", self.graph_features):
+            y = self.labels.as_targets(rows[table]) if table == labelled else None
+            steps[table] = features.fit(rows[table], scaled, y)
+            if table == labelled and not self.options.features:
+                steps[table] = without_giveaways(steps[table], features, self.labels, rows[table])
+        pairs = np.isin(edges.pairs[0], rows["nodes"]) | np.isin(edges.pairs[1], rows["nodes"])
         repeated = edges.totals.columns["log count"].values[pairs].any()
-        steps = {
-            "nodes": self.node_features.fit(nodes, scaled),
-            "graphs": self.graph_features.fit(graphs, scaled),
-            "edges": self.edge_features.fit(
-                np.unique(edges.rows[pairs[edges.pair_of_row]]), scaled
-            ),
-            "repeats": edges.totals.fit(np.flatnonzero(pairs), True) if repeated else [],
-        }
-        table, features, rows = "graphs", self.graph_features, graphs
-        if self.level == "node":
-            table, features, rows = "nodes", self.node_features, nodes
-        if not self.options.features:
-            steps[table] = without_giveaways(steps[table], features, self.labels, rows)
-        return steps | self.labels.fit(rows)
+        steps["edges"] = self.edge_features.fit(
+            np.unique(edges.rows[pairs[edges.pair_of_row]]), scaled
+        )
+        steps["repeats"] = edges.totals.fit(np.flatnonzero(pairs), True) if repeated else []
+        return steps | self.labels.fit(rows[labelled], scaled)
 
     def transform(self, schema: Schema) -> Sequence[Data]:
-        x = self.node_features.transform(schema["nodes"])
+        """If the schema has a time ``at``, edges after it are left out."""
+        earlier = "at" in schema
+        edges = self.edges_at(schema["at"]) if earlier and self.edges_at else self.edges
+        x = self.node_features.transform(schema["nodes"], earlier)
         if (shared := self.graph_features.transform(schema["graphs"])).shape[1]:
             source = self.node_features.table.source
             check_size(f"The features of {source}", len(x), x.shape[1] + shared.shape[1])
             x = np.hstack([x, shared[self.member]])
-        edge_index, edge_attr = self.edges.merged(
-            self.edge_features.transform(schema["edges"]),
-            self.edges.totals.transform(schema["repeats"]),
+        edge_index, edge_attr = edges.merged(
+            self.edge_features.transform(schema["edges"], earlier),
+            edges.totals.transform(schema["repeats"]),
         )
         features = torch.from_numpy(x) if x.shape[1] else torch.ones(len(x), 1)
         return self._graphs(features, edge_index, edge_attr, self.labels.transform(schema))

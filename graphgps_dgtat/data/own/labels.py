@@ -3,12 +3,12 @@
 The recipe is plain JSON: ``task``, ``columns`` and ``names`` (of classes or targets); for classes,
 ``exact``, ``numeric``, ``unlabelled`` and ``as_written``; for targets, ``notations`` and perhaps an
 ``offset``. That is fitted on the training rows, taken off each target while it has 64 bits, and
-added to each prediction.
+added to each prediction. Skewed targets have ``knees`` in the same way: y is asinh(target / knee).
 """
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import partial
@@ -24,6 +24,7 @@ from graphgps_dgtat.data.dataset import Level
 from graphgps_dgtat.data.own.categories import case_matters, learn_names, look_up, whole_number
 from graphgps_dgtat.data.own.numbers import MISSING, Notation, is_censored, is_numeric, read_column
 from graphgps_dgtat.data.own.options import TableOptions
+from graphgps_dgtat.data.own.scaling import in_model_units, knee_of
 from graphgps_dgtat.data.own.table import Table, each, first, fold, listing
 from graphgps_dgtat.errors import InputError
 
@@ -58,29 +59,41 @@ class Labels:
         values = self.values
         return values if values.ndim == 2 else np.where(values < 0, np.nan, values)[:, None]
 
-    def fit(self, train: np.ndarray) -> dict[str, Any]:
-        """For a regression, the schema's offset and scale of the targets."""
+    def as_targets(self, rows: np.ndarray) -> np.ndarray:
+        """The same for some rows, with a 0/1 column for each class; at most ten, the commonest."""
+        y = self.as_numbers()[rows]
+        if self.recipe["task"] == "multiclass":
+            counts = np.bincount(self.values[rows][self.values[rows] >= 0])
+            y = np.where(np.isnan(y), np.nan, y == np.argsort(-counts, kind="stable")[:10])
+        return y[:, :10]
+
+    def fit(self, train: np.ndarray, standardize: bool = True) -> dict[str, Any]:
+        """For a regression, the schema's offset, knees and scale of the targets."""
         if self.recipe["task"] != "regression":
             return {}
-        columns = [known[~np.isnan(known)] for known in self.values[train].T]
-        lowest, mean, deviation = (
-            np.array([statistic(known) if len(known) else 0.0 for known in columns])
-            for statistic in (np.min, np.mean, np.std)
-        )
-        offset = np.where((np.abs(lowest) > _FAR * deviation) & (deviation > 0), lowest, 0)
-        return {
-            "labels": self.recipe | ({"offset": offset.tolist()} if offset.any() else {}),
-            "target_scale": {
-                "mean": (mean - offset).tolist(),
-                "deviation": np.where(deviation > 0, deviation, 1).tolist(),
-            },
+
+        def each_column(statistic: Callable[[np.ndarray], Any], y: np.ndarray) -> np.ndarray:
+            columns = (known[~np.isnan(known)] for known in y[train].T)
+            return np.array([statistic(known) if len(known) else 0.0 for known in columns])
+
+        lowest, deviation = each_column(np.min, self.values), each_column(np.std, self.values)
+        fitted = {
+            "offset": np.where((np.abs(lowest) > _FAR * deviation) & (deviation > 0), lowest, 0),
+            "knees": each_column(knee_of, self.values) * standardize,
         }
+        recipe = self.recipe | {key: of.tolist() for key, of in fitted.items() if of.any()}
+        y = in_model_units(torch.from_numpy(self.values), {"labels": recipe}).numpy()
+        deviation = each_column(np.std, y)
+        scale = {"mean": each_column(np.mean, y), "deviation": np.where(deviation, deviation, 1)}
+        if "knees" in recipe:  # a little too high a logarithm is far too high an answer
+            scale["most"] = each_column(lambda known: np.abs(known).max(), y)
+            scale["most"][fitted["knees"] == 0] = np.finfo(np.float32).max
+        return {"labels": recipe, "target_scale": {key: of.tolist() for key, of in scale.items()}}
 
     def transform(self, schema: dict[str, Any]) -> Tensor:
         """``y`` as a ``Dataset`` holds it."""
-        if self.values.ndim == 1:
-            return torch.from_numpy(self.values)
-        return torch.from_numpy(self.values - schema["labels"].get("offset", 0)).float()
+        y = torch.from_numpy(self.values)
+        return y if y.ndim == 1 else in_model_units(y, schema).float()
 
 
 def read_labels(
@@ -164,7 +177,7 @@ def _learn_labels(table: Table, columns: Sequence[str], options: TableOptions) -
         raise InputError(f"{table.source}: column {columns[blank.argmax()]!r} holds no label.")
     flags = np.isin(values[~np.isnan(values)], (0, 1)).all()
     measured = any(first(is_censored(table.text(name))) is not None for name in columns)
-    if options.task is None and not (flags or measured) and _whole(values):
+    if options.task is None and len(columns) > 1 and not (flags or measured) and _whole(values):
         raise InputError(
             f"{table.source}: the labels in {listing(columns)} are whole numbers, but not all 0 or "
             "1. Set dataset.task_type regression, or name one column in dgtat.table.label."
@@ -209,6 +222,9 @@ def _learn_classes(table: Table, column: str, options: TableOptions) -> Recipe |
             return None
 
     texts, codes = _class_texts(table, column, numeric, unlabelled)
+    labelled = np.bincount(codes, minlength=len(texts)) @ np.array(list(map(bool, texts)), int)
+    if numeric and not told and len(set(texts)) > max(100, labelled / 5):
+        return None  # counts or prices: classes would have more rows each
     if not exact and (twins := case_matters(texts)):
         raise InputError(
             f"{table.source}: {listing(twins)} in column {column!r} could be the same class or "

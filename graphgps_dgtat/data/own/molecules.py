@@ -17,12 +17,13 @@ from torch_geometric.data import Data
 from graphgps_dgtat.data.benchmarks.benchmark import ATOMS
 from graphgps_dgtat.data.dataset import Columns, Dataset, Split
 from graphgps_dgtat.data.own import assembly
-from graphgps_dgtat.data.own.features import read_features
+from graphgps_dgtat.data.own.features import name_columns, read_features
 from graphgps_dgtat.data.own.labels import find_labels, read_labels
 from graphgps_dgtat.data.own.molecule_files import read_molecule_table
 from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.data.own.table import Table, check_size, each
 from graphgps_dgtat.data.own.tables import check_named_columns, read_parts, split_of
+from graphgps_dgtat.data.own.times import times_of
 from graphgps_dgtat.data.own.unpacking import stem
 from graphgps_dgtat.data.smiles import Molecules, parse_molecules, rdkit_reader
 from graphgps_dgtat.errors import InputError
@@ -61,7 +62,7 @@ def read_molecules(
     _report(table, strings, unread)
 
     # A row that is no molecule, such as one of totals, says nothing of classes or columns.
-    table = table.take(kept := molecules.rows)
+    whole, table = table, table.take(kept := molecules.rows)
     parts = read_parts(table, options.split)
     # Other columns are read only on request: a measured value often gives the label away.
     roles = [options.smiles, *names] if options.features else list(table.columns)
@@ -70,20 +71,25 @@ def read_molecules(
         partial(read_features, table, roles, options, stored.get("graphs")),
     ]
     labels, features = each(jobs)
-    order = np.arange(table.rows)
+    order, named = np.arange(table.rows), {}
+    times = times_of(table, options, stored.get("graphs", ()))
     if schema["order"] == "canonical":
         # By a hash, as sorted SMILES would put like molecules into one part of a split.
         hashes = [hashlib.sha256(smiles.encode()).digest() for smiles in molecules.smiles]
         ties = [*labels.as_numbers().T, *(c.values for c in features.columns.values()), parts]
-        order = np.lexsort([*ties, np.array(hashes)])
-    labels, features, rows = labels.reordered(order), features.reordered(order), kept[order]
+        order = np.lexsort([*ties, *([] if times is None else [times]), np.array(hashes)])
+        reserved = [options.smiles, options.id, options.split, *names]
+        named = name_columns(replace(features, table=whole), reserved, ids)
+    labels, rows = labels.reordered(order), kept[order]
+    features = features.reordered(order, [molecules.smiles[at] for at in order])
     graphs = replace(
         molecules.graphs.take(torch.from_numpy(order)), y=torch.from_numpy(labels.values)
     )
 
     def fit(split: Split) -> assembly.Schema:
         train = np.sort(split.train.numpy())
-        return {"graphs": features.fit(train, options.standardize), **labels.fit(train)}
+        steps = features.fit(train, options.standardize, labels.as_targets(train))
+        return {"graphs": steps, **labels.fit(train, options.standardize)}
 
     def transform(fitted: assembly.Schema) -> Sequence[Data]:
         x = graphs.x
@@ -99,6 +105,8 @@ def read_molecules(
         splits=split_of(parts[order]),
         ids=(ordered := [ids[row] for row in rows]),
         graph_ids=ordered if len(set(ordered)) == len(ordered) else [str(row + 1) for row in rows],
+        times=None if times is None else torch.from_numpy(times[order]),
+        name_columns=named,
         file_rows=torch.from_numpy(rows),
         smiles=[strings[row] for row in rows],
         canonical_smiles=[molecules.smiles[at] for at in order],

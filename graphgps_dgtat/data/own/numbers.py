@@ -31,11 +31,11 @@ _WITH_UNIT = (
 )
 #: The start of a censored measurement: ">10", "<= 0.5".
 _LIMIT = r"^([<>]{1,2}=?|=[<>]|[≤≥]) *"
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 #: What was meant as a quantity, readable or not: "$5", "(3.20)", "12 kg", and dates.
 _QUANTITY = (
     r"^[-+(<>=≤≥~\p{Sc} ]*[.,]?\d[-+\d.,' :/e)]*(%|\p{Sc}| \pL{1,3})?$"
-    rf"|^\d{{4}}-\d\d-\d\dt\d|^(\w+, )?(\d\d?[-. ]+)?{_MONTH}[-., ]+\d[-+\d,: ]*([ap]m|gmt|utc)?$"
+    rf"|^\d{{4}}-\d\d-\d\dt\d|^(\w+, )?(\d\d?[-. ]+)?{MONTH}[-., ]+\d[-+\d,: ]*([ap]m|gmt|utc)?$"
 )
 #: This many different numbers are no list of categories, whatever stands between them.
 _MANY = 10
@@ -48,10 +48,10 @@ def is_numeric(table: Table, name: str, gaps: Sequence[str] = ()) -> bool:
 
     That is so if they fill half of it, or if they are many and make up most different values.
     """
-    if _is_typed(table[name]) or _plain(_tidy(table.text(name), gaps)) is not None:
+    if _is_typed(table[name]) or _plain(tidy(table.text(name), gaps)) is not None:
         return True
     counts = pc.value_counts(table.text(name))
-    cells = _tidy(counts.field("values"), gaps)
+    cells = tidy(counts.field("values"), gaps)
     cells, weights = cells.drop_null(), counts.field("counts").filter(cells.is_valid()).to_numpy()
     quantities = pc.match_substring_regex(pc.ascii_lower(cells), _QUANTITY)
     # "12kg" is a quantity, but "3A" and "4B" are the names of categories.
@@ -83,7 +83,7 @@ def read_column(
     column, mark, unit = table[name], None, ""
     known = known or {}
     if not _is_typed(column):
-        column = _uncensored(table, name, _tidy(table.text(name), gaps), options.censored)
+        column = _uncensored(table, name, tidy(table.text(name), gaps), options.censored)
         column, unit = _split_unit(table, name, column, hint)
         column, mark = _parse(table, name, column, options.decimal, hint, known.get("decimal"))
     values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
@@ -105,7 +105,7 @@ def _is_typed(column: pa.Array) -> bool:
     return any(is_kind(column.type) for is_kind in kinds)
 
 
-def _tidy(cells: pa.Array, gaps: Sequence[str]) -> pa.Array:
+def tidy(cells: pa.Array, gaps: Sequence[str]) -> pa.Array:
     """Cells with plain digits, spaces and signs, and null for what is missing."""
     blank = pa.array([text.lower() for text in (*MISSING, *gaps)], cells.type)
     cells = pc.if_else(pc.is_in(pc.utf8_lower(cells), blank), None, cells)

@@ -19,6 +19,7 @@ class TableOptions:
     graph: str = "graph"
     split: str = "split"
     smiles: str = "smiles"
+    time: str = ""
     nodes: str = ""
     label: Sequence[str] = ()
     features: Sequence[str] = ()
@@ -33,6 +34,8 @@ class TableOptions:
     directed: bool | None = None
     #: None: ask, if a line of an edge list that starts with "#" could be an edge.
     comments: bool | None = None
+    #: None: ask, if no date of a column shows whether 01/02/2024 is in February.
+    day_first: bool | None = None
     one_way: bool = False
     standardize: bool = True
     task: Goal | None = None

@@ -12,7 +12,7 @@ from tabulate import tabulate
 from torch import Tensor
 
 from graphgps_dgtat.data.dataset import Dataset, Split
-from graphgps_dgtat.data.own.features import bounds_of
+from graphgps_dgtat.data.own.scaling import bounds_of, knee_of
 from graphgps_dgtat.data.own.table import listing
 from graphgps_dgtat.data.splits import labels
 from graphgps_dgtat.errors import InputError
@@ -29,7 +29,8 @@ def overview(dataset: Dataset, split: Split) -> str:
     for table in ("nodes", "edges", "repeats", "graphs"):
         for step in dataset.schema.get(table, ()):
             kinds[table, _kind(step)].append(step["name"])
-    kinds["label", dataset.task] = dataset.schema["labels"]["columns"]
+    logarithmic = ", on a logarithmic scale" * ("knees" in dataset.schema["labels"])
+    kinds["label", dataset.task + logarithmic] = dataset.schema["labels"]["columns"]
     read_as = [(kind, f"{of}: {listing(names, 6)}") for (of, kind), names in kinds.items()]
     parts = _labels_by_part(dataset, split)
     if dataset.task in ("multiclass", "binary"):
@@ -74,15 +75,23 @@ def check_labels(dataset: Dataset, split: Split) -> None:
 
 
 def _kind(step: dict[str, Any]) -> str:
+    if "encodings" in step:
+        labelled = len(step["encodings"][0]) > 1
+        return f"{len(step['categories']):,} categories, by count{' and mean label' * labelled}"
     if "categories" in step:
         return f"{len(step['categories']):,} categories"
     if "left_out" in step:
         return f"left out: {step['left_out']}"
+    if "time" in step:
+        order = {True: ", day first", False: ", month first", None: ""}[step["day_first"]]
+        parts = ", ".join(["trend"] * step["trend"] + step["cycles"]) or "no feature"
+        return f"{'dates' if step['time'] == 'date' else 'times'}{order}: {parts}"
+    skewed = "quantiles" in step
     notes = {
         f"in {step.get('unit')}": step.get("unit"),
         "decimal comma": step.get("decimal") == ",",
-        "standardised": step["center"] or step["scale"] != 1,
-        "gaps filled with the mean": step["flag_missing"],
+        "skewed, made normal" if skewed else "standardised": step["center"] or step["scale"] != 1,
+        f"gaps filled with the {'median' if skewed else 'mean'}": step["flag_missing"],
     }
     return ", ".join(["numbers", *(note for note, holds in notes.items() if holds)])
 
@@ -115,6 +124,10 @@ def without_wild_targets(dataset: Dataset, split: Split) -> Split:
         if np.isfinite(y[trains]).sum() < 20:
             continue
         low, high = bounds_of(y[trains], tail=0.001, margin=10)
+        if knee := knee_of(y[trains]):  # a long tail is no mistake
+            low, high = knee * np.sinh(
+                bounds_of(np.arcsinh(y[trains] / knee), tail=0.001, margin=1)
+            )
         for row in np.flatnonzero((trains | validates) & ((y < low) | (y > high))).tolist():
             wild[row] = True
             log.warning(

@@ -11,13 +11,14 @@ import torch
 from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.data.own.assembly import Schema, begin_schema
 from graphgps_dgtat.data.own.edges import direction_of, read_edges
-from graphgps_dgtat.data.own.features import read_features
+from graphgps_dgtat.data.own.features import name_columns, read_features
 from graphgps_dgtat.data.own.graph import ParsedGraphs
 from graphgps_dgtat.data.own.ids import by_id, follow, unique_keys
 from graphgps_dgtat.data.own.labels import find_labels, read_labels
 from graphgps_dgtat.data.own.numbers import MISSING
 from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.data.own.table import Table, each, first, fold, listing
+from graphgps_dgtat.data.own.times import times_of
 from graphgps_dgtat.errors import InputError
 
 _TOTALS = ("total", "totals", "grand total", "sum")
@@ -86,12 +87,6 @@ def from_tables(tables: Tables, stored: Schema | None) -> Dataset:
     member = np.argsort(graph_rows)[member]
     node_rows = node_rows[np.argsort(member[node_rows], kind="stable")]
     label_rows = graph_rows if level == "graph" else node_rows
-    parsed = ParsedGraphs(
-        *(node_features.reordered(node_rows), edge_features, graph_features.reordered(graph_rows)),
-        member[node_rows],
-        read_edges(np.argsort(node_rows)[ends], edge_features, nodes.rows, direction, canonical),
-        *(labels.reordered(label_rows), level, options),
-    )
     names: dict[str, Any] = {"ids": ids[0].take(node_rows).to_pylist()}
     if of_graphs:
         graph_ids = ids[1].take(graph_rows).to_pylist()
@@ -100,8 +95,65 @@ def from_tables(tables: Tables, stored: Schema | None) -> Dataset:
         names = {"graph_ids": graph_ids, "node_ids": node_ids}
         names["ids"] = list(both) if level == "node" else graph_ids
     splits = split_of(parts[graph_rows if of_graphs else node_rows])
-    file_rows = torch.from_numpy(label_rows) if canonical else None
-    return parsed.dataset(tables.name, schema, splits=splits, file_rows=file_rows, **names)
+    if canonical:
+        features, own = (graph_features, ids[1]) if level == "graph" else (node_features, ids[0])
+        names["name_columns"] = name_columns(features, roles, own.to_pylist())
+        names["file_rows"] = torch.from_numpy(label_rows)
+
+    merged = partial(
+        read_edges, np.argsort(node_rows)[ends], edge_features, nodes.rows, direction, canonical
+    )
+    parsed = ParsedGraphs(
+        node_features.reordered(node_rows, names["ids"] if level == "node" else None),
+        edge_features,
+        graph_features.reordered(graph_rows, names["ids"] if level == "graph" else None),
+        *(member[node_rows], merged(), labels.reordered(label_rows), level, options),
+    )
+    if options.time and of_graphs:
+        times = _graph_times(nodes, graphs, member, graph_rows, options, schema)
+        parsed = replace(parsed, times=times)
+    elif options.time and (found := _times(nodes, edges, ends, options, schema)):
+        of_nodes, of_edges = found
+        parsed = replace(
+            parsed, times=of_nodes[node_rows], edges_at=lambda at: merged(of_edges <= at)
+        )
+    return parsed.dataset(tables.name, schema, splits=splits, **names)
+
+
+def _times(
+    nodes: Table, edges: Table, ends: np.ndarray, options: TableOptions, schema: Schema
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """When each node and each edge appears, if either table says so.
+
+    A node without a time appears with its first edge. An edge appears no earlier than its ends, and
+    last of all if its cell is empty.
+    """
+    of_nodes = times_of(nodes, options, schema.get("nodes", ()))
+    of_edges = times_of(edges, options, schema.get("edges", ()))
+    if of_edges is not None:
+        linked = np.full(nodes.rows, np.nan)
+        np.fmin.at(linked, ends.ravel(), np.tile(of_edges, 2))
+        of_nodes = linked if of_nodes is None else np.where(np.isnan(of_nodes), linked, of_nodes)
+    if of_nodes is None:
+        return None
+    later = np.fmax(*of_nodes[ends])
+    return of_nodes, later if of_edges is None else np.where(of_edges < later, later, of_edges)
+
+
+def _graph_times(
+    nodes: Table,
+    graphs: Table,
+    member: np.ndarray,
+    order: np.ndarray,
+    options: TableOptions,
+    schema: Schema,
+) -> np.ndarray | None:
+    """Each graph's own time, or else that of its last node."""
+    if (times := times_of(graphs, options, schema.get("graphs", ()))) is not None:
+        return times[order]
+    if (of_nodes := times_of(nodes, options, schema.get("nodes", ()))) is not None:
+        np.fmax.at(times := np.full(graphs.rows, np.nan), member, of_nodes)
+    return times
 
 
 def check_named_columns(tables: list[Table], options: TableOptions) -> None:
@@ -112,6 +164,7 @@ def check_named_columns(tables: list[Table], options: TableOptions) -> None:
         "ignore": options.ignore,
         "categorical": options.categorical,
         "split": {options.split} - {TableOptions.split},
+        "time": {options.time} - {""},
         "graph": {options.graph} - {TableOptions.graph},
     }
     for key, names in named.items():

@@ -26,6 +26,7 @@ _TABLE = {
     "graph": Key("graph", "The column of graph ids, in a collection."),
     "split": Key("split", "The column that says train, val or test."),
     "smiles": Key("smiles", "The column of SMILES strings."),
+    "time": Key("", "A column of dates or numbers to split by. Training sees no later edge."),
     "nodes": Key("", "An edge list's table of id, label and features."),
     "label": Key([], "The columns to predict; if empty, label, or else every label_*.", kind=str),
     "features": Key(
@@ -36,6 +37,9 @@ _TABLE = {
     "unlabelled": Key([], "Texts that, like an empty cell, mean no label.", kind=str),
     "missing": Key([], "Further texts that mean a gap in a column of numbers.", kind=str),
     "decimal": Key("auto", "The decimal mark.", choices=("auto", "point", "comma")),
+    "day_first": Key(
+        None, "01/02/2024 is in February. Not set: as other dates show, else ask.", kind=bool
+    ),
     "censored": Key(
         "ask",
         "Whether a measurement such as `>10` is used as 10, or dropped.",
@@ -51,7 +55,7 @@ _TABLE = {
         None, "A line of an edge list such as `#python java` is a comment. Not set: ask.", kind=bool
     ),
     "one_way": Key(False, "Messages go only from source to target."),
-    "standardize": Key(True, "Give numeric columns that leave [-1, 1] mean 0 and deviation 1."),
+    "standardize": Key(True, "Rescale numbers that leave [-1, 1], and skewed targets."),
 }
 KEYS: dict[str, Key] = flatten(_TABLE, "dgtat.table.")
 
@@ -104,14 +108,17 @@ def scale_outputs(model: nn.Module, dataset: Dataset) -> None:
     """Make a regression on own data answer in the targets' units: mean + deviation · output.
 
     A new network answers near 0 and moves by about the learning rate, so it would never reach a
-    price. Losses and scores stay in the user's units, and the model gains no parameter.
+    price. Scores stay in the user's units, and the model gains no parameter.
     """
     scale = dataset.schema.get("target_scale")
     if scale is None:
         return
 
-    def rescale(_module: nn.Module, _inputs: object, output: Tensor) -> Tensor:
-        return output * output.new_tensor(scale["deviation"]) + output.new_tensor(scale["mean"])
+    def rescale(module: nn.Module, _inputs: object, output: Tensor) -> Tensor:
+        output = output * output.new_tensor(scale["deviation"]) + output.new_tensor(scale["mean"])
+        if "most" in scale and not module.training:
+            output = output.clamp(-(most := output.new_tensor(scale["most"])), most)
+        return output
 
     model.register_forward_hook(rescale)
 

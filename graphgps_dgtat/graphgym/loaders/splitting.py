@@ -93,6 +93,11 @@ def _completed(cfg: CfgNode, dataset: Dataset, given: Split, rows: Tensor, seed:
         return replace(given, train=train)
     sizes = cfg.dataset.split
     count = min(max(1, round(len(train) * sizes[1] / (sum(sizes[:2]) or 1))), len(train) - 1)
+    if dataset.times is not None:
+        latest = splits.time_split(train, dataset.times, [len(train) - count, count, 0])
+        return replace(
+            latest, test=given.test, origin=f"{given.origin}, with validation rows by time"
+        )
     drawn = _drawn(cfg, dataset, train, [len(train) - count, count, 0], seed)
     origin = f"{given.origin}, with validation rows drawn by seed {seed}"
     return Split(drawn.train, drawn.val, given.test, origin)
@@ -117,6 +122,8 @@ def _choices(cfg: CfgNode, dataset: Dataset, rows: Tensor, seed: int) -> Sequenc
     if mode == "standard":
         if dataset.splits:
             return dataset.splits
+        if dataset.times is not None:
+            return [splits.time_split(rows, dataset.times, sizes)]
         benchmark = benchmark_of(cfg)
         if benchmark and benchmark.draw_split:
             return [benchmark.draw_split(dataset.graphs[0].y, seed)]

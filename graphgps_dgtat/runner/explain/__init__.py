@@ -11,7 +11,7 @@ from torch_geometric.data import Data
 from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset, Split
-from graphgps_dgtat.data.own.assembly import in_users_units
+from graphgps_dgtat.data.own.scaling import in_users_units
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.networks.registered import model_spec
 from graphgps_dgtat.models.minibatch.dgtat import MiniBatchDGTAT

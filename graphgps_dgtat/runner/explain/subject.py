@@ -70,9 +70,8 @@ def choose_subject(run: SavedRun, dataset: Dataset, node: str | None, graph: str
         pool = tested if len(tested) else np.arange(data.num_nodes)
         row = int(pool[np.argsort(adjacency.degree[pool], kind="stable")[len(pool) // 2]])
         rule = f"a {'test ' * bool(len(tested))}node of median degree"
-    alone = replace(
-        dataset, graphs=[data], splits=(), ids=None, smiles=None, skipped=(), file_rows=None
-    )
+    alone = replace(dataset, graphs=[data], splits=(), ids=None, smiles=None, skipped=())
+    alone = replace(alone, file_rows=None, earlier={}, targets=None, name_columns={})
     return Subject(alone, adjacency, graph, ids, row, rule)
 
 

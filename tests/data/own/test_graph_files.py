@@ -186,7 +186,8 @@ def test_yed_with_a_group(tables):
 def test_declared_text_is_not_refused_for_looking_like_a_number(read, cell):
     nodes = [{"label": "x", "seen": cell}, {"label": "y"}]
     assert len(read("g.graphml", graph_ml({"seen": "string"}, nodes)).ids) == 2
-    with pytest.raises(InputError, match="is not a number"):
+    nodes[1]["seen"] = "4.5"
+    with pytest.raises(InputError, match=r"is not a (number|date|time)"):
         read("g.graphml", graph_ml({"seen": "double"}, nodes))
 
 

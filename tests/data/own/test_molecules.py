@@ -53,6 +53,11 @@ def test_a_row_that_is_no_molecule_adds_no_class(molecules):
         molecules("smiles,label,split\nC,1,train\nC1,0,val\nO,0,tran\n")
 
 
+def test_molecules_have_the_time_of_their_row(molecules):
+    dataset = molecules("smiles,label,year\nC,1.5,2003\nC1,2,1990\nN,0.5,2001\n", time="year")
+    assert dict(zip(dataset.smiles, dataset.times.tolist(), strict=True)) == {"C": 2003, "N": 2001}
+
+
 def test_other_columns_are_features_only_on_request(molecules):
     assert molecules(label=["nr-a"]).graphs.x.shape == (6, 9)
     dataset = molecules(label=["nr-a"], features=["mass"], id="name")

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from graphgps_dgtat.data.checks import check_dataset
-from graphgps_dgtat.data.own import features, formats, parsing, table, unpacking
+from graphgps_dgtat.data.own import formats, parsing, table, unpacking
 from graphgps_dgtat.data.own.arrays import read_npz
 from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.errors import InputError
@@ -83,7 +83,7 @@ def test_a_mark_that_could_group_thousands(read):
     assert read(shown).graphs[0].x[0].tolist() == [1250, 0.5]
 
 
-@pytest.mark.parametrize("cell", ["2024-01-31", "2024-01-31T09:30:00Z", "5 Jan 2024", "(3.20)"])
+@pytest.mark.parametrize("cell", ["1.2.3", "1/2", "(3.20)"])
 def test_unreadable_quantities_do_not_become_categories(read, cell):
     with pytest.raises(InputError, match=r"line 2: .* is not a number"):
         read(f"id,label,size\na,x,{cell}\nb,y,{cell}\n")
@@ -114,7 +114,6 @@ def test_broken_files_are_named(read, nodes, message):
         (unpacking, "MAX_FILE_BYTES"),
         (table, "MAX_COLUMNS"),
         (table, "MAX_VALUES"),
-        (features, "MAX_CATEGORIES"),
     ],
 )
 def test_limits(read, monkeypatch, module, limit):
