@@ -58,6 +58,7 @@ def _train(parser: _Parser) -> None:
     add = parser.add_argument
     add("--cfg", type=Path, required=True, metavar="FILE", help="a config, yours or a shipped one")
     add("--repeat", type=int, default=1, metavar="N", help="runs, each with the next seed")
+    add("--mark_done", action="store_true", help="then rename FILE to FILE_done, as GraphGym does")
 
 
 @_command("check configs by a training step on synthetic data; nothing is read or written")

@@ -1,6 +1,7 @@
 """The ``dgtat`` command: choose the job, and turn what goes wrong into one message."""
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -10,9 +11,11 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 from graphgps_dgtat.cli.arguments import COMMANDS, parse
 from graphgps_dgtat.cli.console import logging_to_console
+from graphgps_dgtat.config import key_names
 from graphgps_dgtat.errors import InputError, is_out_of_memory
 
 #: The modules that ``--plugin`` has imported, which worker processes must import too.
@@ -55,9 +58,27 @@ def _dispatch(argv: Sequence[str]) -> int:
             f"{rest[0]} is not a command: use {', '.join(near or COMMANDS)}, or --cfg FILE."
         )
     args = parse(command, rest)
-    with _leaving_at_once():
-        module = import_module(f"graphgps_dgtat.cli.{command}")
-    return module.run(args) or 0
+    return _load(command, args).run(args) or 0
+
+
+def _load(command: str, args: argparse.Namespace) -> ModuleType:
+    """The command's module, which may take seconds to import. A wrong key need not wait for it."""
+    name = f"graphgps_dgtat.cli.{command}"
+    if PLUGINS or "torch" in sys.modules:  # either may have registered further keys
+        with _leaving_at_once():
+            return import_module(name)
+    config = args.cfg if command == "train" else None
+    checked = key_names.refuse_early(config, getattr(args, "overrides", []))
+    gc.disable()  # the imports make a million objects that stay, and that it would scan many times
+    try:
+        with _leaving_at_once():
+            module = import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()
+    if command == "train" and not checked:
+        import_module("graphgps_dgtat.runner.config").remember_keys()
+    return module
 
 
 @contextmanager

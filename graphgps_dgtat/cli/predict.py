@@ -2,6 +2,7 @@
 
 import logging
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 
 from graphgps_dgtat.cli.outputs import check_free
@@ -51,7 +52,8 @@ def run(args: Namespace) -> None:
 
 
 def _log_scores(predictions: Predictions) -> None:
-    metric = predictions.objective.metric
+    objective = replace(predictions.objective, only_deciding=True)  # others would import SciPy
+    predictions, metric = replace(predictions, objective=objective), objective.metric
     for part, rows in _SCORED.items():
         count = len(predictions.labelled(part))
         if count and (value := predictions.scores(part)[metric]) is not None:

@@ -6,6 +6,7 @@ Values stay text, because YAML's own guesses are wrong for settings: it takes ``
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeAlias
 
@@ -82,6 +83,7 @@ def _root(path: Path) -> yaml.MappingNode:
     return root
 
 
+@lru_cache(maxsize=256)  # PyYAML is slow, and a command may read one file many times
 def _compose(content: bytes | str, place: str) -> yaml.Node | None:
     try:
         _check_limits(content, place)

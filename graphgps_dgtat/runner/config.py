@@ -15,9 +15,10 @@ from yacs.config import CfgNode
 
 from graphgps_dgtat import migrations
 from graphgps_dgtat.config.key import Key
+from graphgps_dgtat.config.key_names import refuse_unknown, remember
 from graphgps_dgtat.config.shipped import find_config
 from graphgps_dgtat.config.tree import flatten, nest
-from graphgps_dgtat.config.values import as_text, convert, show, stored_entries, suggest
+from graphgps_dgtat.config.values import as_text, convert, show, stored_entries
 from graphgps_dgtat.config.yaml_file import Entry, Text
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import node_batches, schema, training_settings
@@ -55,8 +56,7 @@ def read_config(path: str | PathLike[str] | None, overrides: Sequence[Any] = ())
     values = {name: key.default for name, key in keys.items()}
     pairs = _pairs(overrides)
     for name, entry in {entry.name: entry for entry in [*entries, *pairs]}.items():
-        if name not in keys:
-            raise InputError(f"{entry.place}: {_why_unknown(entry, keys)}")
+        refuse_unknown(entry, keys, schema.IMPLEMENTED)
         values[name] = convert(entry, keys[name])
         if name in schema.REFUSED and values[name] != keys[name].default:
             raise InputError(
@@ -109,8 +109,7 @@ def with_recipe_of(cfg: CfgNode, chosen: CfgNode) -> CfgNode:
 def _recipe(settings: Mapping[str, Text]) -> dict[str, Any]:
     entries = [Entry(name, text, _ALTERNATIVES) for name, text in settings.items()]
     for entry in entries:
-        if entry.name not in schema.KEYS:
-            raise InputError(f"{entry.place}: {_why_unknown(entry, schema.KEYS)}")
+        refuse_unknown(entry, schema.KEYS, schema.IMPLEMENTED)
         of_data = entry.name in datasets.KEYS or entry.name in own_data.KEYS
         if of_data or not entry.name.startswith(("gt.", "optim.", "dgtat.")):
             raise InputError(
@@ -200,8 +199,9 @@ def saved_values(cfg: CfgNode) -> dict[str, Any]:
     return json.loads(json.dumps(nest(kept), sort_keys=True))
 
 
-def is_key(word: str) -> bool:
-    return word in schema.KEYS
+def remember_keys() -> None:
+    """So that the next command can refuse a wrong key at once."""
+    remember(_registered_keys() | schema.KEYS, schema.IMPLEMENTED)
 
 
 def _registered_keys() -> dict[str, Key]:
@@ -224,15 +224,3 @@ def _pairs(overrides: Sequence[Any]) -> list[Entry]:
         Entry(str(name), as_text(value), "Override")
         for name, value in zip(overrides[::2], overrides[1::2], strict=True)
     ]
-
-
-def _why_unknown(entry: Entry, keys: Mapping[str, Key]) -> str:
-    name = entry.name
-    if inside := [key for key in keys if key.startswith(f"{name}.")]:
-        return f"{name} is a section and needs keys below it, such as {inside[0]}."
-    if (parent := name.rpartition(".")[0]) in keys:
-        return f"{parent} takes a value, not a section."
-    # A known key in the wrong section is a slip of indentation, and likelier than one of spelling.
-    moved = [key for key in schema.IMPLEMENTED if key.split(".")[-1] == name.split(".")[-1]]
-    hint = suggest(name, moved) or (f" Did you mean {moved[0]}?" if moved else suggest(name, keys))
-    return f"unknown key {name}.{hint}"

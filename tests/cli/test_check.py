@@ -103,3 +103,23 @@ def test_a_key_that_the_model_ignores_gets_a_warning(caplog, settings, unread):
     pipeline.train(cfg, demo(), name="demo")
     warnings = [text for text in caplog.messages if "does not read" in text]
     assert warnings == [f"model.type {cfg.model.type} does not read {unread}."] * bool(unread)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "PyG dataset.name Cora gnn.layers_pre_mp 0 gnn.layer_type gcnconv",
+        "PyG dataset.name TU_IMDB dataset.task graph gnn.layer_type ginconv",
+        "OGB dataset.name ogbg-molhiv dataset.task graph gnn.layer_type generalconv "
+        "dataset.node_encoder true dataset.edge_encoder true",
+    ],
+)
+def test_configs_like_graphgyms_examples_pass(tmp_path, data):
+    (tmp_path / "gnn.yaml").write_text(
+        "dataset: {task_type: classification, node_encoder_name: Atom, edge_encoder_name: Bond}\n"
+        "model: {type: gnn, edge_decoding: dot, graph_pooling: add}\n"
+        "gnn: {layers_pre_mp: 1, dim_inner: 8, act: prelu, agg: mean}\n"
+    )
+    assert (
+        main(["check", "--cfg", str(tmp_path / "gnn.yaml"), "dataset.format", *data.split()]) == 0
+    )

@@ -37,12 +37,26 @@ _PLANETOID = _by_name(
     planetoid("CiteSeer", Form(3703, 6)),
     planetoid("PubMed", Form(500, 3)),
 )
+_TU = _by_name(
+    tu("BZR", classes=2, node_labels=53),
+    tu("COLLAB", classes=3),
+    tu("COX2", classes=2, node_labels=35),
+    tu("DD", classes=2, node_labels=89),
+    tu("ENZYMES", classes=6, node_labels=3),
+    tu("IMDB-BINARY", classes=2),
+    tu("IMDB-MULTI", classes=3),
+    tu("MUTAG", classes=2, node_labels=7, edge_labels=4),
+    tu("NCI1", classes=2, node_labels=37),
+    tu("PROTEINS", classes=2, node_labels=3),
+)
 _WEBKB, _WIKI = "WebKB/{}/raw", "WikipediaNetwork/{}/geom_gcn/raw"
 _ASSAYS = ("chembl", "clintox", "sider", "tox21", "toxcast")
 _PICTURES = {"PyG-VOCSuperpixels": "VOC", "PyG-COCOSuperpixels": "COCO"}
 
 CATALOG: dict[str, dict[str, Benchmark]] = {
-    "PyG": _PLANETOID,
+    # GraphGym's names, in which TU_IMDB is IMDB-MULTI.
+    "PyG": _PLANETOID
+    | {f"TU_{name}": row for name, row in (_TU | {"IMDB": _TU["IMDB-MULTI"]}).items()},
     "PyG-Planetoid": _PLANETOID,
     "PyG-WebKB": {name: geom_gcn(name, _WEBKB) for name in ("Texas", "Cornell", "Wisconsin")},
     "PyG-Actor": {"none": geom_gcn("Actor", "Actor/raw")},
@@ -65,16 +79,7 @@ CATALOG: dict[str, dict[str, Benchmark]] = {
         presplit("PATTERN", "node", Form(3), "binary"),
         presplit("CLUSTER", "node", Form(7, 6)),
     ),
-    "PyG-TUDataset": _by_name(
-        tu("COLLAB", classes=3),
-        tu("DD", classes=2, node_labels=89),
-        tu("ENZYMES", classes=6, node_labels=3),
-        tu("IMDB-BINARY", classes=2),
-        tu("IMDB-MULTI", classes=3),
-        tu("MUTAG", classes=2, node_labels=7, edge_labels=4),
-        tu("NCI1", classes=2, node_labels=37),
-        tu("PROTEINS", classes=2, node_labels=3),
-    ),
+    "PyG-TUDataset": _TU,
     "PyG-MalNetTiny": {
         "LocalDegreeProfile": malnet_tiny("LocalDegreeProfile"),
         **dict.fromkeys(("Constant", "none"), malnet_tiny("Constant")),

@@ -23,10 +23,14 @@ def tu(name: str, classes: int, node_labels: int = 0, edge_labels: int = 0) -> B
     tables = ["A", "graph_indicator", "graph_labels"]
     tables += ["node_labels"] * bool(node_labels) + ["edge_labels"] * bool(edge_labels)
     files = [f"{name}_{table}.txt" for table in tables]
-    layout = Layout(f"TUDataset/{name}/raw", files, partial(_read, name=name))
+    homes = (
+        "TUDataset",
+        "TU_IMDB" if name == "IMDB-MULTI" else f"TU_{name}",
+    )  # GraphGPS's, GraphGym's
+    layouts = [Layout(f"{home}/{name}/raw", files, partial(_read, name=name)) for home in homes]
     task: Task = "binary" if classes == 2 else "multiclass"
     form = Form(node_labels or 1, 1 if classes == 2 else classes, edge_labels or None)
-    return Benchmark(name, [layout], [f"{_URL}/{name}.zip"], "graph", task, "accuracy", form)
+    return Benchmark(name, layouts, [f"{_URL}/{name}.zip"], "graph", task, "accuracy", form)
 
 
 def _read(paths: list[Path], name: str) -> Contents:
