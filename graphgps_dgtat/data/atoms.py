@@ -4,9 +4,9 @@ Worker processes run this, so it imports no torch.
 """
 
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from rdkit import Chem, rdBase
@@ -51,8 +51,15 @@ _BOND_FEATURES: list[_Feature] = [
     (Bond.GetIsConjugated, range(2)),
 ]
 _CHIRALITY, _STEREO = 1, 1
-#: Features that are 0 in a molecule whose canonical SMILES has no bracket.
-_IN_BRACKETS = (Atom.GetChiralTag, Atom.GetFormalCharge, Atom.GetNumRadicalElectrons)
+_ATOM_READERS = [read for read, _ in _ATOM_FEATURES]
+_BOND_READERS = [*(read for read, _ in _BOND_FEATURES), Bond.GetBeginAtomIdx, Bond.GetEndAtomIdx]
+#: Features that are 0 unless a string, or its canonical form, has one of these characters.
+_SIGNS = {
+    Atom.GetChiralTag: "@|",
+    Atom.GetFormalCharge: "[",
+    Atom.GetNumRadicalElectrons: "[",
+    Bond.GetStereo: "/\\|",
+}
 
 
 @dataclass(frozen=True)
@@ -82,81 +89,102 @@ class Parsed:
     ends: np.ndarray
     #: [M, 3]: each molecule's number of atoms, of bonds and of entries in ``morgan``.
     sizes: np.ndarray
-    #: [entries, 2]: the columns of each fingerprint that are not 0, ascending, and their counts.
+    #: [entries, 2]: the columns of each fingerprint that are not 0, and their counts.
     morgan: np.ndarray
     smiles: list[str]
     scaffolds: list[str]
+
+
+class _Molecule(NamedTuple):
+    mol: Mol
+    #: Canonical; empty unless it is described.
+    smiles: str = ""
+    #: The atoms' canonical order; empty unless that is asked for.
+    order: Sequence[int] = ()
+    #: By atom, 1 for R and 2 for S.
+    hands: Mapping[int, int] = {}
 
 
 def parse(strings: Sequence[str], reading: Reading) -> Parsed:
     """A string that is no molecule, or that has a bond which OGB lacks, is left out."""
     generator = rdFingerprintGenerator.GetMorganGenerator(radius=RADIUS, fpSize=BITS)
     atoms: list[list[int]] = [[] for _ in _ATOM_FEATURES]
-    bonds: list[list[int]] = [[] for _ in range(len(_BOND_FEATURES) + 2)]
-    rows, sizes, morgan, spellings, scaffolds = [], [], [], [], []
+    bonds: list[list[int]] = [[] for _ in _BOND_READERS]
+    rows, sizes, orders, columns, counts, spellings, scaffolds = [], [], [], [], [], [], []
     with rdBase.BlockLogs():
         for row, string in enumerate(strings):
-            molecule, smiles, hands = _molecule(string, reading)
-            if molecule is None or not (own_bonds := _bond_columns(molecule)):
+            if not (molecule := _molecule(string, reading)):
                 continue
-            own_atoms = _atom_columns(molecule, plain=reading.describe and "[" not in smiles)
-            for at, hand in hands.items():
-                own_atoms[_CHIRALITY][at] = hand
-            for column, values in zip(atoms + bonds, own_atoms + own_bonds, strict=True):
+            mol = molecule.mol
+            signs = set(string + molecule.smiles) if reading.describe else None
+            of_atoms = _read(mol.GetAtomWithIdx, mol.GetNumAtoms(), _ATOM_READERS, signs)
+            of_bonds = _read(mol.GetBondWithIdx, mol.GetNumBonds(), _BOND_READERS, signs)
+            if not set(of_bonds[_STEREO]).issubset(_BOND_FEATURES[_STEREO][1]):
+                continue
+            for at, hand in molecule.hands.items():
+                of_atoms[_CHIRALITY][at] = hand
+            for column, values in zip(atoms + bonds, of_atoms + of_bonds, strict=True):
                 column += values
-            counts = {}
+            morgan = {}
             if reading.describe:
-                counts = generator.GetCountFingerprint(molecule).GetNonzeroElements()
-                morgan += sorted(counts.items())
-                spellings.append(smiles)
+                morgan = generator.GetCountFingerprint(mol).GetNonzeroElements()
+                spellings.append(molecule.smiles)
             if (stereo := reading.scaffold_stereo) is not None:
-                scaffolds.append(MurckoScaffoldSmiles(mol=molecule, includeChirality=stereo))
+                scaffolds.append(MurckoScaffoldSmiles(mol=mol, includeChirality=stereo))
+            orders += molecule.order
+            columns += morgan
+            counts += morgan.values()
             rows.append(row)
-            sizes.append((len(own_atoms[0]), len(own_bonds[0]), len(counts)))
-    totals = np.array(sizes, np.int64).reshape(-1, 3)
-    ends, order = np.array(bonds[-2:], np.int32).T, np.arange(len(bonds[0]))
-    if reading.canonical:
-        ends.sort()
-        order = np.lexsort([*ends.T, np.arange(len(rows)).repeat(totals[:, 1])])
-    return Parsed(
+            sizes.append((len(of_atoms[0]), len(of_bonds[0]), len(morgan)))
+    parsed = Parsed(
         rows=np.array(rows, np.int64),
         atoms=_category_ids(atoms, _ATOM_FEATURES),
-        bonds=_category_ids(bonds[:-2], _BOND_FEATURES)[order],
-        ends=ends[order],
-        sizes=totals,
-        morgan=np.array(morgan, np.int32).reshape(-1, 2),
+        bonds=_category_ids(bonds[:-2], _BOND_FEATURES),
+        ends=np.array(bonds[-2:], np.int32).T,
+        sizes=np.array(sizes, np.int64).reshape(-1, 3),
+        morgan=np.array([columns, counts], np.int32).T,
         smiles=spellings,
         scaffolds=scaffolds,
     )
+    return _reordered(parsed, np.array(orders, np.int64)) if reading.canonical else parsed
 
 
-def _molecule(string: str, reading: Reading) -> tuple[Mol | None, str, dict[int, int]]:
-    """The molecule in the order that is asked for, its canonical SMILES, and its atoms' hands."""
+def _reordered(parsed: Parsed, order: np.ndarray) -> Parsed:
+    """With each molecule's atoms in its part of ``order``, and its bonds sorted by their ends."""
+    atoms, bonds, _ = parsed.sizes.T
+    first = atoms.cumsum() - atoms
+    order, shift = order + first.repeat(atoms), first.repeat(bonds)[:, None]
+    ends = np.sort(order.argsort()[parsed.ends + shift])
+    by_ends = np.lexsort(ends.T)
+    ends = (ends[by_ends] - shift).astype(np.int32)
+    return replace(parsed, atoms=parsed.atoms[order], bonds=parsed.bonds[by_ends], ends=ends)
+
+
+def _molecule(string: str, reading: Reading) -> _Molecule | None:
     # RDKit would take what follows a space for a name, but for CXSMILES' |...|.
     if reading.describe and not (string.isascii() and len(string.partition(" |")[0].split()) == 1):
-        return None, "", {}
-    molecule = bare = Chem.MolFromSmiles(string)
-    if molecule is None or not reading.describe:
-        return molecule, "", {}
+        return None
+    mol = bare = Chem.MolFromSmiles(string)
+    if mol is None or not reading.describe:
+        return mol and _Molecule(mol)
     if ":" in string:  # atom-map numbers are not part of a molecule
-        bare = Mol(molecule)
+        bare = Mol(mol)
         for atom in bare.GetAtoms():
             atom.SetAtomMapNum(0)
         bare = Chem.MolFromSmiles(Chem.MolToSmiles(bare))
     if bare is None or not bare.GetNumAtoms():
-        return None, "", {}
-    smiles = Chem.MolToSmiles(bare)
+        return None
+    smiles, order = Chem.MolToSmiles(bare), []
     if reading.canonical:
-        order = json.loads(bare.GetProp("_smilesAtomOutputOrder").replace(",]", "]"))
-        molecule = Chem.RenumberAtoms(bare, order)
-    if "@" not in smiles:
-        return molecule, smiles, {}
-    hands = _hands(molecule) if reading.cip else {}
+        mol, order = bare, json.loads(bare.GetProp("_smilesAtomOutputOrder").replace(",]", "]"))
+    tags = smiles.replace("@@", "@").count("@")
+    hands = _hands(mol) if tags and reading.cip else {}
     # A tag that gets no hand follows the spelling, and so must come from the canonical one.
-    if reading.canonical and ("|" in string or len(hands) < smiles.replace("@@", "@").count("@")):
-        molecule = Chem.MolFromSmiles(smiles)
-        hands = _hands(molecule) if reading.cip and molecule else {}
-    return molecule, smiles, hands
+    if reading.canonical and ("|" in string or len(hands) < tags):
+        if (mol := Chem.MolFromSmiles(smiles)) is None:
+            return None
+        order, hands = [*range(mol.GetNumAtoms())], _hands(mol) if reading.cip else {}
+    return _Molecule(mol, smiles, order, hands)
 
 
 def _hands(molecule: Mol) -> dict[int, int]:
@@ -171,20 +199,17 @@ def _hands(molecule: Mol) -> dict[int, int]:
     return {at: _HANDS[code] for at, code in codes.items() if code in _HANDS}
 
 
-def _atom_columns(molecule: Mol, plain: bool) -> list[list[int]]:
-    atoms = list(map(molecule.GetAtomWithIdx, range(molecule.GetNumAtoms())))  # GetAtoms is slow
+def _read(
+    get: Callable[[int], Any], count: int, readers: Sequence[Any], signs: set[str] | None
+) -> list[list[int]]:
+    """A column for each reader. Calls into RDKit take most of the time, so none is wasted."""
+    items = list(map(get, range(count)))  # RDKit's own iterators are slower
     return [
-        [0] * len(atoms) if plain and read in _IN_BRACKETS else list(map(read, atoms))
-        for read, _ in _ATOM_FEATURES
+        [0] * count
+        if signs and read in _SIGNS and signs.isdisjoint(_SIGNS[read])
+        else list(map(read, items))
+        for read in readers
     ]
-
-
-def _bond_columns(molecule: Mol) -> list[list[int]]:
-    """The features and then the two ends; nothing if OGB lacks a bond's stereochemistry."""
-    bonds = list(map(molecule.GetBondWithIdx, range(molecule.GetNumBonds())))
-    readers = [*(read for read, _ in _BOND_FEATURES), Bond.GetBeginAtomIdx, Bond.GetEndAtomIdx]
-    columns = [list(map(read, bonds)) for read in readers]
-    return columns if set(columns[_STEREO]).issubset(_BOND_FEATURES[_STEREO][1]) else []
 
 
 def _category_ids(columns: list[list[int]], features: list[_Feature]) -> np.ndarray:

@@ -178,17 +178,17 @@ def _recall(runs: Sequence[Record]) -> tuple[Table, list[str]]:
 
 
 def _jobs(runs: Sequence[Record]) -> tuple[Table, list[str]]:
-    rows: list[dict[str, str]] = []
+    rows: list[dict[str, str | None]] = []
     smaller: dict[str, float] = {}
     for run in sorted(runs, key=lambda run: [other["job"] for other in runs].index(run["job"])):
-        row = {"job": run["job"], "size": "", "seconds": _figure(run["seconds"])}
+        row = {"job": run["job"], "size": None, "seconds": _figure(run["seconds"])}
         if "size" in run:
             row["size"] = f"{run['size']:,} {run['unit']}"
             row["growth"] = _ratio(run["seconds"], smaller.get(run["job"]))
             smaller[run["job"]] = run["seconds"]
         if rival := run.get("rival"):
-            row[f"{rival}, s"] = _figure(run["rival_seconds"])
-            row["ours ÷ theirs"] = _ratio(run["seconds"], run["rival_seconds"])
+            row |= {"beside": rival, "its seconds": _figure(run["rival_seconds"])}
+            row["ours ÷ its"] = _ratio(run["seconds"], run["rival_seconds"])
         rows.append(row)
     return of_rows(rows), []
 

@@ -1,9 +1,11 @@
+import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from graphgps_dgtat.cli.main import main
-from graphgps_dgtat.experiments.bench import recall
+from graphgps_dgtat.experiments.bench import jobs, recall
 from graphgps_dgtat.files import cache_root
 from graphgps_dgtat.results.bench import bench_markdown
 from graphgps_dgtat.results.records import read_versioned
@@ -85,3 +87,26 @@ def test_bad_input_is_refused_and_nothing_is_written(words, message, tmp_path, c
     assert bench(words) == 1
     assert message in capsys.readouterr().err
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine", "mine"]
+
+
+def test_jobs_run_real_commands_on_their_generated_files(tmp_path, monkeypatch, capsys):
+    """Here in this process, as each new one would take seconds to start."""
+    pytest.importorskip("rdkit")
+
+    def run(command, cwd, env, **_):
+        with monkeypatch.context() as patch:
+            patch.chdir(cwd)
+            return subprocess.CompletedProcess(command, main(command[3:]), stderr=b"see above")
+
+    monkeypatch.setattr(jobs, "subprocess", SimpleNamespace(run=run))
+    monkeypatch.setattr(jobs.shutil, "which", lambda name: None)
+    monkeypatch.setattr(jobs, "_STEPS", 3)
+    monkeypatch.setattr(jobs._Jobs, "_sizes", lambda self, size: [40])
+    assert bench("jobs --only table screen conv optim.max_epoch 1") == 0
+    runs = list(map(to_record, read_lines(tmp_path / "results/bench/jobs.csv")))
+    assert [(run["job"].split(",")[0], run.get("rival")) for run in runs] == [
+        *((name, None) for name in ("train", "predict", "explain", "predict")),
+        ("DGTATConv", "GATv2Conv"),
+    ]
+    output = capsys.readouterr()
+    assert bench_markdown(runs) in output.out and "skipped" not in output.err
