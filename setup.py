@@ -35,7 +35,7 @@ setup(
         "numba>=0.61",
         "llvmlite>=0.44",
         "pandas>=2.2",
-        "scikit-learn>=1.4",
+        "scikit-learn>=1.7",
         "matplotlib>=3.8",
         "pyarrow>=16",
         "openpyxl>=3.1",

@@ -24,6 +24,16 @@ _FORMER_DEFAULTS: dict[str, Any] = {
     "dgtat.table.directed": False,
     "dgtat.table.standardize": False,
     "dgtat.stack.unlabelled_steps": 0.0,
+    "dgtat.predict.calibrate": False,
+}
+#: What ``own.yaml`` set, or left to the defaults, where it now sets something else.
+_FORMER_OWN_YAML: dict[str, Any] = {
+    "optim.max_epoch": 300,
+    "train.eval_period": 1,
+    "train.sampler": "full_batch",
+    "train.neighbor_sizes": [20, 15, 10, 5],
+    "dgtat.minibatch.epoch_nodes": None,
+    "dgtat.train.patience": 50,
 }
 #: A run's config lists every key. Nobody writes all of these by hand.
 _ALWAYS_STORED = {"dgtat.train.rendezvous", "dgtat.train.ckpt_seconds", "mlflow.project"}
@@ -44,6 +54,9 @@ def former_defaults(stored: Mapping[str, Any]) -> dict[str, Any]:
     former = _FORMER_DEFAULTS | {"dgtat.table.one_way": stored.get("dgtat.table.directed", False)}
     if stored.get("model.type") == "dgtat_graphormer":
         former["dgtat.graphormer.paths"] = "one"
+    former["dgtat.predict.similar_rows"] = False  # which own.yaml and molecules.yaml now set
+    if stored.get("dgtat.stack.profile"):
+        former |= _FORMER_OWN_YAML
     if stored.get("dataset.format") == "SMILES":
         former["dataset.split_mode"] = "scaffold"  # which molecules.yaml set
     return former

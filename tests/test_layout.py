@@ -18,6 +18,7 @@ MAY_IMPORT = {
     "training": set(),
     "results": set(),
     "config": set(),
+    "postprocess": {"data", "training"},
 }
 MAY_IMPORT["graphgym"] = set(MAY_IMPORT)
 MAY_IMPORT["runner"] = set(MAY_IMPORT)

@@ -26,6 +26,8 @@ dgtat:
   attention_width: 16
   edge_values: true
   walk_roots: true
+  predict:
+    similar_rows: true
   block:
     norm: batch
     feed_forward: true

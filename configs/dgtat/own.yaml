@@ -11,10 +11,13 @@ gt:
   dim_hidden: 64
   dropout: 0.3
 train:
-  batch_size: 32
+  batch_size: 32  # graphs of a collection
+  eval_period: 5
+  sampler: auto  # mini-batches for a large graph
+  neighbor_sizes: [10, 5, 3]
 optim:
   base_lr: 0.01
-  max_epoch: 300
+  max_epoch: 150
 dgtat:
   k: 3
   eigenvectors: 0
@@ -26,17 +29,21 @@ dgtat:
   stack:
     profile: true
     labels: true
+  predict:
+    similar_rows: true
   block:
     input_dropout: 0.0  # a table has few columns, and none to spare
     self_loops: false
     root_weight: true
     norm: batch
+  minibatch:
+    epoch_nodes: 2048
   optim:
     attention_lr_factor: 0.1
   train:
-    patience: 50
+    patience: 40
     select_by: loss
-    # The settings above and each of these are tried briefly, and validation picks one.
+    # The settings above and each of these race for a few epochs, and the winner goes on.
     alternatives:
       # For labels that follow a node's own features.
       - gt: {dropout: 0.5}

@@ -57,7 +57,12 @@ def _train(parser: _Parser) -> None:
     )
     add = parser.add_argument
     add("--cfg", type=Path, required=True, metavar="FILE", help="a config, yours or a shipped one")
-    add("--repeat", type=int, default=1, metavar="N", help="runs, each with the next seed")
+    add(
+        "--repeat",
+        type=int,
+        metavar="N",
+        help="runs, each with the next seed (default: 1, or all folds)",
+    )
     add("--mark_done", action="store_true", help="then rename FILE to FILE_done, as GraphGym does")
 
 

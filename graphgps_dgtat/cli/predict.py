@@ -9,13 +9,13 @@ from graphgps_dgtat.cli.outputs import check_free
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.files import write_text
 from graphgps_dgtat.results.tables import as_csv
+from graphgps_dgtat.runner.ensemble import average
 from graphgps_dgtat.runner.predict import (
-    Predictions,
-    average,
     embedding_table,
     open_for_prediction,
     predict,
 )
+from graphgps_dgtat.runner.predictions import Predictions
 
 log = logging.getLogger(__name__)
 

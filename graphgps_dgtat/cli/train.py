@@ -6,6 +6,7 @@ from pathlib import Path
 
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.files import obstacle_to_writing
+from graphgps_dgtat.runner.ensemble import write_out_of_fold
 from graphgps_dgtat.runner.pipeline import train_from_file
 
 
@@ -13,8 +14,11 @@ def run(args: Namespace) -> None:
     done = Path(f"{args.cfg}_done")
     if args.mark_done:
         _check_renaming(args.cfg, done)
-    train_from_file(args.cfg, args.overrides, repeat=args.repeat)
-    if args.mark_done and os.environ.get("RANK", "0") == "0":
+    folder = train_from_file(args.cfg, args.overrides, repeat=args.repeat)
+    if os.environ.get("RANK", "0") != "0":
+        return
+    write_out_of_fold(folder)
+    if args.mark_done:
         _check_renaming(args.cfg, done)
         args.cfg.replace(done)
 

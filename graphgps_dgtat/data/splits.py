@@ -199,7 +199,22 @@ def fold_splits(rows: Tensor, folds: int, classes: Tensor | None = None) -> list
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")
         parts = [rows[held_out] for _, held_out in drawn]
-    splits = []
+    return _rotated(parts, name)
+
+
+def scaffold_folds(rows: Tensor, scaffolds: Sequence[str], folds: int) -> list[Split]:
+    """The same, with all molecules of one scaffold in one fold."""
+    from sklearn.model_selection import GroupKFold
+
+    groups = [scaffolds[row] for row in rows.tolist()]
+    if (count := len(set(groups))) < folds:
+        raise InputError(f"{count} scaffold(s) cannot fill {folds} folds. Use cv-kfold-{folds}.")
+    drawn = GroupKFold(folds).split(groups, groups=groups)
+    return _rotated([rows[held_out] for _, held_out in drawn], "scaffold fold")
+
+
+def _rotated(parts: Sequence[Tensor], name: str) -> list[Split]:
+    splits, folds = [], len(parts)
     for test in range(folds):
         val = (test + 1) % folds
         train = torch.cat([part for i, part in enumerate(parts) if i not in (val, test)])

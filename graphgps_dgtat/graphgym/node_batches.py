@@ -3,6 +3,7 @@
 from yacs.config import CfgNode
 
 from graphgps_dgtat.config.key import Key
+from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.errors import InputError
 
 #: The models that each ``train.sampler`` serves, and those among them that draw edges.
@@ -11,12 +12,17 @@ SERVED = {
     "saint_rw": ("dgtat_gcn",),
 }
 _DRAW_EDGES = ("dgtat", "dgtat_gcn")
+#: For ``train.sampler auto``: a graph is large beyond so many nodes, if so many edges count as one.
+_LARGE, _EDGES_PER_NODE = 50_000, 20
+#: And its batches then hold at least so many labelled nodes.
+LEAST_BATCH = 512
 
 KEYS = {
     "train.sampler": Key(
         "full_batch",
-        "One graph trains whole, in batches of labelled nodes, or on GraphSAINT's subgraphs.",
-        choices=("full_batch", *SERVED),
+        "One graph trains whole, in batches of labelled nodes, or on GraphSAINT's subgraphs. "
+        "`auto` takes `neighbor` for a large graph, and else `full_batch`.",
+        choices=("full_batch", "auto", *SERVED),
     ),
     "train.neighbor_sizes": Key(
         [20, 15, 10, 5],
@@ -27,6 +33,12 @@ KEYS = {
     ),
     "train.walk_length": Key(4, "Steps of each of `saint_rw`'s walks.", minimum=1),
     "train.iter_per_epoch": Key(32, "Subgraphs in an epoch of `saint_rw`.", minimum=1),
+    "dgtat.minibatch.epoch_nodes": Key(
+        None,
+        "The most nodes that an epoch of `neighbor` trains on, and validates on. Not set: all.",
+        minimum=1,
+        kind=int,
+    ),
     "dgtat.minibatch.coverage": Key(
         50, "Mean appearances of a node in all of `saint_rw`'s subgraphs.", minimum=1
     ),
@@ -37,7 +49,14 @@ KEYS = {
 
 
 def in_use(cfg: CfgNode) -> bool:
-    return cfg.train.sampler != "full_batch"
+    return cfg.train.sampler in SERVED
+
+
+def pay_off(dataset: Dataset, *, on_gpu: bool) -> bool:
+    """Whether a step on the whole graph would cost more than an epoch of a few batches."""
+    graph = dataset.graphs[0]
+    work = graph.num_nodes + graph.num_edges / _EDGES_PER_NODE
+    return dataset.transductive and work > _LARGE * (10 if on_gpu else 1)
 
 
 def fan_out(cfg: CfgNode) -> list[int]:

@@ -133,6 +133,15 @@ KEYS: dict[str, Key] = {
     "dgtat.stack.unlabelled_steps": fraction(
         0.25, "Share of training steps that hide all the labels."
     ),
+    "dgtat.predict.similar_rows": Key(
+        False, "Also answer from similar rows whose labels are known, as far as validation gains."
+    ),
+    "dgtat.predict.calibrate": Key(
+        True, "For own data: calibrate probabilities, thresholds and intervals on validation."
+    ),
+    "dgtat.predict.coverage": Key(
+        0.9, "The share of rows that a regression's intervals are to hold.", minimum=0, maximum=1
+    ),
     "dgtat.train.bfloat16": Key(
         False, "Train under autocast to bfloat16. DGTAT's attention and evaluation keep float32."
     ),

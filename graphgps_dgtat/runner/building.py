@@ -88,6 +88,18 @@ def model_inputs(cfg: CfgNode, dataset: Dataset, *, cached: bool = True) -> Data
     return _with_sparse_features(dataset) if spec.sparse_features else dataset
 
 
+class Encoded:
+    """``model_inputs`` of one data set, kept for as long as the configs ask for the same."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset, self._key, self._inputs = dataset, "", dataset
+
+    def __call__(self, cfg: CfgNode) -> Dataset:
+        if (key := repr(model_spec(cfg).all_encodings(cfg))) != self._key:
+            self._inputs, self._key = model_inputs(cfg, self.dataset), key
+        return self._inputs
+
+
 def _with_sparse_features(dataset: Dataset) -> Dataset:
     if not dataset.transductive:
         return dataset

@@ -12,11 +12,13 @@ import yaml
 from yacs.config import CfgNode
 
 from graphgps_dgtat import migrations
+from graphgps_dgtat.config.shipped import SHIPPED
 from graphgps_dgtat.config.tree import flatten, nest
 from graphgps_dgtat.data.cache import fingerprint
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.data.own.assembly import RULES
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.graphgym.schema import KEYS
 from graphgps_dgtat.results.folders import family
 from graphgps_dgtat.results.records import PLAN, read_versioned
 from graphgps_dgtat.runner.config import read_config, recipes, saved_values
@@ -78,6 +80,7 @@ def as_begun(
 
     They hold to the run's end, since others could change its columns, its split or its model.
     """
+    incidental = _INCIDENTAL if cfg.train.auto_resume else _INCIDENTAL - {"optim.max_epoch"}
     for folder in _open_to_resume(cfg, name):
         with suppress(InputError, KeyError, StopIteration):
             data = read_checkpoint(next(folder.glob("*/ckpt/best.ckpt")))["data"]
@@ -88,10 +91,12 @@ def as_begun(
             if data["level"] != "node" or data["task"] not in ("multiclass", "binary"):
                 former["dgtat.stack.labels"] = False
             stored = flatten(read_config(folder / "config.yaml"))
+            own = flatten(read_config(SHIPPED / "configs/dgtat/own.yaml"))
             for asked in map(flatten, recipes(cfg)):
-                essential = flatten(without(nest(asked), _INCIDENTAL))
+                essential = flatten(without(nest(asked), incidental))
                 changed = {key for key in essential if asked[key] != stored[key]}
-                if all(key in former and stored[key] == former[key] for key in changed):
+                unasked = {key for key in former if asked[key] in (KEYS[key].default, own[key])}
+                if all(key in unasked and stored[key] == former[key] for key in changed):
                     begun = nest(asked | {key: stored[key] for key in changed})
                     dataset = read(begun, data["schema"] or None)
                     if fingerprint(dataset) == data["fingerprint"]:
@@ -102,9 +107,7 @@ def as_begun(
 def _open_to_resume(cfg: CfgNode, name: str) -> Iterator[Path]:
     for folder in family(folder_of(cfg, name)):
         with suppress(InputError, KeyError):
-            plan = read_versioned(folder / PLAN)
-            unfinished = (plan["epochs"], plan["finished"]) == (cfg.optim.max_epoch, False)
-            if cfg.train.auto_resume or unfinished:
+            if not read_versioned(folder / PLAN)["finished"] or cfg.train.auto_resume:
                 yield folder
 
 

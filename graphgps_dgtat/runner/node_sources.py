@@ -36,6 +36,8 @@ def sources(
             make = _subgraphs if cfg.train.sampler == "saint_rw" else _shuffled
             found[name] = make(cfg, hidden, ids, seed, processes)
         elif name == "val":
+            if len(ids) > (most := cfg.dgtat.minibatch.epoch_nodes or len(ids)):
+                ids = ids[np.random.default_rng(0).choice(len(ids), most, replace=False)]
             found[name] = _in_order(sampled, ids, _VAL_FACTOR * cfg.train.batch_size, processes)
         else:
             found[name] = _in_order(replace(sampled, fan_out=None), ids, len(ids), processes)
@@ -55,7 +57,8 @@ def _shuffled(
 
     def batches(epoch: int) -> Iterator[Batch]:
         random = np.random.default_rng([seed, epoch, 1])
-        for part in ids[random.permutation(len(ids))].split(cfg.train.batch_size):
+        order = random.permutation(len(ids))[: cfg.dgtat.minibatch.epoch_nodes]
+        for part in ids[order].split(cfg.train.batch_size):
             extra = torch.from_numpy(random.choice(pool, count, replace=False))
             yield _share(replace(request, key=int(random.integers(2**62))), part, extra, processes)
 

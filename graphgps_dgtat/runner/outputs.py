@@ -9,6 +9,7 @@ from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset, Split
 from graphgps_dgtat.data.packed import PackedGraphs
+from graphgps_dgtat.data.splits import labels
 from graphgps_dgtat.graphgym import node_batches
 from graphgps_dgtat.runner.machine import choose_device
 from graphgps_dgtat.runner.training import make_sources
@@ -18,26 +19,37 @@ NO_ROWS = torch.empty(0, dtype=torch.int64)
 
 
 def network_outputs(
-    cfg: CfgNode, model: nn.Module, inputs: Dataset, parts: dict[str, Tensor], known: Tensor | None
+    cfg: CfgNode,
+    model: nn.Module,
+    inputs: Dataset,
+    parts: dict[str, Tensor],
+    known: Tensor | None,
+    *,
+    all_rows: bool = True,
 ) -> Tensor:
     """What the model gives for every row of ``inputs``, in their order.
 
     Args:
         known: for a model that reads labels, each node's class or -1.
+        all_rows: if not, only validation and test rows are answered, and the others are NaN.
     """
     # Validation and test rows go through in the batches that scored them, for the same bits.
     val, test = parts.get("val", NO_ROWS), parts.get("test", NO_ROWS)
     units = torch.arange(inputs.split_rows)
-    others = units[~torch.isin(units, torch.cat([val, test]))]
+    others = units[~torch.isin(units, torch.cat([val, test]))] if all_rows else NO_ROWS
     if node_batches.in_use(cfg):  # test rows cost a pass that answers for all nodes
         test, others = torch.cat([test, others]), NO_ROWS
+        if cfg.dgtat.minibatch.epoch_nodes:  # and training validated on a sample
+            val, test = NO_ROWS, torch.cat([val, test])
     numbered, device, rows, outputs = _numbered(inputs), choose_device(cfg), [], []
     for scored in (Split(NO_ROWS, val, test), Split(NO_ROWS, NO_ROWS, others)):
         sources = make_sources(cfg, numbered, scored, cfg.seed, device=device, known=known)
         for done in run_splits(model, sources).values():
             rows += done.targets
             outputs += done.outputs
-    return torch.cat(outputs).float().cpu()[torch.cat(rows).cpu().argsort()]
+    found = torch.cat(outputs).float().cpu()
+    table = found.new_full((len(labels(inputs)), *found.shape[1:]), torch.nan)
+    return table.index_copy_(0, torch.cat(rows).cpu(), found)
 
 
 def rows_of(dataset: Dataset, part: Tensor) -> Tensor:

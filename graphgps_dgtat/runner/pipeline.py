@@ -1,7 +1,8 @@
-"""A run from top to bottom: read, split, fit the columns, encode, build, train, save."""
+"""A run from top to bottom: read, split, fit the columns, encode, build, train, calibrate, save."""
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +13,23 @@ from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.data.own.overview import check_labels, overview
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.files import obstacle_to_writing
+from graphgps_dgtat.graphgym import node_batches
 from graphgps_dgtat.graphgym.loaders import datasets, splitting
 from graphgps_dgtat.graphgym.networks.stacked import label_columns
 from graphgps_dgtat.results.records import PLAN
 from graphgps_dgtat.runner import pretrained, train_modes, training
-from graphgps_dgtat.runner.building import build_model, checked_model, model_inputs, new_model
-from graphgps_dgtat.runner.config import load_config
+from graphgps_dgtat.runner.building import (
+    Encoded,
+    build_model,
+    checked_model,
+    model_inputs,
+    new_model,
+)
+from graphgps_dgtat.runner.config import check, load_config
 from graphgps_dgtat.runner.dry_run import dry_run, synthetic_data
+from graphgps_dgtat.runner.finishing import finish
 from graphgps_dgtat.runner.identity import as_begun
+from graphgps_dgtat.runner.machine import choose_device
 from graphgps_dgtat.runner.recording import results_folder
 from graphgps_dgtat.runner.trials import best_recipe
 from graphgps_dgtat.training.processes import launched
@@ -31,9 +41,12 @@ log = logging.getLogger(__name__)
 _MAX_REPEAT = 10_000
 
 
-def train_from_file(path: str | Path, overrides: Sequence[Any] = (), *, repeat: int = 1) -> Path:
+def train_from_file(
+    path: str | Path, overrides: Sequence[Any] = (), *, repeat: int | None = None
+) -> Path:
     """Do what ``dgtat --cfg`` does, and return the folder of the results."""
     cfg = load_config(path, overrides)
+    repeat = usual_repeat(cfg) if repeat is None else repeat
     _check_repeat(cfg, repeat)
     _check_out_dir(cfg)
     pretrained.require_folder(cfg)
@@ -58,9 +71,10 @@ def train(cfg: CfgNode, dataset: Dataset, *, name: str, repeat: int = 1) -> Path
 
 
 def _train(cfg: CfgNode, dataset: Dataset, name: str, repeat: int) -> Path:
-    cfg = _without_idle_settings(cfg, dataset)
+    cfg = settled(cfg, dataset)
     runs = plan_runs(cfg, dataset, repeat)  # split
-    data, inputs = _fitted(cfg, dataset, runs[0]), None
+    data = _fitted(cfg, dataset, runs[0])
+    encoded = Encoded(data)
     _refuse_what_cannot_train(cfg, data, runs)
     with results_folder(cfg, dataset, runs, name) as results:
         device, processes = results.device, results.processes
@@ -68,23 +82,29 @@ def _train(cfg: CfgNode, dataset: Dataset, name: str, repeat: int) -> Path:
             with results.begin(run) as folder:
                 if run is not runs[0]:
                     data = _fitted(cfg, dataset, run)  # on this run's training rows
-                recipe = best_recipe(cfg, data, run, folder)  # on its validation rows
-                if inputs is None or data is not dataset or recipe is not cfg:
-                    inputs = model_inputs(recipe, data)  # encode
+                if data is not encoded.dataset:
+                    encoded = Encoded(data)
+                about = results.describe_data(data, run)
+                recipe = best_recipe(cfg, encoded, run, folder, about)  # on its validation rows
+                inputs = encoded(recipe)  # encode
                 model = new_model(recipe, data, run, device)  # build
                 batches = training.make_sources(
                     recipe, inputs, run.split, run.seed, device=device, processes=processes
                 )
                 settings = training.loop_settings(recipe, data)
+                if recipe is not cfg:  # its first epochs were a trial's, which has no test rows
+                    settings = replace(settings, test_once=True)
                 with results.trackers(recipe, run) as listeners:
                     outcome = train_modes.chosen_loop(recipe, inputs, run.split)(  # train
                         *(model, batches, settings),
                         seed=run.seed,
                         folder=folder,
-                        about=results.describe_data(data, run),
+                        about=about,
                         listeners=listeners,
                         processes=processes,
                     )
+                if processes.is_main:  # calibrate, and compare with a baseline
+                    outcome = finish(recipe, data, inputs, run.split, model, outcome, folder)
                 results.record(recipe, data, run, outcome, settings.objective.metric)  # save
     return results.folder
 
@@ -99,9 +119,11 @@ def _fitted(cfg: CfgNode, dataset: Dataset, run: training.Run) -> Dataset:
     return pretrained.in_its_columns(cfg, dataset.fitted(run.split), run.name)
 
 
-def _without_idle_settings(cfg: CfgNode, dataset: Dataset) -> CfgNode:
-    """So that the saved config says what was done."""
+def settled(cfg: CfgNode, dataset: Dataset) -> CfgNode:
+    """With the settings that depend on the data, so that the saved config says what was done."""
     cfg = cfg.clone()
+    if cfg.train.sampler == "auto":
+        cfg = _with_sampler(cfg, dataset)
     if cfg.dgtat.stack.labels and not label_columns(cfg, dataset):
         log.info("No labels are input: dgtat.stack.labels is for the classes of one graph's nodes.")
         cfg.dgtat.stack.labels = False
@@ -110,6 +132,22 @@ def _without_idle_settings(cfg: CfgNode, dataset: Dataset) -> CfgNode:
         log.info("dgtat.train.alternatives are tried only by one process that starts afresh.")
         cfg.dgtat.train.alternatives = []
     return cfg
+
+
+def _with_sampler(cfg: CfgNode, dataset: Dataset) -> CfgNode:
+    """Mini-batches for a large graph, if the model and its options can be trained in them."""
+    cfg.train.sampler, sampled = "full_batch", cfg.clone()
+    if not node_batches.pay_off(dataset, on_gpu=choose_device(cfg).type == "cuda"):
+        return cfg
+    sampled.train.sampler = "neighbor"
+    sampled.train.batch_size = max(cfg.train.batch_size, node_batches.LEAST_BATCH)
+    try:
+        check(sampled)
+    except InputError as error:
+        log.info("The graph is large, but is trained whole. %s", error)
+        return cfg
+    log.info("The graph is large: training in batches of %d nodes.", sampled.train.batch_size)
+    return sampled
 
 
 def _refuse_what_cannot_train(cfg: CfgNode, data: Dataset, runs: list[training.Run]) -> None:
@@ -129,6 +167,13 @@ def _refuse_what_cannot_train(cfg: CfgNode, data: Dataset, runs: list[training.R
 def activate(cfg: CfgNode) -> None:
     """Give torch the config's threads."""
     torch.set_num_threads(cfg.num_threads)
+
+
+def usual_repeat(cfg: CfgNode) -> int:
+    """Every fold of a cross-validation that names none; else one run."""
+    return (
+        cfg.dgtat.rotate_splits and not cfg.run_multiple_splits and splitting.fold_count(cfg)
+    ) or 1
 
 
 def plan_runs(cfg: CfgNode, dataset: Dataset, repeat: int) -> list[training.Run]:

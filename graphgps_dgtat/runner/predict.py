@@ -10,15 +10,17 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import logsigmoid
 
 from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.data.own.assembly import benchmark_schema
 from graphgps_dgtat.data.own.scaling import in_users_units
 from graphgps_dgtat.errors import InputError
+from graphgps_dgtat.postprocess.calibration import conformal_margins
+from graphgps_dgtat.postprocess.postprocessor import Answers
 from graphgps_dgtat.results.tables import Table
 from graphgps_dgtat.runner import pipeline
 from graphgps_dgtat.runner.embeddings import embeddings_of
+from graphgps_dgtat.runner.finishing import with_thresholds
 from graphgps_dgtat.runner.outputs import NO_ROWS, network_outputs, rows_of
 from graphgps_dgtat.runner.predictions import Predictions, beside_ids, cells_of, file_order
 from graphgps_dgtat.runner.saved import SavedRun, open_run
@@ -66,31 +68,25 @@ def predict(run: SavedRun, dataset: Dataset | None = None) -> Predictions:
     model = run.model(dataset)
     parts = _parts(run, dataset)
     inputs, known = pipeline.model_inputs(run.cfg, dataset), run.known_labels(dataset)
-    output = in_users_units(network_outputs(run.cfg, model, inputs, parts, known), dataset.schema)
-    order = file_order(dataset)
-    parts = {part: order.argsort()[rows_of(dataset, ids)] for part, ids in parts.items()}
-    return Predictions(dataset, loop_settings(run.cfg, dataset).objective, output[order], parts)
-
-
-def average(runs: Sequence[SavedRun], dataset: Dataset) -> Predictions:
-    """The mean of the runs' probabilities, or of their regressed values.
-
-    A row is in "train" if any run trained on it, and else in "val" if any validated on it.
-    """
-    answers = [predict(run, dataset) for run in runs]
-    outputs = torch.stack([answer.output for answer in answers])
-    if dataset.task == "regression":
-        output = outputs.mean(dim=0)
-    elif dataset.task in ("multiclass", "sequence"):
-        output = outputs.log_softmax(dim=-1).logsumexp(dim=0)
-    else:
-        output = logsigmoid(outputs).logsumexp(dim=0) - logsigmoid(-outputs).logsumexp(dim=0)
-    log.info("Averaged %d run(s)", len(runs))
-    parts, taken = {}, NO_ROWS
-    for part in answers[0].parts if all(answer.parts for answer in answers) else ():
-        rows = torch.cat([answer.parts.get(part, NO_ROWS) for answer in answers]).unique()
-        parts[part], taken = rows[~torch.isin(rows, taken)], torch.cat([taken, rows])
-    return replace(answers[0], output=output, parts=parts)
+    answers, post = (
+        Answers(network_outputs(run.cfg, model, inputs, parts, known)),
+        run.postprocessor,
+    )
+    if post is not None:
+        answers = post(dataset, answers.output, run.shown(dataset) if post.alpha else NO_ROWS)
+    order, interval = file_order(dataset), None
+    output = answers.output[order]
+    if post is not None and post.errors is not None:
+        margins = conformal_margins(post.errors, run.cfg.dgtat.predict.coverage).float()
+        interval = torch.stack([in_users_units(output + end, dataset.schema) for end in margins], 2)
+    return Predictions(
+        dataset,
+        with_thresholds(loop_settings(run.cfg, dataset).objective, post),
+        in_users_units(output, dataset.schema),
+        {part: order.argsort()[rows_of(dataset, ids)] for part, ids in parts.items()},
+        interval=interval,
+        unfamiliar=None if answers.unfamiliar is None else answers.unfamiliar[order],
+    )
 
 
 def embeddings(run: SavedRun, dataset: Dataset) -> Tensor:

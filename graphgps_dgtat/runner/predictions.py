@@ -30,6 +30,12 @@ class Predictions:
     #: The rows that were in the run's "train", "val" and "test" part. Rows that it has not seen
     #: are "new", or "new train" and so on if the data has a split. Empty if it cannot tell.
     parts: dict[str, Tensor]
+    #: [rows, outputs, 2]: the ends of a regression's intervals.
+    interval: Tensor | None = None
+    #: [rows, outputs]: the deviation over an ensemble, of the values or the probabilities.
+    spread: Tensor | None = None
+    #: [rows]: whether a row is unlike any in training.
+    unfamiliar: Tensor | None = None
 
     @property
     def labels(self) -> Tensor:
@@ -53,6 +59,8 @@ class Predictions:
         columns: dict[str, Sequence[Any]] = {"split": [part_of.get(row) for row in range(count)]}
         one_class = self.dataset.task in ("multiclass", "binary")
         columns |= self._class_columns() if one_class else self._target_columns()
+        if self.unfamiliar is not None:
+            columns["unfamiliar"] = self.unfamiliar.long().tolist()
         filled = {name: cells for name, cells in columns.items() if cells.count(None) < count}
         return beside_ids(self.dataset, filled)
 
@@ -60,16 +68,20 @@ class Predictions:
         logits = self.output.double()
         if self.dataset.task == "binary":
             chances = torch.cat([-logits, logits], dim=1).sigmoid()
-            chosen = (chances[:, 1] > self.objective.threshold).long()
+            chosen = self._says_yes(0)
         else:
             chances, chosen = logits.softmax(dim=1), logits.argmax(dim=1)
         names = self._names(chances.size(1))
         written = [*names, *self.dataset.unseen_classes]
-        return {
+        columns: dict[str, Sequence[Any]] = {
             "label": [written[at] if at >= 0 else None for at in self.labels.tolist()],
             "prediction": [names[at] for at in chosen.tolist()],
             **{f"p_{name}": cells_of(p) for name, p in zip(names, chances.T, strict=True)},
         }
+        if self.spread is not None:  # of the predicted class's probability
+            spread = self.spread.expand_as(chances).gather(1, chosen[:, None])
+            columns["spread"] = cells_of(spread[:, 0], 4)
+        return columns
 
     def _target_columns(self) -> dict[str, Sequence[Any]]:
         names = self._names(self.dataset.outputs)
@@ -77,20 +89,27 @@ class Predictions:
         y = in_users_units(self.labels, self.dataset.schema)
         if self.dataset.targets is not None:  # with all their digits
             y = self.dataset.targets[file_order(self.dataset)]
-        for name, known, answer in zip(names, y.T, self.output.T, strict=True):
+        for at, name in enumerate(names):
             bare = name if name.removeprefix("label_") in names else name.removeprefix("label_")
-            end = f"_{bare}" if len(names) > 1 else ""
+            end, answer = f"_{bare}" if len(names) > 1 else "", self.output[:, at]
             if self.dataset.task == "regression":
-                columns |= {
-                    f"label{end}": cells_of(known, 15),
-                    f"prediction{end}": cells_of(answer, 15),
-                }
+                columns[f"label{end}"] = cells_of(y[:, at], 15)
+                columns[f"prediction{end}"] = cells_of(answer, 15)
             else:
-                chance = answer.double().sigmoid()
-                columns[f"label{end}"] = [None if y is None else int(y) for y in cells_of(known)]
-                columns[f"prediction{end}"] = (chance > self.objective.threshold).long().tolist()
-                columns[f"p{end}"] = cells_of(chance)
+                known = cells_of(y[:, at])
+                columns[f"label{end}"] = [None if y is None else int(y) for y in known]
+                columns[f"prediction{end}"] = self._says_yes(at).tolist()
+                columns[f"p{end}"] = cells_of(answer.double().sigmoid())
+            if self.interval is not None:
+                columns[f"lower{end}"] = cells_of(self.interval[:, at, 0], 15)
+                columns[f"upper{end}"] = cells_of(self.interval[:, at, 1], 15)
+            if self.spread is not None:
+                columns[f"spread{end}"] = cells_of(self.spread[:, at], 4)
         return columns
+
+    def _says_yes(self, at: int) -> Tensor:
+        threshold = np.broadcast_to(self.objective.threshold, self.output.size(1))[at]
+        return (self.output[:, at].double().sigmoid() > threshold).long()
 
     def _names(self, count: int) -> Sequence[str]:
         return self.dataset.label_names or [str(at) for at in range(count)]

@@ -153,6 +153,7 @@ class Results:
             **provenance.source(),
             "versions": provenance.versions(),
             "hardware": hardware,
+            **outcome.extras,
             "config": _public(cfg),
         }
         records.write_versioned(folder / records.RECORD, record)

@@ -18,11 +18,14 @@ from graphgps_dgtat.data.folder import data_root
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.loaders import datasets, own_data
 from graphgps_dgtat.graphgym.networks.stacked import label_columns
+from graphgps_dgtat.postprocess.postprocessor import Postprocessor
 from graphgps_dgtat.results.records import RECORD, read_records
 from graphgps_dgtat.runner import known_rows, pipeline, training
 from graphgps_dgtat.runner.config import RECIPE, load_config
+from graphgps_dgtat.runner.finishing import STORED_AS
 from graphgps_dgtat.runner.machine import choose_device
 from graphgps_dgtat.training.checkpoints import load_weights, read_checkpoint
+from graphgps_dgtat.training.known_labels import labels_of
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +43,8 @@ class SavedRun:
     data: dict[str, Any]
     #: Those that ``cfg`` was opened with.
     overrides: Sequence[Any] = ()
+    #: What turns the network's outputs into the model's answers, if the run has that.
+    postprocessor: Postprocessor | None = None
 
     def record(self) -> dict[str, Any]:
         """The run's scores, versions and sizes, written when it finished."""
@@ -97,23 +102,27 @@ class SavedRun:
         return dataset.splits[index % len(dataset.splits)]
 
     def known_labels(self, dataset: Dataset) -> Tensor | None:
-        """What a model that reads labels is shown: each node's class, or -1.
+        """What a model that reads labels is shown: each node's class, or -1."""
+        if not label_columns(self.cfg, dataset):
+            return None
+        return labels_of(dataset.graphs[0].y, self.shown(dataset))
+
+    def shown(self, dataset: Dataset) -> Tensor:
+        """The nodes of a single graph whose labels the answers for others may lean on.
 
         A row that the run knows is shown if it trained on it. Any other is, unless the data's
         own split holds it out.
         """
-        if not label_columns(self.cfg, dataset):
-            return None
-        y, own = dataset.graphs[0].y, self.own_split(dataset)
-        shown = torch.ones_like(y, dtype=torch.bool)
+        own = self.own_split(dataset)
+        shown = torch.ones(dataset.split_rows, dtype=torch.bool)
         if own and len(own.train):
-            shown = torch.isin(torch.arange(len(y)), own.train)
+            shown = torch.isin(torch.arange(len(shown)), own.train)
         elif own:
             shown[torch.cat([own.val, own.test])] = False
         with suppress(InputError):
             used = self.split(dataset)
             shown[used.train], shown[torch.cat([used.val, used.test])] = True, False
-        return y.where(shown, -1)
+        return shown.nonzero().flatten()
 
     def model(self, dataset: Dataset) -> nn.Module:
         """The model with its best weights, in evaluation mode on the configured device.
@@ -152,7 +161,9 @@ def _open(folder: Path, overrides: Sequence[Any]) -> SavedRun:
     config = folder / RECIPE if (folder / RECIPE).is_file() else folder.parent / "config.yaml"
     cfg = load_config(config, overrides)
     cfg.dgtat.tokengt.start_from = ""  # the trained weights replace those
-    run = SavedRun(folder, cfg, read_checkpoint(folder / WEIGHTS)["data"], overrides)
+    stored = read_checkpoint(folder / WEIGHTS)
+    post = Postprocessor.restored(stored[STORED_AS]) if STORED_AS in stored else None
+    run = SavedRun(folder, cfg, stored["data"], overrides, post)
     if (folder / RECORD).is_file():
         run.record()  # which refuses a damaged one
     _anchor_paths(run, overrides[::2])

@@ -48,6 +48,8 @@ class Outcome:
     history: dict[str, list[Row]]
     #: Time in the loop, before and after any resume.
     seconds: float
+    #: Further fields for the run's record.
+    extras: Mapping[str, Any] = field(default_factory=dict)
 
 
 def fit(
@@ -134,7 +136,7 @@ class _Loop:
         self.progress = _Progress()
         self.best_weights: dict[str, Any] = {}
         self.checkpoints = folder / "ckpt" if folder and settings.checkpoints.enabled else None
-        lines = self._resume() or {split: [] for split in sources}
+        lines: dict[str, list[str]] = {split: [] for split in sources} | self._resume()
         self.history = History(lines, folder if processes.is_main else None)
         self.saved_epochs, self.saved_at = self.progress.epochs, time.monotonic()
         self.reported_at = self.saved_at
@@ -169,7 +171,8 @@ class _Loop:
         )
 
     def _finished(self) -> bool:
-        return self.progress.stopped_early or self.progress.epochs >= self.settings.epochs
+        last = min(self.settings.epochs, self.settings.pause_at or self.settings.epochs)
+        return self.progress.stopped_early or self.progress.epochs >= last
 
     def _epoch(self, request: StopRequest, bar: tqdm) -> None:
         progress, settings, epoch = self.progress, self.settings, self.progress.epochs
@@ -270,23 +273,24 @@ class _Loop:
             log.info("%d of %d epochs: %s", progress.epochs, self.settings.epochs, status)
             self.reported_at = time.monotonic()
 
-    def _resume(self) -> dict[str, list[str]] | None:
+    def _resume(self) -> dict[str, list[str]]:
         """Take up the last checkpoint, if there is one, and give its lines of history."""
         if not self.checkpoints:
-            return None
+            return {}
         path = self.checkpoints / "last.ckpt"
         found = self.processes.is_main and path.exists()
         try:
             saved = self.processes.share(read_checkpoint(path) if found else None)
             if saved is None:
-                return None
+                return {}
             put_weights(self.model, saved["model_state"], path)
         except InputError as error:
             raise InputError(f"{error} To start this run again, remove that file.") from error
         self.stepper.optimizer.load_state_dict(saved["optimizer_state"])
         self.schedule.state = saved["scheduler_state"]
         self.progress, self.best_weights = _Progress(**saved["progress"]), saved["best_state"]
-        log.info("Resuming after %d epochs, from %s", self.progress.epochs, path)
+        if not self.settings.pause_at:
+            log.info("Resuming after %d epochs, from %s", self.progress.epochs, path)
         return {split: text.splitlines(keepends=True) for split, text in saved["history"].items()}
 
     def _checkpoint_due(self) -> bool:

@@ -9,6 +9,8 @@ from collections.abc import Callable
 import numpy as np
 
 Scores = dict[str, float | None]
+#: The probability above which an answer is yes: one for all outputs, or one for each.
+Threshold = float | tuple[float, ...]
 #: A batch's part in scores that are means over all batches: a total, and its weight.
 Sums = dict[str, tuple[float, float]]
 
@@ -37,7 +39,7 @@ def score(
     task: str,
     output: np.ndarray,
     target: np.ndarray,
-    threshold: float = 0.5,
+    threshold: Threshold = 0.5,
     only: str | None = None,
 ) -> Scores:
     """All of ``METRICS[task]``, leaving out missing labels (-1 for classes, otherwise NaN).
@@ -55,7 +57,7 @@ def score(
     return {name: compute() for name, compute in pending.items() if only in (None, name)}
 
 
-def _pending(task: str, output: np.ndarray, target: np.ndarray, threshold: float) -> _Pending:
+def _pending(task: str, output: np.ndarray, target: np.ndarray, threshold: Threshold) -> _Pending:
     if task == "sequence":
         return _word_overlap(output, target)
     if target.ndim == 1 and (target < 0).any():
@@ -67,11 +69,12 @@ def _pending(task: str, output: np.ndarray, target: np.ndarray, threshold: float
     if task == "multiclass":
         return _multiclass(output, target)
     with np.errstate(divide="ignore"):
-        cut = np.log(threshold) - np.log1p(-threshold)
+        cut = np.log(threshold) - np.log1p(np.negative(threshold))
+    yes = output > cut
     if task == "binary":
-        return _binary(output[:, 0], target, cut)
+        return _binary(output[:, 0], target, yes[:, 0])
     return {
-        "accuracy": lambda: _by_column(lambda z, y: float(np.mean((z > cut) == y)), output, target),
+        "accuracy": lambda: _by_column(lambda said, y: float(np.mean(said == y)), yes, target),
         "auc": lambda: _by_column(_auc, output, target),
         "ap": lambda: _by_column(_average_precision, output, target),
     }
@@ -92,8 +95,8 @@ def _multiclass(logits: np.ndarray, target: np.ndarray) -> _Pending:
     }
 
 
-def _binary(logits: np.ndarray, target: np.ndarray, cut: float) -> _Pending:
-    yes, positive = logits > cut, target == 1
+def _binary(logits: np.ndarray, target: np.ndarray, yes: np.ndarray) -> _Pending:
+    positive = target == 1
     rows, true, guessed = len(yes), int(positive.sum()), int(yes.sum())
     found, rejected = int((yes & positive).sum()), int((~yes & ~positive).sum())
     recall = found / max(true, 1)

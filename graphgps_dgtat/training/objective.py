@@ -10,7 +10,7 @@ from torch_geometric.data import Data
 
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.training.links import rank_sums, with_negatives
-from graphgps_dgtat.training.metrics import METRICS, Scores, Sums, score
+from graphgps_dgtat.training.metrics import METRICS, Scores, Sums, Threshold, score
 from graphgps_dgtat.training.processes import ALONE, Processes
 
 _DISTANCES = {"mse": F.mse_loss, "l1": F.l1_loss, "smoothl1": F.smooth_l1_loss}
@@ -40,8 +40,8 @@ class Objective:
     task: str
     loss: str = ""
     metric: str = ""
-    #: The probability above which a binary or multi-label answer is yes.
-    threshold: float = 0.5
+    #: For a binary or multi-label task.
+    threshold: Threshold = 0.5
     #: Gives the mean loss of the labelled rows, in place of the one that is named; or None.
     own_loss: Callable[[Tensor, Tensor], Tensor | None] | None = None
     #: Non-links that are drawn anew for each link; with 0, those in the data are used.

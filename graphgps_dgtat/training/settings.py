@@ -36,6 +36,8 @@ class Settings:
     select_by: str = "metric"
     #: Epochs without a new best after which training stops; 0 for never.
     patience: int = 0
+    #: Pause after so many epochs. A later call goes on from the checkpoint, as if unbroken.
+    pause_at: int | None = None
     #: Whether training rows have metrics as well as the loss.
     score_training: bool = True
     #: Whether validation and test rows also say how alike the nodes have become.

@@ -1,5 +1,6 @@
 """``dgtat.train.alternatives``."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,10 +10,14 @@ import torch
 from graphgps_dgtat import InputError
 from graphgps_dgtat.cli.main import main
 from graphgps_dgtat.data.generated import demo
+from graphgps_dgtat.graphgym import node_batches
+from graphgps_dgtat.results.records import read_records
 from graphgps_dgtat.runner import pipeline, trials
 from graphgps_dgtat.runner.config import dump_config, load_config, recipes
 from graphgps_dgtat.runner.pipeline import train_from_file
+from graphgps_dgtat.runner.predict import predict
 from graphgps_dgtat.runner.saved import open_run
+from graphgps_dgtat.runner.training import make_sources
 from graphgps_dgtat.training.checkpoints import read_checkpoint
 
 CONFIG = """
@@ -43,7 +48,7 @@ def tried(monkeypatch):
 
     def watched(model, sources, settings, **options):
         (batch,) = sources["val"](0)
-        seen.append((settings.epochs, set(sources), set(batch.rows.tolist())))
+        seen.append((settings.pause_at, set(sources), set(batch.rows.tolist())))
         return fit(model, sources, settings, **options)
 
     monkeypatch.setattr(trials, "fit", watched)
@@ -57,8 +62,61 @@ def test_each_split_chooses_once_on_its_own_validation_rows(config, tried):
     for run, own in zip(open_run(folder).seeds(), (tried[:3], tried[3:]), strict=True):
         cfg, val = run.cfg, set(run.split(run.dataset()).val.tolist())
         assert (cfg.optim.base_lr, cfg.gt.dim_hidden) == (0.05, 16)
-        assert own == [(10, {"train", "val"}, val)] * 3
+        assert own == [(4, {"train", "val"}, val)] * 3
     assert tried[0] != tried[3]
+
+
+@pytest.mark.parametrize("checkpoints", [True, False])
+def test_the_winner_goes_on_as_if_it_had_trained_alone(config, tried, checkpoints):
+    raced = train_from_file(config, ["train.enable_ckpt", checkpoints])
+    alone = train_from_file(raced / "0/config.yaml", ["out_dir", "alone"])
+    (raced_record,), (alone_record,) = read_records(raced), read_records(alone)
+    for part in ("train", "val", "test"):
+        assert raced_record["scores"][part]["loss"] == alone_record["scores"][part]["loss"]
+    assert len((raced / "0/train/stats.json").read_text().splitlines()) == 30
+    assert not list(raced.glob("0/trials/*/ckpt"))
+
+
+@pytest.mark.parametrize(
+    ("curves", "winner", "epochs"),
+    [
+        ([[9], [1], [5], [math.inf]], 1, 40),  # all others are hopeless at once
+        ([[10, 10, 10], [10.2, 10.2], [11], [10.4, 10.1, 9]], 3, 110),  # a slow starter
+        ([[0, 0, 0]] * 4, 0, 110),
+    ],
+)
+def test_a_race_drops_the_hopeless_and_waits_for_the_rest(curves, winner, epochs):
+    trained = {}
+
+    def loss(recipe, until):
+        trained[recipe] = until
+        return curves[recipe][[10, 20, 40].index(until)]
+
+    assert trials.successive_halving(loss, 4, 150) == winner
+    assert sum(trained.values()) == epochs
+
+
+def test_a_large_graph_turns_to_short_epochs_of_mini_batches(config, monkeypatch):
+    settings = [
+        "dataset.format",
+        "Generated",
+        "dataset.name",
+        "hubs-1500",
+        "dataset.split_mode",
+        "random",
+    ]
+    settings += ["optim.max_epoch", "2", "gt.dim_hidden", "8", "dgtat.minibatch.epoch_nodes", "100"]
+    cfg = load_config("configs/dgtat/own.yaml", settings)
+    assert pipeline.settled(cfg, pipeline.load_dataset(cfg)).train.sampler == "full_batch"
+    monkeypatch.setattr(node_batches, "_LARGE", 1000)
+    run = open_run(train_from_file("configs/dgtat/own.yaml", settings))
+    assert (run.cfg.train.sampler, run.cfg.train.batch_size) == ("neighbor", 512)
+    data = run.dataset()
+    sources = make_sources(run.cfg, pipeline.model_inputs(run.cfg, data), run.split(data), 0)
+    assert [sum(len(b.data.y) for b in sources[part](0)) for part in ("train", "val")] == [100, 100]
+    for part in ("val", "test"):
+        recorded = run.record()["scores"][part]["accuracy"]
+        assert predict(run).scores(part)["accuracy"] == pytest.approx(recorded, abs=1e-5)
 
 
 def stop(*_, **__):
@@ -102,15 +160,16 @@ def test_a_recipe_that_ranks_a_rare_class_beats_one_that_is_as_accurate(config, 
     cfg = load_config(config, ["dgtat.train.alternatives", [{"gt.layers": 2}]])
     data = replace(data, outputs=3, label_names=None)
     run = pipeline.plan_run(cfg, data, 0)
-    assert trials.best_recipe(cfg, data, run, Path("run")).gt.layers == 2
-    first, second = (trials.run_trial(cfg, data, run, Path("run/trials", n)) for n in "12")
+    assert trials.best_recipe(cfg, trials.Encoded(data), run, Path("run")).gt.layers == 2
+    homes = Path("run/trials/1"), Path("run/trials/2")
+    first, second = (trials.run_trial(cfg, data, run, home, pause_at=4) for home in homes)
     assert first.score == second.score
 
 
 def test_runs_that_chose_different_recipes_are_averaged_exported_and_fine_tuned(
     config, monkeypatch
 ):
-    def by_seed(cfg, dataset, run, folder):
+    def by_seed(cfg, dataset, run, folder, **_):
         return trials.Validation(None, 0, float(folder.name != ("1", "3")[run.seed]))
 
     monkeypatch.setattr(trials, "run_trial", by_seed)

@@ -58,7 +58,7 @@ KEYS: dict[str, Key] = {
     "dataset.split_mode": Key(
         "standard",
         "`standard` (the data's own split; else by scaffold for molecules, else drawn), `random`, "
-        "`scaffold`, `cv-kfold-K`, `cv-stratifiedkfold-K`, `fixed` or `sliced`.",
+        "`scaffold`, `cv-kfold-K`, `cv-stratifiedkfold-K`, `cv-scaffold-K`, `fixed` or `sliced`.",
     ),
     "dataset.split": Key(
         [0.8, 0.1, 0.1], "Shares, counts or ranges of the training, validation and test parts."

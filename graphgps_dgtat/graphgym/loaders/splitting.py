@@ -22,7 +22,7 @@ from graphgps_dgtat.graphgym.loaders.own_data import FORMATS
 
 log = logging.getLogger(__name__)
 
-_FOLDS = re.compile(r"cv-(?P<stratified>stratified)?kfold-(?P<count>[0-9]+)")
+_FOLDS = re.compile(r"cv-(?P<kind>kfold|stratifiedkfold|scaffold)-(?P<count>[0-9]+)")
 #: A data set whose later parts have no labels, and the ``train.mode`` that predicts for them.
 SUBMISSION = "PCQM4Mv2-inference"
 
@@ -30,6 +30,11 @@ SUBMISSION = "PCQM4Mv2-inference"
 def benchmark_of(cfg: CfgNode) -> Benchmark | None:
     """The public data set that the config names, if it names one."""
     return find(cfg.dataset.format, cfg.dataset.name, cfg.dataset.slic_compactness)
+
+
+def fold_count(cfg: CfgNode) -> int:
+    """The folds of a cross-validation; 0 for any other split."""
+    return int(folds["count"]) if (folds := _FOLDS.fullmatch(cfg.dataset.split_mode)) else 0
 
 
 def check_mode(cfg: CfgNode) -> None:
@@ -52,7 +57,8 @@ def check_mode(cfg: CfgNode) -> None:
     else:
         raise InputError(
             f"dataset.split_mode {mode} is not supported: use standard, random, scaffold, "
-            "cv-kfold-K, cv-stratifiedkfold-K (with a number for K), fixed or sliced."
+            "cv-kfold-K, cv-stratifiedkfold-K, cv-scaffold-K (with a number for K), fixed or "
+            "sliced."
         )
     if len(sizes) != 3 or not usable:
         raise InputError(f"dataset.split is {sizes}, but split_mode {mode} needs {wanted}.")
@@ -106,7 +112,9 @@ def _completed(cfg: CfgNode, dataset: Dataset, given: Split, rows: Tensor, seed:
 def _choices(cfg: CfgNode, dataset: Dataset, rows: Tensor, seed: int) -> Sequence[Split]:
     mode, sizes, total = cfg.dataset.split_mode, cfg.dataset.split, dataset.split_rows
     if folds := _FOLDS.fullmatch(mode):
-        classes = _classes(dataset)[rows] if folds["stratified"] else None
+        if folds["kind"] == "scaffold":
+            return splits.scaffold_folds(rows, _scaffolds(dataset), int(folds["count"]))
+        classes = _classes(dataset)[rows] if folds["kind"] == "stratifiedkfold" else None
         return splits.fold_splits(rows, int(folds["count"]), classes)
     if mode in ("fixed", "sliced"):
         needed = sum(sizes) if mode == "fixed" else max(range(*ends).stop for ends in sizes)
@@ -156,14 +164,17 @@ def _counted_in_the_file(dataset: Dataset, split: Split) -> Split:
 def _by_scaffold(dataset: Dataset, rows: Tensor, sizes: Sequence[float]) -> Sequence[Split]:
     if dataset.name.startswith("ogbg-mol") and dataset.smiles is None:
         return dataset.splits  # which is by scaffold
+    return [splits.scaffold_split(rows, _scaffolds(dataset), sizes)]
+
+
+def _scaffolds(dataset: Dataset) -> Sequence[str]:
     if dataset.canonical_smiles is None:
         raise InputError(
-            f"dataset.split_mode scaffold needs SMILES strings, and {dataset.name} has none. "
-            "Set it to standard."
+            f"A dataset.split_mode by scaffold needs SMILES strings, and {dataset.name} has none. "
+            "Set it to standard, or to cv-kfold-K."
         )
     stereo = dataset.schema["scaffold_stereo"]
-    scaffolds = dataset.scaffolds or scaffolds_of(dataset.canonical_smiles, stereo)
-    return [splits.scaffold_split(rows, scaffolds, sizes)]
+    return dataset.scaffolds or scaffolds_of(dataset.canonical_smiles, stereo)
 
 
 def _has_classes(dataset: Dataset) -> bool:
