@@ -57,13 +57,21 @@ class Postprocessor:
 
     @classmethod
     def fit(
-        cls, dataset: Dataset, network: Tensor, train: Tensor, val: Tensor, *, similar_rows: bool
+        cls,
+        dataset: Dataset,
+        network: Tensor,
+        train: Tensor,
+        val: Tensor,
+        *,
+        similar_rows: bool,
+        spreading: bool,
     ) -> tuple["Postprocessor", Answers]:
         """Also gives the answers, which hold for all but the training rows.
 
         Args:
             network: its outputs for every row. Those of training rows are read only in a regression
                 on one graph.
+            spreading: whether to try spreading known labels, which takes a single graph.
         """
         y, task = label_table(labels(dataset), dataset.outputs), dataset.task
         known, val = only(y, train), sample(val, _VALIDATION_ROWS)
@@ -84,8 +92,8 @@ class Postprocessor:
             guess, unfamiliar = similar(table)
             self = replace(self, features=features, similar=similar)
             priors = (scale / 2, 0.3 * max(scale, 1)), (0.5, 0.3), (0, 0.3)
-            links = adjacency(dataset) if spreads(dataset) else None
-            for alpha in (0.0, *_ALPHAS) if spreads(dataset) else (0.0,):
+            links = adjacency(dataset) if spreading else None
+            for alpha in (0.0, *_ALPHAS) if spreading else (0.0,):
                 near = self._spread(network, guess, known, partial(spread, links), alpha)
                 for gain in _GAINS if alpha else (0.0,):
                     tried = self._experts(network, guess, near, gain)
@@ -144,13 +152,16 @@ class Postprocessor:
     ) -> tuple[Tensor, ...] | None:
         """What reaches each node of the known labels less the mean, the kernel's and the network's.
 
-        A network that classifies reads the labels itself. Labels count only within the training
-        labels' range, so that one wild label moves its surroundings little.
+        A network that classifies reads the labels itself. A label that is farther from the
+        training labels than those are apart is passed over.
         """
         if not alpha:
             return None
         guesses = [self.mean, guess, network][: 3 if self.task == "regression" else 2]
-        known = known.clamp(self.lowest, self.highest)
+        span = self.highest - self.lowest
+        known = known.where(
+            (known >= self.lowest - span) & (known <= self.highest + span), torch.nan
+        )
         errors = torch.cat([known - guess for guess in guesses], dim=1)
         return over_graph(errors, alpha).chunk(len(guesses), dim=1)
 
@@ -189,8 +200,3 @@ class Postprocessor:
 
     def _sum(self, experts: Tensor) -> Tensor:
         return (self._base + self.bias + (self.weights[:, None] * experts).sum(0)).float()
-
-
-def spreads(dataset: Dataset) -> bool:
-    """Whether labels are spread. With a split by time they would pass over later edges."""
-    return dataset.transductive and not dataset.earlier

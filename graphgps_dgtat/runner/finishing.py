@@ -50,13 +50,15 @@ def finish(
     scorer = _Scorer(data, {part: ids for part, ids in rows.items() if len(ids)}, cfg.round)
     objective, extras = loop_settings(cfg, data).objective, dict[str, Any]()
 
-    errors_spread = options.similar_rows and data.transductive and data.task == "regression"
+    # With a split by time, labels would spread over later edges.
+    spreading = options.similar_rows and cfg.dgtat.stack.labels and not data.earlier
+    errors_spread = spreading and data.task == "regression"
     known = None if labels(data).is_floating_point() else labels_of(labels(data), train)
     output = network_outputs(cfg, model, inputs, split.parts, known, all_rows=errors_spread)
     if options.similar_rows or (own and options.calibrate):
         network = scorer.all(objective, output)
         post, answers = Postprocessor.fit(
-            data, output, train, val, similar_rows=options.similar_rows
+            data, output, train, val, similar_rows=options.similar_rows, spreading=spreading
         )
         output, objective = answers.output, with_thresholds(objective, post)
         if options.similar_rows:

@@ -124,7 +124,8 @@ def settled(cfg: CfgNode, dataset: Dataset) -> CfgNode:
     cfg = cfg.clone()
     if cfg.train.sampler == "auto":
         cfg = _with_sampler(cfg, dataset)
-    if cfg.dgtat.stack.labels and not label_columns(cfg, dataset):
+    spread = cfg.dgtat.predict.similar_rows and dataset.transductive
+    if cfg.dgtat.stack.labels and not (spread or label_columns(cfg, dataset)):
         log.info("No labels are input: dgtat.stack.labels is for the classes of one graph's nodes.")
         cfg.dgtat.stack.labels = False
     plain = launched() == 1 and not cfg.pretrained.dir and cfg.train.mode in ("custom", "dgtat")

@@ -193,7 +193,7 @@ def test_seeds_are_averaged(capsys):
     ids=str,
 )
 def test_embeddings_are_what_the_predictions_are_made_from(settings):
-    run = open_run(fit(*settings))
+    run = open_run(fit(*settings, "dgtat.predict.similar_rows", "false"))
     dataset = run.dataset()
     vectors = torch.cat([embeddings(run, dataset), torch.ones(150, 1)], dim=1).double()
     output = predict(run, dataset).output.double()

@@ -65,7 +65,7 @@ def example(tmp_path_factory):
 
 def test_the_table_reproduces_the_recorded_score(example, tmp_path):
     table = predicted(example, tmp_path / "out.csv")
-    assert list(table) == ["split", "label", "prediction", "p_astronomy", "p_botany", "p_history"]
+    assert " ".join(table) == "split label prediction p_astronomy p_botany p_history unfamiliar"
     assert table.index[0] == "page-001" and len(table) == 150
     chances = table.filter(like="p_")
     np.testing.assert_allclose(chances.sum(axis=1), 1)
@@ -150,7 +150,8 @@ def test_a_split_without_a_test_part(tmp_path):
     run = fit(tmp_path, "dataset.name", write_ring(tmp_path / "ring", **columns))
     table = predicted(run, tmp_path / "out.csv")
     assert table.split.tolist() == ["train", "val"] * 20
-    assert (table.prediction == (table.p_True > 0.5)).all()
+    (threshold,) = json.loads((run / "0/record.json").read_text())["threshold"]
+    assert (table.prediction == (table.p_True > threshold)).all()
 
 
 def test_a_built_in_data_set(tmp_path, capsys):

@@ -64,13 +64,13 @@ def test_known_labels_serve_a_regression_whose_intervals_hold(capsys):
     assert 0.8 < test.label_near.between(test.lower_near, test.upper_near).mean() < 0.97
     assert (predict("dgtat.predict.coverage", "0.5").upper_near < before.upper_near).all()
 
-    # A wild label stays near its node, and never reaches that node's own prediction.
+    # A wild label is passed over, and a strange row is flagged.
     wild, far = before.index[before.split == "train"][200], before.index[before.split == "test"][0]
     rows.loc[wild, "label_near"], rows.loc[far, ["a", "b"]] = 1e6, (9, -9)
     rows.to_csv("map/nodes.csv", index=False)
     after = predict()
     moved = (after.prediction_near - before.prediction_near).abs()
-    assert moved[wild] < 1e-3 and 0 < (moved > 0.05).sum() < 40
+    assert moved[wild] < 1e-3 and moved.max() > 0 and (moved > 0.05).sum() < 20
     assert after.unfamiliar[far] and after.unfamiliar.mean() < 0.05
 
 
