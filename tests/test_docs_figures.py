@@ -1,6 +1,8 @@
 """Every figure in the docs against its records. CONTRIBUTING.md says how to quote one."""
 
 import re
+import shutil
+import subprocess
 from functools import cache
 from pathlib import Path
 
@@ -15,6 +17,7 @@ from graphgps_dgtat.results.report import Report
 from graphgps_dgtat.results.run_table import read_lines, to_record
 from graphgps_dgtat.results.runs import Runs
 from graphgps_dgtat.results.store import Store
+from graphgps_dgtat.results.tables import as_latex
 
 ROOT = Path(__file__).parents[1]
 RECORDS = ROOT / "records"
@@ -96,6 +99,23 @@ def test_each_experiments_page_is_that_of_its_records(name):
     page = (STORE.tables / f"{name}.md").read_text(encoding="utf-8")
     files = brec_files(layout(name)) if name == "brec" else report(name).files()
     assert page == files[f"{name}.md"], "run/docs.sh writes it anew"
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="no pdflatex")
+def test_every_table_compiles_and_fits_its_page(tmp_path):
+    texts = [as_latex([["α ≤ λ −", "a_b"], ["[x]", "1 ± 2 †"]], 1)]
+    for name in shipped("experiments"):
+        files = brec_files(layout(name)) if name == "brec" else report(name).files()
+        texts += [text for file, text in files.items() if file.endswith(".tex")]
+    head = r"\documentclass{article}\usepackage{booktabs,graphicx}\textwidth=5.5in\textheight=9in"
+    floats = [rf"\begin{{table}}\centering {text}\end{{table}}\clearpage" for text in texts]
+    lines = [head, r"\begin{document}", *floats, r"\end{document}"]
+    (tmp_path / "paper.tex").write_text("\n".join(lines), encoding="utf-8")
+    command = ["pdflatex", "-interaction=nonstopmode", "-no-shell-escape", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout[-2000:]
+    assert re.findall(r"Overfull.*|Float too large.*", done.stdout) == []
+    assert f"({len(texts)} pages" in done.stdout
 
 
 def test_a_cell_with_recorded_runs_shows_some():

@@ -29,7 +29,13 @@ def run(args: Namespace) -> None:
         files = paper_table(groups, rows, args.against).files()
     else:
         files = listing(named)
-    print(files[f"comparison.{args.format}"], end="")
+    gains = files.get("comparison-gains.tex", "")
+    beside = {
+        p: p.with_stem(f"{p.stem}-gains") for p in args.out if gains and p.suffix.lower() == ".tex"
+    }
+    for path in beside.values():
+        check_free(path, args.overwrite)
+    print(files[f"comparison.{args.format}"] + gains * (args.format == "tex"), end="")
     for path in args.out:
         if text := files.get(f"comparison{path.suffix.lower()}"):
             write_text(path, text)
@@ -37,6 +43,9 @@ def run(args: Namespace) -> None:
             from graphgps_dgtat.results import plots  # matplotlib takes a while to import
 
             plots.save(plots.comparison(named), path)
+        log.info("Wrote %s", path)
+    for path in beside.values():
+        write_text(path, gains)
         log.info("Wrote %s", path)
 
 

@@ -1,6 +1,7 @@
 """From an experiment's file to the cells of its table."""
 
 import shlex
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -141,6 +142,7 @@ def read_experiment(name: str, overrides: Settings, *, quick: bool = False) -> E
         name=stem,
         title=file.value("title", ""),
         notes=[note for note in notes if note],
+        settings=_stated(file),
         runs=_QUICK_RUNS if quick else file.value("runs", 1, minimum=1),
         quick=quick,
         measure=_MEASURES.get(measure, "test"),
@@ -170,6 +172,20 @@ def _identity(
     return name_of(cfg, extra), config | extra, {k: values[k] for k in settings if k in values}
 
 
+def _stated(file: Section) -> list[tuple[str, str]]:
+    """Each ``set`` of the file, and the cells that it reaches."""
+    sections = [("every cell", file)]
+    sections += [(f"column {label}", column) for label, column in file.sections("columns")]
+    for series, row in file.sections("rows"):
+        sections.append((f"row {series}", row))
+        sections += [(f"{series} on {label}", own) for label, own in row.sections("in")]
+    places = defaultdict(list)
+    for where, section in sections:
+        if settings := section.settings("set"):
+            places[", ".join(f"{key} {show(text)}" for key, text in settings.items())].append(where)
+    return [(", ".join(where), text) for text, where in places.items()]
+
+
 def _sweep(file: Section, columns: dict[str, Section]) -> Sweep | None:
     if "sweep" not in file.members:
         return None
@@ -186,7 +202,7 @@ def _sweep(file: Section, columns: dict[str, Section]) -> Sweep | None:
 
 def _rows(series: str, section: Section, file: Section, sweep: Sweep | None) -> list[Row]:
     """The row, or one for each value of the sweep."""
-    section.allow("config", "set", *_SEARCH_KEYS, "in", "paper", "against")
+    section.allow("config", "set", *_SEARCH_KEYS, "in", "paper", "against", "latex")
     columns, known = list(file.section("columns").members), file.section("rows").members
     section.section("in").allow(*columns)
     if (
@@ -206,9 +222,10 @@ def _rows(series: str, section: Section, file: Section, sweep: Sweep | None) -> 
         if other not in known:
             hint = suggest(other, known)
             raise InputError(f"{section.place}: against names {other}, which is no row.{hint}")
+    latex = section.value("latex", "")
     ends = {x: f", {sweep.key} {x}" for x in sweep.values} if sweep else {None: ""}
     return [
-        Row(series + end, series, x, paper, [other + end for other in against])
+        Row(series + end, series, x, paper, [other + end for other in against], latex)
         for x, end in ends.items()
     ]
 

@@ -64,6 +64,7 @@ def brec_files(layout: Layout) -> dict[str, str]:
         rows["unreliable"][model] = str(sum(not pair.reliable for pair in every))
     code = code_of(record for some in records.values() for record in some)
     notes = [*layout.notes, *[f"Code: {code}."] * bool(code)]
+    notes += [f"Set in {where}: {keys}." for where, keys in layout.settings]
     notes += [f"† {cells} ran with {keys}." for cells, keys in changes_table(layout)[1:]]
     table, texts = tables.of_rows(rows.values()), map(tables.markdown_text, notes)
     header = ["model", "category", "pair", *Comparison._fields, "separated"]

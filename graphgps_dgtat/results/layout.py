@@ -15,6 +15,8 @@ class Row:
     paper: dict[str, str]
     #: The labels of the rows over which its gain is reported.
     against: list[str]
+    #: Its ``series`` as LaTeX, with mathematics between dollar signs, if its file gives that.
+    latex: str = ""
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ class Layout:
     slots: dict[tuple[str, str], Slot]
     title: str = ""
     notes: list[str] = field(default_factory=list)
+    #: What the experiment's file sets beside its configs: where, and the keys with their values.
+    settings: list[tuple[str, str]] = field(default_factory=list)
     #: Of each cell, in the full protocol; 0 where there is none.
     runs: int = 0
     quick: bool = False

@@ -4,16 +4,20 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.mathtext import MathTextParser
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.files import atomic_path
 from graphgps_dgtat.results.bench import MODEL_NAMES, Cost, measured
-from graphgps_dgtat.results.layout import Sweep
+from graphgps_dgtat.results.layout import Row, Sweep
 from graphgps_dgtat.results.records import Record
 from graphgps_dgtat.results.report import QUICK, Report, quoted_mean
 from graphgps_dgtat.results.runs import Runs
@@ -23,8 +27,9 @@ _ACROSS = 4
 
 
 def save(figure: Figure, *paths: Path) -> None:
+    """A PDF embeds its fonts as TrueType, since publishers refuse matplotlib's usual Type 3."""
     for path in paths:
-        with atomic_path(path) as scratch:
+        with atomic_path(path) as scratch, rc_context({"pdf.fonttype": 42}):
             figure.savefig(scratch, dpi=150)
 
 
@@ -71,9 +76,11 @@ def experiment(report: Report) -> Figure:
             _draw_rows(axes, report, column)
             axes.set_xlabel(units[column])
         axes.set_title(column, loc="left", fontweight="bold", parse_math=False)
-    changed = any(slot.changes for slot in layout.slots.values())
-    warning = "\nSome runs had other settings than the config has now: see the table" * changed
-    figure.suptitle(layout.title + f"\n{QUICK}" * layout.quick + warning, parse_math=False)
+    warnings = [QUICK] * layout.quick
+    if any(slot.changes for slot in layout.slots.values()):
+        warnings.append("Some runs had other settings than the config has now: see the table")
+    if warnings:  # a title is left to the caption
+        figure.suptitle("\n".join(warnings), fontsize="small")
     return _finished(figure)
 
 
@@ -95,14 +102,30 @@ def _finished(figure: Figure) -> Figure:
         axes.grid(color=_PALE, alpha=0.3)
         handles, labels = axes.get_legend_handles_labels()
         legend |= dict(zip(labels, handles, strict=True))
-    box = figure.legend(legend.values(), legend, loc="outside lower center", ncols=4, frameon=False)
-    for text in box.get_texts():
-        text.set_parse_math(False)
+    figure.legend(
+        legend.values(), legend, loc="outside lower center", ncols=3, frameon=False, handlelength=3
+    )
     return figure
 
 
-def _style(index: int) -> str:
-    return f"C{index}{'osD^vP'[index % 6]}-"
+def _style(index: int) -> dict[str, Any]:
+    """Lines differ in their dashes and markers too, for print without colour."""
+    dashes, marker = ("-", "--", ":", "-.")[index % 4], "osD^vPX"[index % 7]
+    return {"color": f"C{index}", "linestyle": dashes, "marker": marker, "markersize": 4}
+
+
+def _name(row: Row, end: str = "") -> str:
+    """A row's name as matplotlib reads it: mathematics only where its ``latex`` has some."""
+    if not row.latex:
+        return (row.series + end).replace("$", r"\$")
+    try:
+        MathTextParser("path").parse(row.latex)
+    except ValueError:
+        raise InputError(
+            f"Row {row.series}: matplotlib cannot draw {row.latex}. Use plain text, and simple "
+            "mathematics between dollar signs."
+        ) from None
+    return row.latex + end
 
 
 def _draw_scores(axes: Axes, group: Sequence[Runs]) -> None:
@@ -136,7 +159,9 @@ def _draw_rows(axes: Axes, report: Report, column: str) -> None:
             axes.text(0.02, y, "not run", transform=axes.get_yaxis_transform(), va="center")
         if (quoted := quoted_mean(row.paper.get(column, ""))) is not None:
             axes.plot(quoted, y, "D", color=_ORANGE, fillstyle="none", label="paper")
-    axes.set_yticks(range(len(rows)), [row.label for row in rows], parse_math=False)
+    axes.set_yticks(
+        range(len(rows)), [_name(row, row.label.removeprefix(row.series)) for row in rows]
+    )
     axes.set_ylim(len(rows) - 0.4, -0.6)
 
 
@@ -144,7 +169,8 @@ def _draw_curves(axes: Axes, report: Report, column: str) -> None:
     for index, row in enumerate(report.layout.rows):
         if (result := report.results.get((row.label, column))) and (curve := result.curve):
             epochs, means, deviations = np.array(curve).T
-            axes.plot(epochs, means, c=f"C{index}", label=row.label)
+            name = _name(row, row.label.removeprefix(row.series))
+            axes.plot(epochs, means, label=name, markevery=0.2, **_style(index))
             band = means - deviations, means + deviations
             axes.fill_between(epochs, *band, color=f"C{index}", alpha=0.2, linewidth=0)
             axes.set_ylabel(_unit(result.of("val")))
@@ -153,7 +179,7 @@ def _draw_curves(axes: Axes, report: Report, column: str) -> None:
 
 def _draw_sweep(axes: Axes, report: Report, column: str, sweep: Sweep) -> None:
     rows = report.layout.rows
-    for index, series in enumerate(dict.fromkeys(row.series for row in rows)):
+    for index, (series, name) in enumerate({row.series: _name(row) for row in rows}.items()):
         points = [
             (row.x, *result.spread)
             for row in rows
@@ -162,9 +188,9 @@ def _draw_sweep(axes: Axes, report: Report, column: str, sweep: Sweep) -> None:
         ]
         if points:
             x, means, deviations = zip(*points, strict=True)
-            axes.errorbar(x, means, yerr=deviations, fmt=_style(index), markersize=4, label=series)
+            axes.errorbar(x, means, yerr=deviations, label=name, **_style(index))
     if column in sweep.marks:
-        label = f"{sweep.meaning} (where in range)"
+        label = f"{sweep.meaning} (where in range)".replace("$", r"\$")
         axes.axvline(sweep.marks[column], color=_INK, linestyle="--", linewidth=1, label=label)
     axes.set_xlim(0, sweep.values[-1] + 1)
     axes.set_xticks(sweep.values)
@@ -178,7 +204,7 @@ def _draw_cost(axes: Axes, cells: list[Record], name: str) -> None:
             lines.setdefault(cell["model"], {})[cell["nodes"]] = value
     for model, line in lines.items():
         style = _style([*MODEL_NAMES].index(model))
-        axes.plot(list(line), list(line.values()), style, label=MODEL_NAMES[model])
+        axes.plot(list(line), list(line.values()), label=MODEL_NAMES[model], **style)
     sizes = sorted({cell["nodes"] for cell in cells})
     if lines:
         nodes, value = max(next(iter(lines.values())).items())

@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from graphgps_dgtat.results import tables
-from graphgps_dgtat.results.layout import Layout
+from graphgps_dgtat.results.layout import Layout, Row
 from graphgps_dgtat.results.paired import Difference, differ_in_splits, leaders, paired_difference
 from graphgps_dgtat.results.records import device_of
 from graphgps_dgtat.results.runs import SECONDS, SMOOTHNESS, Runs, code_of
@@ -17,6 +17,8 @@ QUICK = "Quick check: these scores mean nothing"
 _PARTS = {"test": "test", "val": "validation"}
 #: Marks the runs of a config that has changed since.
 _CHANGED = "†"
+#: The columns of scores that fit a page side by side, at a size that can be read.
+_ACROSS = 5
 
 
 def quoted_mean(text: str) -> float | None:
@@ -31,6 +33,7 @@ class Report:
         self.layout = layout
         self.results = {at: slot.runs for at, slot in layout.slots.items() if slot.runs}
         self._quotes = any(row.paper for row in layout.rows)
+        self._names = {row.label: _name(row) for row in layout.rows}
         self._best: set[tuple[str, str]] = set()
         for column in layout.columns:
             if len(rivals := self._column(column)) > 1 and layout.measure != SMOOTHNESS:
@@ -41,23 +44,23 @@ class Report:
         name = self.layout.name
         files = {
             f"{name}.md": self.markdown(),
-            f"{name}.tex": self.latex(),
+            f"{name}.tex": self._latex(),
             f"{name}.csv": tables.as_csv(tables.of_rows(self._raw_scores())),
         }
         if any(row.against for row in self.layout.rows):
             files[f"{name}-gains.csv"] = tables.as_csv(self._raw_gains())
+        if (gains := self._gains())[1:]:
+            files[f"{name}-gains.tex"] = tables.as_latex(gains, 2)
         if self.layout.curves:
             files[f"{name}-curves.csv"] = tables.as_csv(self._raw_curves())
         return files
 
-    def latex(self) -> str:
-        """The scores, above a note on what they are, and any paired differences."""
+    def _latex(self) -> str:
+        """The scores, above a note on what they are."""
         changes = [f"{_CHANGED} {cells}: {keys}." for cells, keys in changes_table(self.layout)[1:]]
-        note = " ".join([*self._notes(), *changes])
-        parts = [tables.as_latex(self._scores(), 1 + self._quotes, note)]
-        if (gains := self._gains())[1:]:
-            parts.append(tables.as_latex(gains, 2))
-        return "\n".join(parts)
+        settings = [f"Set in {where}: {keys}." for where, keys in self.layout.settings]
+        note = " ".join([*self._notes(), *settings, *changes])
+        return tables.as_latex(self._scores(), 1 + self._quotes, note, _ACROSS)
 
     def markdown(self) -> str:
         title = self.layout.title
@@ -67,6 +70,7 @@ class Report:
         sections = {
             "Paired differences": (self._gains(), 2),
             f"{_CHANGED} Run with other settings": (changes_table(self.layout), 2),
+            "Set beside the configs": ([["in", "settings"], *self.layout.settings], 2),
             "Where attention went, as means over layers and runs": (self._attention(), 2),
             "Chosen on validation, by the runs that the values share": (self._best_of_sweep(), 2),
             "Not run, or incomplete": (self._missing(), 4),
@@ -125,9 +129,13 @@ class Report:
             if any(ours):
                 runs = self.results.get((row.label, columns[0]))
                 cost = [runs.parameters, f"{runs.mean_of('seconds'):.1f}"] if runs else ["", ""]
-                table.append([*[row.label, "ours"][:names], *ours, *cost[: len(extra)]])
+                table.append(
+                    [*[self._names[row.label], "ours"][:names], *ours, *cost[: len(extra)]]
+                )
             if row.paper:
-                source = ["", "paper"] if any(ours) else [row.label, "paper, quoted only"]
+                source = (
+                    ["", "paper"] if any(ours) else [self._names[row.label], "paper, quoted only"]
+                )
                 figures = [row.paper.get(column, "") for column in columns]
                 table.append([*source, *figures, *[""] * len(extra)])
         return table
@@ -171,7 +179,8 @@ class Report:
             if first and second and (ours := paired_difference(first, second)):
                 high, low = (quoted_mean(paper[label].get(column, "")) for label in pair)
                 theirs = None if high is None or low is None else round(high - low, 8)
-                yield " minus ".join(pair), column, first, ours, theirs
+                name = tables.joined(self._names[pair[0]], " minus ", self._names[pair[1]])
+                yield name, column, first, ours, theirs
 
     def _gains(self) -> tables.Table:
         table = [["difference", "data", "mean", "95% interval", "pairs", "splits", "paper"]]
@@ -230,6 +239,11 @@ class Report:
             if slot.problems or not slot.runs
         ]
         return [["model", "data", "why", "command"], *rows]
+
+
+def _name(row: Row) -> str:
+    series = tables.Typeset.of(row.series, row.latex) if row.latex else row.series
+    return tables.joined(series, row.label.removeprefix(row.series))
 
 
 def changes_table(layout: Layout) -> list[list[str]]:

@@ -2,7 +2,9 @@
 
 import csv
 import io
+import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from tabulate import tabulate
@@ -20,13 +22,42 @@ _LATEX = {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
     "±": r"$\pm$",
+    "−": "$-$",
+    **{sign: rf"$\{name}$" for sign, name in {"≤": "le", "≥": "ge", "≈": "approx"}.items()},
+    **{
+        letter: rf"$\{unicodedata.name(letter).split()[-1].lower()}$"
+        for letter in "αβγδεζηθικμνξπρστυφχψω"
+    },
+    "λ": r"$\lambda$",
 }
+#: Shrinks a table that is too wide, or too high, for its page. Without graphicx it does nothing.
+#: A tabular's height is its upper half.
+_FIT = r"""{\providecommand{\resizebox}[3]{#3}\setlength{\tabcolsep}{4pt}\noindent
+\resizebox{!}{\ifdim\height>.34\textheight .34\textheight\else\height\fi}{%
+\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"""
 #: How a formula starts. A plain negative number is none.
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
 
 
 class Bold(str):
     """A cell that Markdown and LaTeX set in bold."""
+
+
+class Typeset(str):
+    """A name whose author has also written it in LaTeX."""
+
+    latex: str
+
+    @classmethod
+    def of(cls, text: str, latex: str) -> "Typeset":
+        typeset = cls(text)
+        typeset.latex = latex
+        return typeset
+
+
+def joined(*parts: str) -> Typeset:
+    """One text, in whose LaTeX each part is escaped unless it is typeset."""
+    return Typeset.of(_text("".join(parts)), "".join(map(_latex_text, parts)))
 
 
 def of_rows(rows: Iterable[Mapping[str, str | float | None]]) -> Table:
@@ -43,14 +74,22 @@ def as_markdown(table: Table, left: int) -> str:
     return tabulate(rows, header, "pipe", disable_numparse=True, colalign=sides) + "\n"
 
 
-def as_latex(table: Table, left: int, note: str = "") -> str:
-    """A ``tabular`` for booktabs, above any ``note``; the first ``left`` columns are names."""
-    bold = r"{{\bfseries\boldmath {}}}"
-    header, *rows = (
-        " & ".join(_marked(cell, _latex_text, bold) for cell in row) + r" \\" for row in table
-    )
-    begin = r"\begin{tabular}{" + "l" * left + "r" * (len(table[0]) - left) + "}"
-    lines = [begin, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
+def as_latex(table: Table, left: int, note: str = "", across: int = 0) -> str:
+    """A ``tabular`` for booktabs, above any ``note``; the first ``left`` columns are names.
+
+    With more than ``across`` other columns, they go into blocks below each other.
+    """
+    bold, width = r"{{\bfseries\boldmath {}}}", len(table[0]) - left
+    blocks = math.ceil(width / across) if across else 1
+    across = math.ceil(width / blocks)
+    lines = [_FIT, r"\begin{tabular}{" + "l" * left + "r" * across + "}"]
+    for start in range(left, left + blocks * across, across):
+        parts = ([*row[:left], *row[start:], *[""] * across][: left + across] for row in table)
+        header, *rows = (
+            " & ".join(_marked(cell, _latex_text, bold) for cell in row) + r" \\" for row in parts
+        )
+        lines += [r"\toprule" if start == left else r"\midrule", header, r"\midrule", *rows]
+    lines += [r"\bottomrule", r"\end{tabular}}}}"]
     lines += [rf"\par\smallskip{{\footnotesize {_latex_text(_text(note))}\par}}"] * bool(note)
     return "\n".join(lines) + "\n"
 
@@ -70,12 +109,12 @@ def _text(cell: str | float | None) -> str:
 
 
 def _marked(cell: str | float | None, escape: Callable[[str], str], bold: str) -> str:
-    text = escape(_text(cell))
+    text = escape(cell if isinstance(cell, Typeset) else _text(cell))
     return bold.format(text) if isinstance(cell, Bold) else text
 
 
 def _latex_text(text: str) -> str:
-    return text.translate(str.maketrans(_LATEX))
+    return text.latex if isinstance(text, Typeset) else text.translate(str.maketrans(_LATEX))
 
 
 def markdown_text(text: str) -> str:

@@ -127,7 +127,8 @@ def test_a_papers_table_has_models_by_data_the_best_in_bold_and_paired_gains(tmp
     assert r"test accuracy (\%) on Cora; loss on ZINC" in latex
     assert r"on Cora, 'A\_GCN' has model.type dgtat\_gcn." in latex
     assert f"on Cora, ZINC, '{ablated}' has dgtat.sampling false." in latex
-    assert "differ in their splits" not in latex
+    assert "differ in their splits" not in latex and "minus" not in latex
+    assert "-23.71 to +1.71" in (tmp_path / "t-gains.tex").read_text()
 
 
 def losses(test):

@@ -418,3 +418,26 @@ def test_runs_on_own_files_may_each_choose_a_recipe(trained):
     assert reproduce() == reproduce() == 0
     assert trained == [0, 1] and STORE.configs()[cell("MLP")]["optim.base_lr"] == 0
     assert [r["config"]["optim.base_lr"] for r in STORE.records(cell("MLP")).values()] == [0.05] * 2
+
+
+def test_only_a_rows_latex_is_mathematics_and_a_figure_is_ready_for_print(monkeypatch, capsys):
+    monkeypatch.setattr(command, "_PLOTS", ("pdf",))
+    rows = ROWS.replace("still: {", r"still: {latex: '$\eta = 0$', ").replace("MLP", "$MLP$")
+    Path("e.yaml").write_text(f"{HEAD}curves: true\n{rows}")
+    assert reproduce("--runs", "1") == 0
+    texts = {
+        kind: (STORE.tables / f"e{kind}").read_text() for kind in (".tex", "-gains.tex", ".md")
+    }
+    assert r"$\eta = 0$ & ours" in texts[".tex"] and "eta" not in texts[".md"]
+    assert r"\$MLP\$ minus $\eta = 0$ &" in texts["-gains.tex"]
+    assert r"Set in row still: optim.base\_lr 0." in texts[".tex"]
+    assert "| row still | optim.base_lr 0 |" in texts[".md"]
+    pdf = (STORE.tables / "e.pdf").read_bytes()
+    assert b"/FontFile2" in pdf and b"/Type3" not in pdf
+    figure = plots.experiment(report())
+    first, second = figure.axes[0].lines
+    assert (first.get_label(), second.get_label()) == (r"$\eta = 0$", r"\$MLP\$")
+    assert first.get_linestyle() != second.get_linestyle() and not figure.get_suptitle()
+    Path("e.yaml").write_text(HEAD + rows.replace("eta", "nothing"))
+    assert main(["reproduce", "e.yaml", "--report"]) == 1
+    assert "Row still: matplotlib cannot draw" in capsys.readouterr().err

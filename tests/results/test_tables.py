@@ -27,11 +27,17 @@ def test_text_stays_text_in_a_spreadsheet():
 
 
 def test_text_stays_text_in_latex():
-    lines = as_latex([["a_b", "%"], ["[\\input{x}&$#^~", "1 ± 2"]], left=1).splitlines()
+    lines = as_latex([["a_b", "%"], ["[\\input{x}&$#^~", "1 ± 2"]], left=1).splitlines()[3:]
     assert lines[0] == r"\begin{tabular}{lr}" and lines[2] == r"a\_b & \% \\"
     assert lines[4] == (
         r"{[}\textbackslash{}input\{x\}\&\$\#\textasciicircum{}\textasciitilde{} & 1 $\pm$ 2 \\"
     )
+
+
+def test_a_wide_table_goes_into_blocks_that_repeat_the_names():
+    lines = as_latex([["m", *"abc"], ["x", 1, 2, 3]], left=1, across=2).splitlines()
+    rows = [line.removesuffix(r" \\").split(" & ") for line in lines if "&" in line]
+    assert rows == [["m", "a", "b"], ["x", "1", "2"], ["m", "c", ""], ["x", "3", ""]]
 
 
 def test_text_stays_text_in_markdown():
