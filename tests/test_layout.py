@@ -23,7 +23,7 @@ MAY_IMPORT = {
 MAY_IMPORT["graphgym"] = set(MAY_IMPORT)
 MAY_IMPORT["runner"] = set(MAY_IMPORT)
 MAY_IMPORT["experiments"] = set(MAY_IMPORT)
-MAY_IMPORT["cli"] = {"experiments", "runner", "results"}
+MAY_IMPORT["cli"] = {"config", "experiments", "runner", "results"}
 #: The layer for PyG users makes its own encodings.
 EXCEPTIONS = {("nn/dgtat/conv_encodings.py", "encodings")}
 

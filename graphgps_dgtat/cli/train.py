@@ -20,7 +20,7 @@ def run(args: Namespace) -> None:
     write_out_of_fold(folder)
     if args.mark_done:
         _check_renaming(args.cfg, done)
-        args.cfg.replace(done)
+        os.replace(args.cfg, done)
 
 
 def _check_renaming(config: Path, done: Path) -> None:

@@ -61,13 +61,13 @@ def splits_from_masks(*masks: Tensor, origin: str = "public") -> list[Split]:
 
 def random_split(rows: Tensor, shares: Sequence[float], seed: int) -> Split:
     """Shuffle ``rows`` into three parts, given as fractions that sum to 1 or as counts."""
-    from sklearn.model_selection import ShuffleSplit
 
     def cut(ids: Tensor, size: int) -> tuple[Tensor, Tensor]:
         if not 0 < size < len(ids):
             return ids[:size], ids[size:]
-        taken, left = next(ShuffleSplit(train_size=size, random_state=seed).split(ids.numpy()))
-        return ids[taken], ids[left]
+        # The draw of scikit-learn's ShuffleSplit, which takes a second to import.
+        order = np.random.RandomState(seed).permutation(len(ids))
+        return ids[order[-size:]], ids[order[:-size]]
 
     train_size, val_size = _sizes(rows, shares)
     train, rest = cut(rows, train_size)

@@ -58,6 +58,7 @@ def longest_run(cfg: CfgNode, dataset: Dataset) -> float:
 
     Of a collection of graphs, two batches stand for each part.
     """
+    cfg = pipeline.settled(cfg, dataset)
     run = pipeline.plan_runs(cfg, dataset, 1)[0]
     whole = run.split.parts
     limit = None if dataset.transductive else 2 * cfg.train.batch_size

@@ -96,6 +96,7 @@ def _checked(job: Job, store: Store, data_dirs: Sequence[str], estimate: bool) -
         return job
     (data_dir, dataset), seconds = _find_data(cell, data_dirs), None
     try:
+        cfg = pipeline.settled(cfg, dataset)
         check_memory(cfg, dataset.fitted(pipeline.plan_run(cfg, dataset, cfg.seed).split))
         if estimate or job.limit:
             seconds = seconds_for(cell, len(job.runs), store, dataset, job.limit)

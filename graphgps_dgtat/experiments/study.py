@@ -166,6 +166,7 @@ def validate(cfg: CfgNode, runs: int, folder: Path) -> tuple[float, float]:
     """The mean validation score and loss of ``runs`` seeds."""
     pipeline.activate(cfg)
     dataset, scores = datasets.load_dataset(cfg), []
+    cfg = pipeline.settled(cfg, dataset)
     for run in pipeline.plan_runs(cfg, dataset, runs):
         data = dataset.fitted(run.split)
         check_memory(cfg, data)

@@ -84,6 +84,7 @@ def _parameters(cfg: CfgNode, at_hand: bool) -> int | None:
     if not at_hand:
         return None
     dataset = pipeline.load_dataset(cfg)
+    cfg = pipeline.settled(cfg, dataset)
     dataset = dataset.fitted(pipeline.plan_runs(cfg, dataset, 1)[0].split)
     sample = subset(dataset, _SAMPLE_NODES if dataset.transductive else _SAMPLE_GRAPHS)
     split = splits.consecutive_split((sample.split_rows, 0, 0), "sample")
