@@ -67,10 +67,11 @@ def _outlook(jobs: Sequence[Job], processes: int) -> str:
 
 
 def _publish(layout: Layout, store: Store) -> None:
-    """Write the tables, and the plots, which are slow, unless they stand for this very page."""
+    """Write the tables, and the plots, which are slow, unless they stand for these very tables."""
     is_brec, page = layout.measure == BREC, store.tables / f"{layout.name}.md"
     files = brec_files(layout) if is_brec else Report(layout).files()
-    same = page.exists() and page.read_text(encoding="utf-8") == files[page.name]
+    stored = [path for name in files if (path := store.tables / name).exists()]
+    same = page in stored and all(path.read_text("utf-8") == files[path.name] for path in stored)
     drawn = not is_brec and any(slot.runs for slot in layout.slots.values())
     paths = [page.with_suffix(f".{kind}") for kind in _PLOTS if drawn]
     if stale := [path for path in paths if not (same and path.exists())]:
