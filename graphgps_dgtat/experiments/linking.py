@@ -133,6 +133,8 @@ def _changes(then: Config, cell: Cell) -> list[str]:
     keys = set(_differing(then, cell, defaults))
     if cell.config["dataset.format"] not in own_data.FORMATS:
         keys -= own_data.KEYS.keys()
+        if not cell.config["dgtat.predict.similar_rows"]:
+            keys.discard("dgtat.predict.calibrate")
     configs = [cell.config, *cell.config["dgtat.train.alternatives"]]
     keys -= {key for key, on in _SWITCHES.items() if not any(config.get(on) for config in configs)}
     if keys & {*schema.MODEL_KEYS}:

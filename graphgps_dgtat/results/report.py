@@ -252,10 +252,13 @@ def changes_table(layout: Layout) -> list[list[str]]:
     for (row, column), slot in layout.slots.items():
         if slot.changes:
             cells[", ".join(slot.changes)][row].append(column)
-    rows = [
-        ["; ".join(f"{row} on {', '.join(columns)}" for row, columns in where.items()), changes]
-        for changes, where in cells.items()
-    ]
+    rows = []
+    for changes, where in cells.items():
+        alike = defaultdict(list)
+        for row, columns in where.items():
+            alike[", ".join(columns)].append(row)
+        names = (f"{' and '.join(labels)} on {columns}" for columns, labels in alike.items())
+        rows.append(["; ".join(names), changes])
     return [["runs of", "had"], *rows]
 
 

@@ -90,7 +90,9 @@ def as_latex(table: Table, left: int, note: str = "", across: int = 0) -> str:
         )
         lines += [r"\toprule" if start == left else r"\midrule", header, r"\midrule", *rows]
     lines += [r"\bottomrule", r"\end{tabular}}}}"]
-    lines += [rf"\par\smallskip{{\footnotesize {_latex_text(_text(note))}\par}}"] * bool(note)
+    lines += [
+        rf"\par\smallskip{{\footnotesize\raggedright {_latex_text(_text(note))}\par}}"
+    ] * bool(note)
     return "\n".join(lines) + "\n"
 
 
