@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from graphgps_dgtat.nn.dgtat.layer import DGTATLayer
     from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
     from graphgps_dgtat.nn.dgtat.terms import ScoreTerm
+    from graphgps_dgtat.runner.model import Model, fit, load
 
 __version__ = "0.2.0"
 
@@ -30,8 +31,11 @@ __all__ = [
     "DGTATConv",
     "DGTATLayer",
     "InputError",
+    "Model",
     "ScoreTerm",
     "Sizes",
+    "fit",
+    "load",
     "register_sampler",
     "register_score_term",
 ]
@@ -43,6 +47,9 @@ _HOMES = {
     "BlockOptions": "nn.block",
     "DGTATConv": "nn.dgtat.conv",
     "DGTATLayer": "nn.dgtat.layer",
+    "Model": "runner.model",
+    "fit": "runner.model",
+    "load": "runner.model",
     "ScoreTerm": "nn.dgtat.terms",
     "Sizes": "nn.dgtat.options",
     "register_sampler": "graphgym.samplers",

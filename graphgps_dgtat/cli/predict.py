@@ -46,9 +46,9 @@ def run(args: Namespace) -> None:
         write_text(args.embeddings, as_csv(vectors))
         log.info("Wrote the embeddings of %s to %s", saved.folder, args.embeddings)
     predictions = average(saved.seeds(), dataset) if args.average else predict(saved, dataset)
-    write_text(out, as_csv(predictions.table()))
+    write_text(out, as_csv(table := predictions.table()))
     _log_scores(predictions)
-    log.info("Wrote %s predictions to %s", f"{len(predictions.output):,}", out)
+    log.info("Wrote %s predictions to %s", f"{len(table) - 1:,}", out)
 
 
 def _log_scores(predictions: Predictions) -> None:

@@ -41,6 +41,8 @@ class Columns:
     transform: Callable[[dict[str, Any]], Sequence[Data]]
     #: Of the values, whatever the order of the rows.
     digest: str
+    #: A predicted row's feature cells, as they are written.
+    cells: Callable[[int], dict[str, str]] | None = None
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,11 @@ class Dataset:
                 then = self.columns.transform(schema | {"at": time})[0]
                 earlier[part] = nodes, then.subgraph(nodes)
         return replace(self, graphs=graphs, earlier=earlier, schema=schema, needs_fit=False)
+
+    def name_of(self, row: int) -> str | None:
+        """What the first of the ``name_columns`` calls a predicted row."""
+        at = row if self.file_rows is None else int(self.file_rows[row])
+        return next((names[at] for names in self.name_columns.values()), None)
 
     @property
     def transductive(self) -> bool:

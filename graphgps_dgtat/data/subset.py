@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import torch
+from torch import Tensor
 from torch_geometric.data import Data
 
 from graphgps_dgtat.data.dataset import Dataset, Split
@@ -22,6 +23,11 @@ def subset(dataset: Dataset, count: int) -> Dataset:
         kept = degrees.argsort(descending=True, stable=True)[:count].sort().values
     else:
         kept = torch.arange(count) * len(dataset.graphs) // count
+    return take(dataset, kept)
+
+
+def take(dataset: Dataset, kept: Tensor) -> Dataset:
+    """These nodes of a single graph, or these graphs, without splits."""
 
     def taken(items: Sequence[Any]) -> list[Any]:
         return [items[index] for index in kept.tolist()]
@@ -31,7 +37,9 @@ def subset(dataset: Dataset, count: int) -> Dataset:
 
     changes: dict[str, Any] = {"file_rows": None, "skipped": (), "targets": None}
     changes |= {"name_columns": {}, "earlier": {}}
-    changes["times"] = None if dataset.times is None else dataset.times[kept]
+    for name in ("times", "targets"):
+        if (values := getattr(dataset, name)) is not None and len(values) == dataset.split_rows:
+            changes[name] = values[kept]
     for name in ("ids", "graph_ids", "node_ids", "smiles", "canonical_smiles", "scaffolds"):
         values = getattr(dataset, name)
         changes[name] = taken(values) if len(values or ()) == dataset.split_rows else None
@@ -43,6 +51,7 @@ def subset(dataset: Dataset, count: int) -> Dataset:
             fit=lambda split: whole.fit(
                 Split(kept[split.train], kept[split.val], kept[split.test])
             ),
+            cells=None,
             transform=lambda schema: cut(whole.transform(schema)),
         )
     return replace(dataset, graphs=cut(dataset.graphs), splits=(), **changes)

@@ -56,10 +56,10 @@ def open_for_prediction(
             log.warning("The nodes' features are from %s; dgtat.table.nodes names others", nodes)
         else:
             changes += ["dgtat.table.nodes", ""]
+    trained = open_run(run.folder, unfinished=unfinished).cfg if run.data["schema"] else None
     run = open_run(run.folder, [*overrides, *changes], unfinished=unfinished)
-    return replace(
-        run, data=run.data | {"schema": schema, "label_names": schema["labels"]["names"]}
-    )
+    about = run.data | {"schema": schema, "label_names": schema["labels"]["names"]}
+    return replace(run, data=about, trained=trained)
 
 
 def predict(run: SavedRun, dataset: Dataset | None = None) -> Predictions:

@@ -30,6 +30,8 @@ from graphgps_dgtat.training.known_labels import labels_of
 log = logging.getLogger(__name__)
 
 WEIGHTS = Path("ckpt", "best.ckpt")
+#: In a results folder that holds its own data, the folder of that.
+DATA = "data"
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class SavedRun:
     overrides: Sequence[Any] = ()
     #: What turns the network's outputs into the model's answers, if the run has that.
     postprocessor: Postprocessor | None = None
+    #: If ``cfg`` names new data, the config that names the data of training.
+    trained: CfgNode | None = None
 
     def record(self) -> dict[str, Any]:
         """The run's scores, versions and sizes, written when it finished."""
@@ -61,6 +65,9 @@ class SavedRun:
 
     def dataset(self) -> Dataset:
         """The data that the config names, read into the columns that the model was trained on."""
+        if self.trained and self.cfg.dataset.format in own_data.FORMATS:
+            found = own_data.load_own(self.cfg, self.data["schema"], self.trained)
+            return datasets.prepare(self.cfg, found)
         return datasets.load_dataset(self.cfg, self.data["schema"] or None)
 
     def split(self, dataset: Dataset) -> Split:
@@ -182,7 +189,8 @@ def _anchor_paths(run: SavedRun, overridden: Sequence[str]) -> None:
         paths["dataset.name"] = cfg.dataset, cfg.dataset.name
         paths["dgtat.table.nodes"] = cfg.dgtat.table, cfg.dgtat.table.nodes
     for key, (section, path) in paths.items():
-        found = [home / path for home in homes if path and (home / path).exists()]
+        kept = [run.folder.parent] if path.startswith(f"{DATA}/") else []
+        found = [home / path for home in (*kept, *homes) if path and (home / path).exists()]
         if found and key not in overridden:
             section[key.rpartition(".")[2]] = str(found[0])
 

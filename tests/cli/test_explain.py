@@ -113,6 +113,7 @@ def test_bar_table_and_drawing_of_a_gated_model_share_one_scale(data, tmp_path):
     html, found, table = explained(gated, tmp_path, "--node", "n5")
     weights = table.groupby(["layer", "kind"]).weight.sum() / 2
     bodies = re.findall("<tbody>.*?</tbody>", re.sub(' title=".*?"', "", html), re.DOTALL)  # as XML
+    bodies = [body for body in bodies if "keyed" in body]
     centres = re.findall(r"<title>n5: ([\d.]+)%", html)
     virtual = re.findall(r"<title>virtual: ([\d.]+)%", html)
     for at, layer in enumerate(found["layers"]):
@@ -220,7 +221,8 @@ def test_a_collection_is_asked_by_its_own_ids(level, tmp_path, capsys):
     assert (found["graph"], found["node"], found["nodes"]) == ("mol/7", "o", 4)
     assert set(table[table.kind == "neighbour"].sender) == {"h"}
     output = predict(open_run(run)).output[7 if level == "graph" else 2 * 10 + 7].item()
-    assert found["prediction"] == pytest.approx({"label": 7003.5, "prediction": output}, rel=1e-4)
+    shown = {key: found["prediction"][key] for key in ("label", "prediction")}
+    assert shown == pytest.approx({"label": 7003.5, "prediction": output}, rel=1e-4)
     saved = open_run(run)
     in_memory = explain(saved, "o", "mol/7", dataset=saved.dataset())
     assert in_memory.prediction == found["prediction"]

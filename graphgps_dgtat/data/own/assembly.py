@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 Schema = dict[str, Any]
 
-MOLECULES = "a table of SMILES"
+TABLES, MOLECULES = "a folder of tables", "a table of SMILES"
 RULES: Schema = {
     "version": 3,
     # Nodes by id and atoms by canonical rank; or "file".

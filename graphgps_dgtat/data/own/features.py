@@ -161,6 +161,10 @@ class Features:
                 "missing"
             )
 
+    def cells(self, row: int) -> dict[str, str]:
+        alone = self.table.take(np.array([row if self.rows is None else self.rows[row]]))
+        return {name: alone.text(name)[0].as_py() for name in self.columns}
+
     def _ids(self, rows: np.ndarray) -> list[str] | None:
         return None if self.ids is None else [self.ids[row] for row in rows.tolist()]
 
@@ -257,7 +261,10 @@ def _parse_as(table: Table, step: Step, options: TableOptions) -> Column:
         return _texts(table, step)
     gaps, hint = (*UNKNOWN, *options.missing), "It was one in training."
     read = read_times if "time" in step else read_column
-    return Column(step, read(table, step["name"], options, hint, gaps, step)[0])
+    pieces = (
+        read(piece, step["name"], options, hint, gaps, step) for piece in table.pieces or [table]
+    )
+    return Column(step, np.concatenate([values for values, _ in pieces]))
 
 
 def _texts(table: Table, step: Step) -> Column:

@@ -48,7 +48,8 @@ class ParsedGraphs:
             c.values[at] for t, at in zip(tables, rows, strict=True) for c in t.columns.values()
         )
         digest = digest_of(chain(values, [self.edges.pair_of_row]))
-        fields["columns"] = Columns(self.fit, self.transform, digest)
+        labelled = self.graph_features if self.level == "graph" else self.node_features
+        fields["columns"] = Columns(self.fit, self.transform, digest, labelled.cells)
         fields["times"] = None if self.times is None else torch.from_numpy(self.times)
         schema = schema | {"direction": self.edges.direction}
         return make_dataset(name, bare, self.level, self.labels, schema, **fields)

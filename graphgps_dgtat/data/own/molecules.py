@@ -101,7 +101,7 @@ def read_molecules(
     digest = assembly.digest_of(column.values for column in features.columns.values())
     return assembly.make_dataset(
         *(stem(path), graphs, "graph", labels, schema),
-        columns=Columns(fit, transform, digest),
+        columns=Columns(fit, transform, digest, features.cells),
         splits=split_of(parts[order]),
         ids=(ordered := [ids[row] for row in rows]),
         graph_ids=ordered if len(set(ordered)) == len(ordered) else [str(row + 1) for row in rows],

@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 
 #: The header is looked for in this many lines.
 HEADER_LINES = 50
+#: In the metadata of a Parquet file that was a data frame, what messages call it.
+SOURCE = b"dgtat.source"
 _SEPARATORS = ",;\t|"
 #: Cells are Python strings only until this many have gathered.
 _BLOCK = 500_000
@@ -169,7 +171,8 @@ def _read_parquet(path: Path) -> Table:
             names.append(name)
             columns.append(column)
     named, repeated = _by_name(path, names, columns)
-    return Table(str(path), named, stored.num_rows, repeated=repeated)
+    source = (stored.schema.metadata or {}).get(SOURCE, b"").decode() or str(path)
+    return Table(source, named, stored.num_rows, repeated=repeated)
 
 
 def _vector_size(column: pa.Array) -> int:

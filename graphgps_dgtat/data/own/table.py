@@ -86,6 +86,8 @@ class Table:
     naming: Sequence[str] = ()
     #: What ``lines`` counts.
     unit: str = "line"
+    #: The tables that this one joins, each of which writes numbers and dates in its own way.
+    pieces: Sequence["Table"] = ()
 
     @classmethod
     def of_records(

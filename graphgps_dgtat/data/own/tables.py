@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from graphgps_dgtat.data.dataset import Dataset, Split
-from graphgps_dgtat.data.own.assembly import Schema, begin_schema
+from graphgps_dgtat.data.own.assembly import TABLES, Schema, begin_schema
 from graphgps_dgtat.data.own.edges import direction_of, read_edges
 from graphgps_dgtat.data.own.features import name_columns, read_features
 from graphgps_dgtat.data.own.graph import ParsedGraphs
@@ -44,12 +44,14 @@ class Tables:
     directed: bool = False
     #: What the reader adds to the schema.
     notes: Schema = field(default_factory=dict)
+    #: If the first rows of ``nodes`` were added to the graph of training, how many they are.
+    added: int | None = None
 
 
 def from_tables(tables: Tables, stored: Schema | None) -> Dataset:
     """With a ``stored`` schema, columns are read as they were there, and labels may be absent."""
     nodes, edges, graphs, options = tables.nodes, tables.edges, tables.graphs, tables.options
-    schema = begin_schema("a folder of tables", stored) | tables.notes
+    schema = begin_schema(TABLES, stored) | tables.notes
     if stored:
         level, label_names = schema["level"], schema["labels"]["columns"]
     else:
@@ -117,7 +119,7 @@ def from_tables(tables: Tables, stored: Schema | None) -> Dataset:
         parsed = replace(
             parsed, times=of_nodes[node_rows], edges_at=lambda at: merged(of_edges <= at)
         )
-    return parsed.dataset(tables.name, schema, splits=splits, **names)
+    return parsed.dataset(tables.name, schema, splits=splits, added_rows=tables.added, **names)
 
 
 def _times(

@@ -69,28 +69,43 @@ GOALS: dict[str, Goal] = {
 }
 
 
-def load_own(cfg: CfgNode, schema: dict[str, Any] | None = None) -> Dataset:
+def load_own(
+    cfg: CfgNode, schema: dict[str, Any] | None = None, trained: CfgNode | None = None
+) -> Dataset:
     """Read the folder or the file in ``dataset.name``.
 
-    With the ``schema`` of an earlier data set, columns are read as they were there.
+    With the ``schema`` of an earlier data set, columns are read as they were there, and new nodes
+    may be added to the graph of its config, ``trained``.
     """
     from graphgps_dgtat.data.own import formats
 
+    def trained_on() -> formats.Tables:
+        assert trained is not None
+        return formats.read_tables(
+            locate(trained), trained.dataset.format, table_options(trained), schema
+        )
+
+    path, options = locate(cfg), table_options(cfg)
+    dataset = formats.read(
+        path, cfg.dataset.format, options, schema, trained_on if trained else None
+    )
+    if not (schema or count_edges(dataset.graphs)):
+        raise InputError(f"{path} has no edges between different nodes, so there is no graph.")
+    return dataset
+
+
+def table_options(cfg: CfgNode) -> TableOptions:
     section, path = cfg.dataset, locate(cfg)
     keeps_split = section.split_mode == "standard" and not cfg.dgtat.subset
     options = TableOptions(
         task=GOALS.get(section.task_type), keeps_split=keeps_split, **cfg.dgtat.table
     )
-    if options.nodes:
-        beside = path if path.is_dir() else path.parent
-        nodes = _first_found(options.nodes, beside, data_root(cfg.dataset.dir))
-        if nodes is None:
-            raise InputError(f"dgtat.table.nodes names {options.nodes}, which does not exist.")
-        options = replace(options, nodes=str(nodes))
-    dataset = formats.read(path, section.format, options, schema)
-    if not (schema or count_edges(dataset.graphs)):
-        raise InputError(f"{path} has no edges between different nodes, so there is no graph.")
-    return dataset
+    if not options.nodes:
+        return options
+    beside = path if path.is_dir() else path.parent
+    if (nodes := _first_found(options.nodes, beside, data_root(section.dir))) is None:
+        raise InputError(f"dgtat.table.nodes names {options.nodes}, which does not exist.")
+    return replace(options, nodes=str(nodes))
 
 
 def choose_encoders(cfg: CfgNode) -> None:

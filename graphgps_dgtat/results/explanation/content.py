@@ -85,6 +85,47 @@ class Layer:
 
 
 @dataclass(frozen=True)
+class ColumnEffect:
+    name: str
+    #: "nodes", "edges" or "graphs".
+    table: str
+    #: The explained row's cell, if the column is in its table.
+    value: str | None
+    #: The answer, less that with the training mean in this column; and its mean size in all rows.
+    effect: float
+    overall: float
+
+
+@dataclass(frozen=True)
+class KnownRow:
+    id: str
+    name: str | None
+    label: str
+    #: Its similarity to the explained row, or its share of what spreads to that.
+    weight: float
+    smiles: str | None
+
+
+@dataclass(frozen=True)
+class Reasons:
+    """Of the whole model's answer, and not only of its network's."""
+
+    #: The target, or the class or label whose probability the effects are of.
+    quantity: str
+    is_probability: bool
+    #: The largest effect first.
+    columns: list[ColumnEffect]
+    untried_columns: int
+    #: Of the network, the similar rows and the neighbours; empty if the network answers alone.
+    weights: dict[str, float]
+    similar: list[KnownRow]
+    nearby: list[KnownRow]
+    #: A molecule, and the effect of each of its atoms, in the order in which they are written.
+    smiles: str | None
+    atoms: list[float]
+
+
+@dataclass(frozen=True)
 class Explanation:
     run: str
     model: str
@@ -98,6 +139,8 @@ class Explanation:
     #: The row of ``dgtat predict`` for the node, or for its graph if ``level`` is "graph".
     level: str
     prediction: dict[str, Any]
+    #: For own data.
+    reasons: Reasons | None
     layers: list[Layer]
     best_epoch: int
     #: Pairs of epoch and value, by "loss" or the metric's name, and by split.

@@ -6,6 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from graphgps_dgtat.results.explanation import figures
 from graphgps_dgtat.results.explanation.content import KINDS, PARTS, Explanation, drawn
+from graphgps_dgtat.results.explanation.molecules import structure
 
 
 def as_html(explanation: Explanation) -> str:
@@ -13,8 +14,11 @@ def as_html(explanation: Explanation) -> str:
     loader = PackageLoader(__package__, "")
     templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     templates.trim_blocks = templates.lstrip_blocks = True
-    templates.filters |= {f.__name__: f for f in (percent, shortened, counted, signed, value)}
+    templates.filters |= {
+        f.__name__: f for f in (percent, shortened, counted, signed, change, value)
+    }
     templates.globals |= {"figures": figures, "drawn": drawn, "KINDS": KINDS, "PARTS": PARTS}
+    templates.globals["structure"] = structure
     chances = Counter({key: p for key, p in explanation.prediction.items() if key[:2] == "p_"})
     page = templates.get_template("page.html")
     return page.render(vars(explanation), likeliest=chances.most_common(3))
@@ -36,6 +40,11 @@ def counted(count: int, noun: str) -> str:
 
 def signed(number: float) -> str:
     return f"{number:.2f}".replace("-0.00", "0.00").replace("-", "−")
+
+
+def change(number: float, sign: str) -> str:
+    digits = ",.0f" if abs(number) >= 100 else ".2f" if abs(number) >= 0.1 else ".2g"
+    return format(number, sign + digits).replace("-", "−", 1 if number < 0 else 0)
 
 
 def value(cell: str | float) -> str:

@@ -1,4 +1,4 @@
-"""Where a saved run's attention goes, in one graph and at one of its nodes."""
+"""Why a saved run gave one answer, and where its attention goes in that graph and at one node."""
 
 import json
 from contextlib import suppress
@@ -7,11 +7,9 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch_geometric.data import Data
 from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset, Split
-from graphgps_dgtat.data.own.scaling import in_users_units
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym.networks.registered import model_spec
 from graphgps_dgtat.models.minibatch.dgtat import MiniBatchDGTAT
@@ -21,15 +19,15 @@ from graphgps_dgtat.results.aggregate import read_stats
 from graphgps_dgtat.results.explanation.content import Explanation
 from graphgps_dgtat.runner import pipeline
 from graphgps_dgtat.runner.explain.layers import describe_layers
+from graphgps_dgtat.runner.explain.reasons import find_reasons
 from graphgps_dgtat.runner.explain.subject import Subject, choose_subject
 from graphgps_dgtat.runner.machine import choose_device
 from graphgps_dgtat.runner.memory import available_memory
-from graphgps_dgtat.runner.predict import Predictions, as_the_model_reads
+from graphgps_dgtat.runner.predict import as_the_model_reads, predict
 from graphgps_dgtat.runner.saved import WEIGHTS, SavedRun
 from graphgps_dgtat.runner.training import loop_settings, make_sources
 from graphgps_dgtat.training.checkpoints import read_checkpoint
 from graphgps_dgtat.training.evaluation import run_splits
-from graphgps_dgtat.training.objective import Objective
 
 
 def explain(
@@ -39,7 +37,7 @@ def explain(
     *,
     dataset: Dataset | None = None,
 ) -> Explanation:
-    """Pass one graph through the run's best weights, and take the attention apart.
+    """Pass one graph through the run's best weights, and take the answer and the attention apart.
 
     Args:
         node: an id from the user's table; a position from 0, where the data has no ids.
@@ -55,8 +53,7 @@ def explain(
     _check_size(cfg, subject.dataset)
 
     breakdowns = record_breakdowns(model)
-    output = _pass(cfg, model, subject, run.known_labels(dataset))
-    output = in_users_units(output, dataset.schema)
+    _pass(cfg, model, subject, run.known_labels(dataset))
     objective = loop_settings(run.cfg, dataset).objective
     return Explanation(
         run=f"{run.folder.parent.name}/{run.folder.name}",
@@ -67,7 +64,8 @@ def explain(
         node=subject.ids[subject.node],
         chosen_as=subject.chosen_as,
         level=dataset.level,
-        prediction=_prediction(subject, objective, output),
+        prediction=_prediction(run, dataset, subject),
+        reasons=find_reasons(run, dataset, subject) if dataset.schema else None,
         layers=describe_layers(breakdowns, subject),
         best_epoch=read_checkpoint(run.folder / WEIGHTS)["epoch"],
         curves=_curves(run, objective.metric),
@@ -100,19 +98,31 @@ def _check_size(cfg: CfgNode, dataset: Dataset) -> None:
         )
 
 
-def _pass(cfg: CfgNode, model: nn.Module, subject: Subject, known: Tensor | None) -> Tensor:
-    """The prediction for the subject, [1, outputs]. A model that reads labels is denied its own."""
+def _pass(cfg: CfgNode, model: nn.Module, subject: Subject, known: Tensor | None) -> None:
+    """Have the network answer for the subject. A model that reads labels is denied its own."""
     rows = torch.tensor([subject.node if subject.dataset.transductive else 0])
     inputs, split = pipeline.model_inputs(cfg, subject.dataset), Split(rows[:0], rows[:0], rows)
     sources = make_sources(cfg, inputs, split, cfg.seed, device=choose_device(cfg), known=known)
-    return torch.cat(run_splits(model, sources)["test"].outputs).float().cpu()
+    run_splits(model, sources)
 
 
-def _prediction(subject: Subject, objective: Objective, output: Tensor) -> dict[str, Any]:
-    rows = [subject.node if subject.dataset.level == "node" else 0]
-    alone = replace(subject.dataset, graphs=[Data(y=subject.dataset.graphs[0].y[rows])])
-    header, cells = Predictions(alone, objective, output, {}).table()
-    return {str(name): cell for name, cell in zip(header, cells, strict=True) if name != "id"}
+def _prediction(run: SavedRun, dataset: Dataset, subject: Subject) -> dict[str, Any]:
+    """The subject's row of the table of predictions, without its id and its part."""
+    data = replace(dataset, added_rows=None) if dataset.transductive else subject.dataset
+    header, *rows = predict(run, data).table()
+    at = subject.node if dataset.level == "node" else 0
+    cells = dict(
+        zip(
+            map(str, header),
+            rows[at if data.file_rows is None else data.file_rows[at]],
+            strict=True,
+        )
+    )
+    if dataset.level == "graph" and (name := dataset.name_of(subject.at)):
+        cells = {next(iter(dataset.name_columns)): name} | cells
+    return {
+        key: cell for key, cell in cells.items() if key not in ("id", "split") and cell is not None
+    }
 
 
 def _curves(run: SavedRun, metric: str) -> dict[str, dict[str, list[tuple[int, float]]]]:

@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 import numpy as np
+import torch
 
 from graphgps_dgtat.data.dataset import Dataset
+from graphgps_dgtat.data.subset import take
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.ops.graph.adjacency import Adjacency, simple_adjacency
 from graphgps_dgtat.runner.saved import SavedRun
@@ -21,7 +23,8 @@ class Subject:
     #: The data set, cut down to the one graph.
     dataset: Dataset
     adjacency: Adjacency
-    #: The graph's id, in a collection, and the ids of its nodes.
+    #: The graph's position and, in a collection, its id; and the ids of its nodes.
+    at: int
     graph: str | None
     ids: Sequence[str]
     node: int
@@ -41,6 +44,8 @@ class Subject:
 def choose_subject(run: SavedRun, dataset: Dataset, node: str | None, graph: str | None) -> Subject:
     """By default the first test graph, and a node of median degree, from the test part if any."""
     tested = np.empty(0, dtype=np.int64)
+    if node is None and dataset.added_rows and dataset.ids and dataset.file_rows is not None:
+        node = dataset.ids[int(dataset.file_rows.argmin())]  # the first of the new nodes
     if (node if dataset.transductive else graph) is None:
         with suppress(InputError):  # new data has no test part
             tested = np.sort(run.split(dataset).test.numpy())
@@ -70,9 +75,10 @@ def choose_subject(run: SavedRun, dataset: Dataset, node: str | None, graph: str
         pool = tested if len(tested) else np.arange(data.num_nodes)
         row = int(pool[np.argsort(adjacency.degree[pool], kind="stable")[len(pool) // 2]])
         rule = f"a {'test ' * bool(len(tested))}node of median degree"
-    alone = replace(dataset, graphs=[data], splits=(), ids=None, smiles=None, skipped=())
-    alone = replace(alone, file_rows=None, earlier={}, targets=None, name_columns={})
-    return Subject(alone, adjacency, graph, ids, row, rule)
+    alone = (
+        replace(dataset, earlier={}) if dataset.transductive else take(dataset, torch.tensor([at]))
+    )
+    return Subject(alone, adjacency, at, graph, ids, row, rule)
 
 
 def _positions(count: int) -> list[str]:
