@@ -20,6 +20,7 @@ from graphgps_dgtat.errors import InputError
 _FORMER_DEFAULTS: dict[str, Any] = {
     "dgtat.ties": "id",
     "dgtat.rare_first": False,
+    "dgtat.search_period": 1,
     "dgtat.table.comments": True,
     "dgtat.table.directed": False,
     "dgtat.table.standardize": False,
@@ -42,9 +43,10 @@ _SCHEMA = 3
 
 def config(values: Mapping[str, Any]) -> dict[str, Any]:
     """Settings by dotted name, as values or as the text of a file."""
-    if not _stored_by_a_release(values):
-        return dict(values)
-    return former_defaults(values) | dict(values)
+    former = former_defaults(values)
+    if values.keys() >= _ALWAYS_STORED:  # the committed records, too, searched in every pass
+        former["dgtat.search_period"] = 1
+    return former | dict(values)
 
 
 def former_defaults(stored: Mapping[str, Any]) -> dict[str, Any]:

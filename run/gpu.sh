@@ -12,8 +12,11 @@ out="${OUT:-results/gpu}"
 failed=0
 bench() { .venv/bin/python main.py bench "$@" accelerator cuda || failed=1; }
 .venv/bin/python -m pytest tests/devices -m cuda --junit-xml "$out/tests.xml" || failed=1
-bench scale --models dgtat gatv2 --seconds 1 --out "$out/scale.json" "$@"
+bench scale --models dgtat gatv2 --seconds 1 --out "$out/scale.csv" "$@"
+bench scale --models dgtat --seconds 1 --out "$out/scale-compiled.csv" "$@" dgtat.train.compile true
 if [[ -n "${DGTAT_DATA:-}" ]]; then
-    bench epoch --data pubmed zinc --seconds 2 --out "$out/epoch.json" "$@"
+    bench epoch --data pubmed zinc --seconds 2 --out "$out/epoch.csv" "$@"
+    bench epoch --data pubmed zinc --models dgtat --seconds 2 --out "$out/epoch-compiled.csv" "$@" \
+        dgtat.train.compile true
 fi
 exit "$failed"

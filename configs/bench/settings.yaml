@@ -21,6 +21,9 @@ equal:
 models:
   dgtat:
     model.type: dgtat
+  dgtat-period-1:  # a search in every step, as in the paper
+    model.type: dgtat
+    dgtat.search_period: 1
   gps:
     model.type: GPSModel
     gt.layer_type: GCN+Transformer

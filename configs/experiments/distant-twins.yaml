@@ -4,6 +4,8 @@ note: >-
   The row "off" is DGTAT's config with model.type dgtat_gcn.
 runs: 50
 attention: true
+set:
+  dgtat.search_period: 1  # the paper's
 columns:
   distant-twins: {}
 rows:

@@ -5,6 +5,8 @@ note: >-
   "Own token" is our variant, whose head does not read the hops. Its rate of input dropout was chosen in
   eight further trials.
 runs: 10
+set:
+  dgtat.search_period: 1  # the paper's
 columns:
   Texas: {data: texas, search: shared}
   Cornell-2021: {data: cornell, release: Cornell-2021, search: shared}

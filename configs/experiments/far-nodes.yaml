@@ -4,6 +4,8 @@ note: >-
   sums the nodes in place of the virtual readout, both rows have eight epochs, and lower is better.
 runs: 10
 attention: true
+set:
+  dgtat.search_period: 1  # the paper's
 columns:
   USA airports: {data: airports-usa}
   Brazil airports: {data: airports-brazil}

@@ -3,6 +3,8 @@ note: >-
   Sampling comes with the first encoding, and virtual nodes come last. The paper gives this
   result only as a picture, so none of its figures is quoted.
 runs: 50
+set:
+  dgtat.search_period: 1  # the paper's
 columns:
   Pubmed: {data: pubmed}
   Citeseer: {data: citeseer}

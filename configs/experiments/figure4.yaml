@@ -7,6 +7,8 @@ sweep:
   key: dgtat.k
   values: [1, 2, 3, 5, 8, 10, 15, 20]
   marks: nodes / 1000
+set:
+  dgtat.search_period: 1  # the paper's
 columns:
   Pubmed: {data: pubmed, mark: 19.717}
   Citeseer: {data: citeseer, mark: 3.327}

@@ -4,6 +4,8 @@ note: >-
   are equal and their Jaccard scores are not. The coupled model has no Jaccard score. The other two
   columns give both models an encoding that differs between the graphs. The paper has a drawing.
 runs: 50
+set:
+  dgtat.search_period: 1  # the paper's
 columns:
   no eigenvectors: {}
   longer walks: {set: {dgtat.walk_length: 5}}

@@ -9,6 +9,8 @@ measure: smoothness
 sweep:
   key: gt.layers
   values: [1, 2, 4, 8, 16]
+set:
+  dgtat.search_period: 1  # the paper's
 columns:
   Pubmed: {data: pubmed}
   Citeseer: {data: citeseer}

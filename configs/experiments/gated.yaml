@@ -4,6 +4,8 @@ note: >-
   and the training labels as input. They have no eigenvectors, and those of the airports no s, so
   the coupled rows are compared with a decoupled one that has both. No row had tuning of its own.
 runs: 10
+set:
+  dgtat.search_period: 1  # the paper's
 columns:
   USA airports: {data: airports-usa}
   Brazil airports: {data: airports-brazil}

@@ -4,7 +4,11 @@ note: >-
   Minesweeper. "Off" is DGTAT's config with GCN's fixed weights in place of all attention. The other
   rivals have their published settings, which were not tuned for these inputs.
 runs: 10
-set: {dgtat.stack.profile: true, dgtat.stack.labels: true, dgtat.stack.unlabelled_steps: 0}
+set:
+  dgtat.search_period: 1  # the paper's
+  dgtat.stack.profile: true
+  dgtat.stack.labels: true
+  dgtat.stack.unlabelled_steps: 0
 columns:
   USA airports: {data: airports-usa}
   Brazil airports: {data: airports-brazil}

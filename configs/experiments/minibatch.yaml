@@ -5,7 +5,7 @@ columns:
 rows:
   full batches:
     config: configs/dgtat/pubmed-minibatch.yaml
-    set: {train.sampler: full_batch}
+    set: {train.sampler: full_batch, dgtat.search_period: 1}
   mini-batches:
     config: configs/dgtat/pubmed-minibatch.yaml
     against: [full batches]

@@ -7,6 +7,7 @@ note: >-
 runs: 3
 measure: seconds_per_epoch
 set:
+  dgtat.search_period: 1  # the paper's
   dataset.format: Generated
   dgtat.normalize_features: false
   dgtat.rotate_splits: false

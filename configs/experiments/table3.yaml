@@ -7,6 +7,8 @@ note: >-
   On Actor, GraphGPS stops after 50 epochs without a better
   score. The first lines of each config say whether it was tuned, and at what budget.
 runs: 50
+set:
+  dgtat.search_period: 1  # the paper's
 columns:
   Pubmed: {data: pubmed}
   Citeseer: {data: citeseer}

@@ -1,6 +1,8 @@
 title: "Table 5: learnable encodings"
 note: Actor's config has one layer, so nothing is updated there and the two rows are equal.
 runs: 50
+set:
+  dgtat.search_period: 1  # the paper's
 columns:
   Pubmed: {data: pubmed}
   Citeseer: {data: citeseer}

@@ -1,6 +1,8 @@
 title: "Table 7: sampling"
 runs: 50
 attention: true
+set:
+  dgtat.search_period: 1  # the paper's
 columns:
   Pubmed: {data: pubmed}
   Citeseer: {data: citeseer}

@@ -1,6 +1,8 @@
 title: "Table 8: coupled encodings"
 note: The paper's three figures for coupled SE+PE equal its figures for GraphGPS in Table 3.
 runs: 50
+set:
+  dgtat.search_period: 1  # the paper's
 columns:
   Pubmed: {data: pubmed}
   Citeseer: {data: citeseer}

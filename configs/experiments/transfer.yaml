@@ -3,6 +3,8 @@ note: >-
   Each model's config for the first graph is trained on the second. The corrected Cornell has other
   features and labels than Texas, unlike the 2021 one.
 runs: 50
+set:
+  dgtat.search_period: 1  # the paper's
 columns:
   Cora to Citeseer: {data: cora, set: {dataset.name: CiteSeer}}
   Citeseer to Cora: {data: citeseer, set: {dataset.name: Cora}}

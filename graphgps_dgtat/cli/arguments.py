@@ -165,7 +165,12 @@ def _bench(parser: _Parser) -> None:
 
     graphs = "cora, actor, pubmed, arxiv or hubs-<nodes>"
     epoch = bench("epoch", "time per epoch, encoding time and peak memory of models side by side")
-    epoch("--data", nargs="+", default=["cora", "actor", "pubmed", "zinc"], help=f"zinc, {graphs}")
+    epoch(
+        "--data",
+        nargs="+",
+        default=["cora", "actor", "pubmed", "zinc"],
+        help=f"zinc, zinc-deep, {graphs}",
+    )
     epoch("--batches", type=_count, default=8, help="of zinc, timed and scaled to an epoch")
     scale = bench("scale", "the same against the size of generated graphs, with a plot as .png")
     scale("--nodes", nargs="+", type=_count, default=[2_000, 20_000, 200_000], help="sizes")

@@ -13,6 +13,7 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
+from graphgps_dgtat.cli.allocator import reuse_freed_memory
 from graphgps_dgtat.cli.arguments import COMMANDS, parse
 from graphgps_dgtat.cli.console import logging_to_console
 from graphgps_dgtat.config import key_names
@@ -24,6 +25,8 @@ PLUGINS: list[str] = []
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line and return its exit code."""
+    if argv is None:  # the process is the command's own
+        reuse_freed_memory()
     try:
         with logging_to_console():
             return _dispatch(sys.argv[1:] if argv is None else argv)

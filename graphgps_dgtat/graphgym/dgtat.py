@@ -8,7 +8,7 @@ from yacs.config import CfgNode
 from graphgps_dgtat.config.key import Key
 from graphgps_dgtat.encodings.base import Encoding
 from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
-from graphgps_dgtat.graphgym import functions
+from graphgps_dgtat.graphgym import functions, node_batches
 from graphgps_dgtat.graphgym.samplers import chosen_sampler, chosen_terms
 from graphgps_dgtat.nn.block import choices_of
 from graphgps_dgtat.nn.dgtat.ends import Pooling
@@ -79,6 +79,12 @@ KEYS: dict[str, Key] = {
     "dgtat.budget_by_id": Key(
         False, "That work may end among tied nodes, by id, even if ties are taken together."
     ),
+    "dgtat.search_period": Key(
+        20,
+        "Training passes over one whole graph that share a search for the top K. 1 is the paper's. "
+        "Evaluation always searches.",
+        minimum=1,
+    ),
     "dgtat.sign_flip": Key(False, "Give eigenvectors random signs in training."),
     "dgtat.virtual_readout": Key(
         True, "Predict for graphs from the virtual nodes, if on; else by `model.graph_pooling`."
@@ -99,6 +105,13 @@ def _ties_together(cfg: CfgNode) -> bool:
     return cfg.dgtat.ties == "together"
 
 
+def search_period(cfg: CfgNode) -> int:
+    """A batch of graphs or of nodes never comes twice, and a user's sampler may draw at random."""
+    repeats = cfg.dataset.task != "graph" and not node_batches.in_use(cfg)
+    keeps = repeats and cfg.dgtat.sampling and isinstance(chosen_sampler(cfg), Scoring)
+    return cfg.dgtat.search_period if keeps else 1
+
+
 def attention_options(cfg: CfgNode) -> AttentionOptions:
     sampler = chosen_sampler(cfg)
     return AttentionOptions(
@@ -106,6 +119,7 @@ def attention_options(cfg: CfgNode) -> AttentionOptions:
         width=cfg.dgtat.attention_width,
         dropout=cfg.gt.attn_dropout,
         sampler=TiesTogether(sampler) if _ties_together(cfg) else sampler,
+        search_period=search_period(cfg),
         terms=chosen_terms(cfg),
         **{name: cfg.dgtat[name] for name in _SWITCHES},
     )

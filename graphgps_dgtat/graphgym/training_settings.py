@@ -142,6 +142,9 @@ KEYS: dict[str, Key] = {
     "dgtat.predict.coverage": Key(
         0.9, "The share of rows that a regression's intervals are to hold.", minimum=0, maximum=1
     ),
+    "dgtat.train.compile": Key(
+        False, "Run training passes through `torch.compile`. Meant for a GPU, and untested on one."
+    ),
     "dgtat.train.bfloat16": Key(
         False, "Train under autocast to bfloat16. DGTAT's attention and evaluation keep float32."
     ),
@@ -178,6 +181,7 @@ def loop_settings(cfg: CfgNode, dataset: Dataset) -> Settings:
             propagation_weight_decay=cfg.dgtat.optim.propagation_weight_decay,
             accumulation=optim.batch_accumulation,
             bfloat16=ours.bfloat16,
+            compiled=ours.compile,
             clip_norm=optim.clip_grad_norm_value if optim.clip_grad_norm else None,
         ),
         schedule=schedule_settings(cfg),

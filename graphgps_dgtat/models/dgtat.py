@@ -1,6 +1,7 @@
 """The whole DGTAT network."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 
 from torch import Tensor, nn
@@ -12,12 +13,14 @@ from graphgps_dgtat.nn.dgtat.ends import GraphHead, LazyFeatureLinear, Pooling, 
 from graphgps_dgtat.nn.dgtat.layer import DGTATLayer
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
 from graphgps_dgtat.nn.dgtat.state import State
+from graphgps_dgtat.nn.dgtat.whole_graph import WholeGraph
 from graphgps_dgtat.nn.diffusion import Diffusion
 from graphgps_dgtat.nn.encoders import edge_input
 from graphgps_dgtat.nn.features import FeatureLinear
 from graphgps_dgtat.nn.readout import LayerReadout
 from graphgps_dgtat.nn.rows import by_rows
 from graphgps_dgtat.nn.skeleton import Skeleton, Step
+from graphgps_dgtat.ops.pairs import eager_on_cpu
 
 
 class DGTAT(Skeleton[State]):
@@ -37,6 +40,8 @@ class DGTAT(Skeleton[State]):
         num_nodes: the graph's size, for ``position_update="full"`` alone.
         layer: makes each layer, from the arguments of ``DGTATLayer``.
         head: makes the head, from the width that it takes.
+        only_read_rows: if ``data.dgtat_rows`` lists the nodes that the caller will read, the last
+            layer attends for those alone wherever that is exact. The other outputs are then zero.
 
     Shapes: x [N, in_channels] -> [N, out_channels], or [graphs, out_channels] with ``pooling``
     """
@@ -59,12 +64,13 @@ class DGTAT(Skeleton[State]):
         num_nodes: int | None = None,
         layer: Callable[..., nn.Module] = DGTATLayer,
         head: Callable[[int], nn.Module] | None = None,
+        only_read_rows: bool = False,
     ) -> None:
         super().__init__()
         dim, sizes = hidden_channels, Sizes.of(k)
         attention, block = attention or AttentionOptions(), block or BlockOptions()
         self.hidden_channels, self.sizes = dim, sizes
-        self.options, self.block_options = attention, block
+        self.options, self.block_options, self.only_read_rows = attention, block, only_read_rows
         if num_layers < 1:
             raise InputError(f"DGTAT needs at least one layer, not {num_layers}")
         if pooling == "virtual" and block.readout == "gated":
@@ -105,6 +111,9 @@ class DGTAT(Skeleton[State]):
 
     def start(self, data: Data) -> tuple[Tensor, State]:
         state = self.layers[0].start(data, self._edge_features(data))  # type: ignore[operator]
+        wanted = self.only_read_rows and eager_on_cpu(state.structure) and "dgtat_rows" in data
+        if wanted and self._ends_row_by_row(state):
+            state = replace(state, output_rows=data.dgtat_rows)
         stem = partial(self.stem, laplacian=state.graph.laplacian)
         return self.act(self.diffusion(stem, data)), state
 
@@ -113,7 +122,20 @@ class DGTAT(Skeleton[State]):
 
     def predict(self, states: list[Tensor], state: State) -> Tensor:
         x = by_rows(self, lambda *rows: self.readout(rows), states, state.graph.num_outputs)
-        return self.head(x, state) if isinstance(self.head, GraphHead) else self.head(x)
+        out = self.head(x, state) if isinstance(self.head, GraphHead) else self.head(x)
+        if (rows := state.output_rows) is None:
+            return out
+        return out * out.new_zeros(out.size(0), 1).index_fill_(0, rows, 1)
+
+    def _ends_row_by_row(self, state: State) -> bool:
+        """Whether nothing after the last attention mixes nodes, as BatchNorm does in training."""
+        last = self.layers[-1]
+        if type(last) is not DGTATLayer or type(self.head) is not nn.Linear:
+            return False
+        if not isinstance(state.graph, WholeGraph):  # a mini-batch has only the rows that it needs
+            return False
+        parts = *last.block.modules(), self.readout.norm
+        return not any(isinstance(part, nn.BatchNorm1d) and part.training for part in parts)
 
     def _edge_features(self, data: Data) -> Tensor | None:
         """The edges' own features as the first layer takes them, if it takes any."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from statistics import median
+from statistics import fmean, median
 from typing import NamedTuple
 
 from graphgps_dgtat.results.records import Record, device_of
@@ -16,6 +16,7 @@ MODEL_NAMES = {
     "gatv2": "GATv2",
     "sgformer": "SGFormer",
     "polynormer": "Polynormer",
+    "dgtat-period-1": "DGTAT, period 1",
 }
 
 
@@ -31,8 +32,10 @@ class Cost(NamedTuple):
     @classmethod
     def of(cls, cell: Record) -> "Cost":
         encodings, memory = cell["encoding_seconds"], cell["peak_memory"] - cell["bare_memory"]
+        # One median of all epochs would leave out the few that search for the top K.
+        seconds, period = cell["epoch_seconds"], cell.get("period", 1)
         return cls(
-            median(cell["epoch_seconds"]) * cell["epoch_factor"],
+            fmean(median(seconds[phase::period]) for phase in range(period)) * cell["epoch_factor"],
             median(encodings) * cell["encoding_factor"] if encodings else None,
             memory / 1e6 if memory > 0 else None,
         )
@@ -124,6 +127,10 @@ def _cost_notes(runs: Sequence[Record]) -> list[str]:
         "Encodings are uncached. Memory is each model's peak above its own bare process, with "
         "data and encodings."
     ]
+    if (period := max((cell.get("period", 1) for cell in runs), default=1)) > 1:
+        notes.append(
+            f"DGTAT searches in one of {period} epochs. Its time is the mean of a median for each."
+        )
     if any(cell["model"] in ("sgformer", "polynormer") for cell in measured(runs)):
         notes.append("SGFormer and Polynormer have one global layer beside their local ones.")
     if grit := [cell for cell in measured(runs) if cell["model"] == "grit"]:

@@ -34,7 +34,7 @@ def dry_run(
     Nothing is cached or written, and the random generators are left as they were.
     """
     cfg, sample = cfg.clone(), sample or dataset
-    cfg.num_workers = 0
+    cfg.num_workers, cfg.dgtat.train.compile = 0, False
     training.check_task(cfg, dataset)
     settings = training.loop_settings(cfg, dataset)
     check_memory(cfg, dataset)

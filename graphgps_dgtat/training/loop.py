@@ -287,6 +287,7 @@ class _Loop:
         except InputError as error:
             raise InputError(f"{error} To start this run again, remove that file.") from error
         self.stepper.optimizer.load_state_dict(saved["optimizer_state"])
+        self.stepper.resume(saved.get("module_state", {}))
         self.schedule.state = saved["scheduler_state"]
         self.progress, self.best_weights = _Progress(**saved["progress"]), saved["best_state"]
         if not self.settings.pause_at:
@@ -308,6 +309,7 @@ class _Loop:
             content = {
                 "model_state": self.model.state_dict(),
                 "optimizer_state": self.stepper.optimizer.state_dict(),
+                "module_state": self.stepper.resume_states(),
                 "scheduler_state": self.schedule.state,
                 "progress": asdict(progress),
                 "best_state": self.best_weights,

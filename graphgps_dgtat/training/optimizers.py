@@ -39,6 +39,8 @@ class OptimSettings:
     clip_norm: float | None = None
     #: Whether the forward passes of training run under autocast to bfloat16.
     bfloat16: bool = False
+    #: Whether they, and their backward passes, run through ``torch.compile``.
+    compiled: bool = False
     #: Makes the optimiser from a flat list of parameters, in place of the one that is named.
     make: Callable[[list[nn.Parameter]], optim.Optimizer] | None = None
 

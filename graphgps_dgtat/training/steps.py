@@ -3,7 +3,8 @@
 import copy
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -21,9 +22,11 @@ from graphgps_dgtat.training.views import ViewSettings, drop_nodes
 class _Views(nn.Module):
     """The outputs of all views in one call, as DistributedDataParallel allows one to a step."""
 
-    def __init__(self, model: nn.Module, settings: ViewSettings) -> None:
+    def __init__(self, model: nn.Module, settings: ViewSettings, compiled: bool) -> None:
         super().__init__()
         self.model, self.settings = model, settings
+        # Not the module itself, which stays as it is for evaluation and for checkpoints.
+        self._call = torch.compile(model.__call__, dynamic=True) if compiled else model.__call__
 
     def forward(self, data: Data) -> list[Tensor]:
         outputs = []
@@ -31,7 +34,7 @@ class _Views(nn.Module):
             view = copy.copy(data)
             if self.settings.node_dropout:
                 view.x = drop_nodes(data.x, self.settings.node_dropout)
-            outputs.append(self.model(view))
+            outputs.append(self._call(view))
         return outputs
 
 
@@ -50,7 +53,7 @@ class Stepper:
         self.processes, self.device = processes, device_of(model)
         self.optimizer = make_optimizer(model, optim)
         self.optimizer.zero_grad()
-        self._forward = processes.replicate(_Views(model, views))
+        self._forward = processes.replicate(_Views(model, views, optim.compiled))
 
     def epoch(
         self,
@@ -86,6 +89,15 @@ class Stepper:
         if self.views.consistency:
             losses["consistency"] = sums[2] / sums[3] if sums[3] else None
         return done, losses
+
+    def resume_states(self) -> dict[str, Any]:
+        """What any of the model's modules keeps from step to step, beside its weights."""
+        modules = self.model.named_modules()
+        return {name: part.resume_state for name, part in modules if hasattr(part, "resume_state")}
+
+    def resume(self, states: Mapping[str, Any]) -> None:
+        for name, state in states.items():
+            self.model.get_submodule(name).resume_state = state
 
     def _in_step(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         """The batches, then muted repeats of the last while any other process has more."""

@@ -6,7 +6,7 @@ from torch_geometric.data import Data
 
 from graphgps_dgtat import DGTAT, AddDGTATEncodings
 from graphgps_dgtat.ops.memo import memoized
-from graphgps_dgtat.ops.topk import operator
+from graphgps_dgtat.ops.topk import samplers
 
 
 @memoized
@@ -57,8 +57,8 @@ def test_a_model_follows_a_graph_that_is_edited_in_place():
 
 
 def test_the_first_layer_searches_again_only_when_its_weights_have_changed(monkeypatch):
-    data, model, searches, search = encoded(), DGTAT(4, 8, 1, 3), [], operator.Search
-    monkeypatch.setattr(operator, "Search", lambda *args: searches.append(1) or search(*args))
+    data, model, searches, search = encoded(), DGTAT(4, 8, 1, 3), [], samplers.search
+    monkeypatch.setattr(samplers, "search", lambda *args: searches.append(1) or search(*args))
     model.eval()(data), model.train()(data)
     assert len(searches) == 1
     model.layers[0].attention.affinity.structure.weight.data.neg_()

@@ -30,7 +30,8 @@ def test_runs_are_found_by_their_config_and_a_changed_default_is_named(monkeypat
     mlp, (score, note) = lines("--row", "MLP")
     assert (mlp, score) == ((30.67, ""), 27.33) and "dgtat.ties id (now auto)" in note
     shutil.rmtree(next(Path("experiments/records").glob("demo-dgtat-*")))
-    assert lines("dgtat.ties", "id", "dgtat.rare_first", "false") == [(30.67, ""), (27.33, "")]
+    former = "dgtat.ties", "id", "dgtat.rare_first", "false", "dgtat.search_period", "1"
+    assert lines(*former) == [(30.67, ""), (27.33, "")]
     assert "version 0.2.0, no commit recorded" in Path("experiments/tables/e.md").read_text()
 
 

@@ -20,8 +20,6 @@ log = logging.getLogger(__name__)
 
 #: Trials take so many turns each, so that a busy moment of the machine falls on all alike.
 _ROUNDS = 10
-#: Timed even if they take more than a trial's seconds.
-_FEWEST_EPOCHS = 3
 #: Their cost grows with the pairs of nodes, and not with the edges.
 _PAIRWISE = ("gps", "grit")
 
@@ -99,5 +97,5 @@ def _side_by_side(plan: _Plan, seconds: float, batches: int) -> dict[tuple[str, 
             share = turn / _ROUNDS
             for key, worker in workers.items():
                 if "not_run" not in figures[key]:
-                    figures[key] = worker.advance(share * seconds, share * _FEWEST_EPOCHS)
+                    figures[key] = worker.advance(seconds, share)
     return figures

@@ -42,7 +42,7 @@ _TOLERANCE = 1e-6
 
 def bench_recall(data: Sequence[str], overrides: Sequence[Any], epochs: int | None) -> list[Record]:
     """Train DGTAT with each structural score on each graph, and measure every layer's sampler."""
-    if setups.COLLECTION in data:
+    if {setups.COLLECTION, setups.DEEP} & {*data}:
         raise InputError(f"Graphs as small as {setups.COLLECTION}'s are sampled exactly: drop it.")
     configs = {}
     for name in data:

@@ -21,6 +21,8 @@ _FILE = Section.of_file(str(SHIPPED / "configs/bench/settings.yaml"), "bench")
 EQUAL = _FILE.settings("equal")
 #: The one collection of graphs. Its models are the shipped ones, of about equal parameter counts.
 COLLECTION = "zinc"
+#: The same graphs, on which DGTAT has GPS's depth and width.
+DEEP = "zinc-deep"
 
 #: Overriding these would put a figure under the wrong heading.
 _FIXED = {
@@ -37,8 +39,8 @@ def configure(data: str, model: str, overrides: Sequence[Any]) -> CfgNode | None
             raise InputError(f"A benchmark cannot override {key}: {_FIXED[key]}.")
     overrides = ["accelerator", "cpu", *overrides]
     path = None
-    if data == COLLECTION:
-        path = SHIPPED / "configs" / model / f"{data}.yaml"
+    if data in (COLLECTION, DEEP):
+        path = SHIPPED / "configs" / model / f"{data if model == 'dgtat' else COLLECTION}.yaml"
         if not path.exists():
             return None
     else:
@@ -55,8 +57,8 @@ def _graph(data: str) -> dict[str, Any]:
         return {"dataset.format": "Generated", "dataset.name": data}
     if data not in (graphs := _FILE.section("graphs")).members:
         raise InputError(
-            f"--data {data} is not supported: use {', '.join(graphs.members)}, {COLLECTION} or "
-            "hubs-<nodes>."
+            f"--data {data} is not supported: use {', '.join(graphs.members)}, {COLLECTION}, "
+            f"{DEEP} or hubs-<nodes>."
         )
     return graphs.settings(data)
 

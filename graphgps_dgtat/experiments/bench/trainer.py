@@ -7,6 +7,7 @@ import torch
 from yacs.config import CfgNode
 
 from graphgps_dgtat.data.dataset import Dataset, Split
+from graphgps_dgtat.nn.dgtat.search_period import SearchPeriod
 from graphgps_dgtat.runner import machine, pipeline, training
 from graphgps_dgtat.runner.memory import check_memory
 from graphgps_dgtat.training.loop import Diverged
@@ -29,6 +30,9 @@ class Trainer:
         self.sources = training.make_sources(cfg, inputs, split, cfg.seed, device=self.device)
         self._stepper = Stepper(self.model, settings.objective, settings.optim, settings.views)
         self._epochs = 0
+        periods = [part.period for part in self.model.modules() if isinstance(part, SearchPeriod)]
+        #: After so many epochs the work repeats: only some of them search for the top K.
+        self.period = max(periods, default=1)
 
     def epoch(self) -> float:
         """Train for one epoch, and return the seconds until the device has done it."""

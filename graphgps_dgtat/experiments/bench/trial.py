@@ -39,6 +39,7 @@ from graphgps_dgtat.training.loop import Diverged
 
 #: Just large enough for the sparse eigensolvers, so that a dry run loads their kernels too.
 _DRY_RUN_GRAPH = "hubs-1100"
+_FEWEST_EPOCHS = 3
 #: Encodings are timed again until they have taken so many seconds, or been timed so often.
 _ENCODING_SECONDS, _ENCODING_REPEATS = 1.0, 5
 
@@ -77,13 +78,15 @@ class Trial:
             "edges": count_edges(dataset.graphs),
             "encoding_seconds": encoding_seconds,
             "encoding_factor": len(whole.graphs) / len(dataset.graphs),
+            "period": self._trainer.period,
             "warm_up_seconds": round(self._trainer.epoch(), 6),
             "epoch_factor": len(whole_split.train) / len(split.train),
         }
 
-    def advance(self, seconds: float, epochs: float) -> Record:
-        """Train until so many seconds and epochs have been timed in all. Gives all figures."""
-        while math.fsum(self._seconds) < seconds or len(self._seconds) < epochs:
+    def advance(self, seconds: float, share: float) -> Record:
+        """Train until that share of the seconds and of the fewest epochs has been timed."""
+        epochs = share * max(_FEWEST_EPOCHS, self._trainer.period)
+        while math.fsum(self._seconds) < share * seconds or len(self._seconds) < epochs:
             self._seconds.append(self._trainer.epoch())
         return self._facts | {
             "epoch_seconds": [round(seconds, 6) for seconds in self._seconds],
@@ -160,10 +163,10 @@ class Worker:
         self._process.start()
         theirs.close()
 
-    def advance(self, seconds: float, epochs: float) -> Record:
+    def advance(self, seconds: float, share: float) -> Record:
         """As ``Trial.advance``. A trial that cannot go on gives ``{"not_run": reason}``."""
         try:
-            self._pipe.send((seconds, epochs))
+            self._pipe.send((seconds, share))
             answer = self._pipe.recv()
         except (EOFError, ConnectionError):
             self._process.join()

@@ -99,6 +99,7 @@ def _build(cfg: CfgNode, dataset: Dataset) -> DGTAT:
         sign_flip=cfg.dgtat.sign_flip,
         num_nodes=graph.num_nodes if dataset.transductive else None,
         layer=_layer(cfg, dataset),
+        only_read_rows=cfg.model.type == "dgtat",  # a user's model around it may read any row
         head=partial(head.plain, cfg, dataset)
         if own_head
         else partial(wrap_part, "head", head, dataset),

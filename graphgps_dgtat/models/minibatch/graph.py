@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from graphgps_dgtat.models.minibatch.batch import LargeGraph
-from graphgps_dgtat.nn.dgtat.graph import Chunk, EdgeUpdate, FarNodes, Graph, Pool, Update
+from graphgps_dgtat.nn.dgtat.graph import Attend, Chunk, EdgeUpdate, FarNodes, Graph, Pool, Update
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions
 from graphgps_dgtat.nn.dgtat.state import first_edge_encoding
 from graphgps_dgtat.nn.rows import Rows
@@ -58,7 +58,7 @@ class MiniBatchGraph(Graph):
         tables = ids, members, hops, position, laplacian.to(like), root
         return cls(*tables, num_graphs=1, large=large, plan=plan, self_loops=self_loops, **fields)
 
-    def propagate(self, attend: Callable[[Chunk], Update], e: Tensor, far: FarNodes) -> Update:
+    def propagate(self, attend: Attend, e: Tensor, far: FarNodes, only: Tensor | None) -> Update:
         x, p = zip(*(attend(chunk)[:2] for chunk in self._chunks(e, far)), strict=True)
         x_hat, p_hat = (parts[0] if len(parts) == 1 else torch.cat(parts) for parts in (x, p))
         return Update(x_hat, p_hat, e, None)

@@ -18,6 +18,7 @@ from graphgps_dgtat.nn.dgtat.graph import Chunk, FarNodes, Update
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
 from graphgps_dgtat.nn.dgtat.position import FullPositionUpdate, SharedPositionUpdate
 from graphgps_dgtat.nn.dgtat.scores import AffinityScore, EdgeScore, halves
+from graphgps_dgtat.nn.dgtat.search_period import SearchPeriod
 from graphgps_dgtat.nn.dgtat.state import State, edge_width, full_precision, start_state
 from graphgps_dgtat.nn.dgtat.terms import ScoreTerms
 from graphgps_dgtat.nn.dgtat.trace import Trace
@@ -120,6 +121,8 @@ class TripleAttention(nn.Module):
         self.later_edge = EdgeScore(width, options) if reads_either else None
         self.terms = ScoreTerms(term(dim, heads) for term in options.terms)
         self.edge_mask = EdgeMask()
+        keeps = options.sampling and options.search_period > 1
+        self.search_period = SearchPeriod(options.search_period) if keeps else None
         self._trace: Trace | None = None
 
     @full_precision
@@ -137,7 +140,7 @@ class TripleAttention(nn.Module):
 
         def attend(chunk: Chunk) -> Update:
             edges, sampled, links = chunk.counts
-            s, p = affinity.parts(chunk.real)  # (2), (3)
+            s, p = chunk.s_and_p(affinity)  # (2), (3)
             alpha_s, beta_p = affinity.alpha * s, affinity.beta * p
             of_edges, of_sampled = add_terms(alpha_s + beta_p, chunk.real).split([edges, sampled])
 
@@ -145,7 +148,7 @@ class TripleAttention(nn.Module):
             scores = of_edges + w_a_e  # (5)
             if self.far_score is not None:
                 rho = signed_root(additive_score(*w_ae, self.far_score, chunk.far))  # (6)
-                link = 0 if self.link is None else self.link(chunk.targets.of(state.structure))
+                link = 0 if self.link is None else self.link(chunk.of_attending(state.structure))
                 sampled_offset, virtual_offset = self.channels.offsets(self)
                 rho_sampled, rho_virtual = rho.split([sampled, links])
                 to_sampled = of_sampled + sampled_offset + rho_sampled  # (6)
@@ -160,7 +163,8 @@ class TripleAttention(nn.Module):
             trace = Trace(chunk.pairs, chunk.counts, alpha_s, beta_p, scores, a, chunk.live)
             return Update(x_hat, p_hat, e_hat, trace)
 
-        update = state.graph.propagate(attend, state.edge, self._far_nodes(affinity))
+        only = state.output_rows if self.last else None
+        update = state.graph.propagate(attend, state.edge, self._far_nodes(affinity), only)
         return update.x, self._next_state(state, update, z, affinity, w_ae)
 
     def start(self, data: Data, edge_features: Tensor | None = None) -> State:
@@ -208,9 +212,9 @@ class TripleAttention(nn.Module):
     def _far_nodes(self, affinity: Affinity) -> FarNodes:
         options, sizes = self.options, self.sizes
         sampler = options.sampler if options.sampling else None
-        return FarNodes(
-            sampler, affinity, sizes.samples, sizes.virtual_nodes * options.virtual_nodes
-        )
+        virtual = sizes.virtual_nodes * options.virtual_nodes
+        period = self.search_period if self.training else None
+        return FarNodes(sampler, affinity, sizes.samples, virtual, period)
 
     def _next_state(
         self,

@@ -1,6 +1,6 @@
 """Scores taken apart, so that one can see which attention did the work."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
@@ -31,12 +31,16 @@ def record_breakdowns(model: nn.Module) -> dict[TripleAttention, Breakdown]:
     """A table that ``model`` fills, layer by layer, whenever it runs in evaluation mode."""
     table: dict[TripleAttention, Breakdown] = {}
 
+    def for_all_nodes(_: TripleAttention, inputs: tuple[Tensor, State]) -> tuple[Tensor, State]:
+        return inputs[0], replace(inputs[1], output_rows=None)
+
     def record(layer: TripleAttention, inputs: tuple[Tensor, State], _output: object) -> None:
         if layer.trace is not None:
             table[layer] = _break_down(layer, inputs[1])
 
     for module in model.modules():
         if isinstance(module, TripleAttention):
+            module.register_forward_pre_hook(for_all_nodes)
             module.register_forward_hook(record)
     return table
 

@@ -119,10 +119,10 @@ class DGTATConv(MessagePassing):
 
         graph = encodings or self.encoder(edge_index, x.size(0), batch)
         order, inverse = graph["order"], graph["inverse"]
-        data = Data(x[order], inverse[edge_index.long()], **graph)
+        data = Data(x.index_select(0, order), **graph)
         state = _with_weights(self.attention.start(data, edge_attr), edge_weight)
         out, state = self.attention(data.x, state)
-        out = self._merge_heads(out[inverse[first_target:] if first_target else inverse])
+        out = self._merge_heads(out.index_select(0, inverse[first_target:]))
         if not return_attention_weights:
             return out
         assert state.trace is not None
@@ -177,7 +177,7 @@ class DGTATConv(MessagePassing):
 
     def _merge_heads(self, out: Tensor) -> Tensor:
         if self.concat is None:
-            return out[:, : self.out_channels]
+            return out if out.size(1) == self.out_channels else out[:, : self.out_channels]
         return out if self.concat else out.unflatten(1, (self.heads, -1)).mean(1)
 
 

@@ -3,15 +3,16 @@
 from dataclasses import dataclass, replace
 from weakref import WeakValueDictionary
 
+import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 from torch_geometric.data import Data
 
 from graphgps_dgtat.encodings.dgtat import AddDGTATEncodings
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.nn.dgtat.options import Sizes
-from graphgps_dgtat.ops.graph.adjacency import simple_adjacency
+from graphgps_dgtat.ops.graph.adjacency import check_edges, simple_adjacency
+from graphgps_dgtat.ops.transforms import reads_graph
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,8 @@ _LATEST: "WeakValueDictionary[str, _Encoded]" = WeakValueDictionary()
 class GraphEncoder:
     """Encodes a copy of a graph in which the nodes of each batch member come together.
 
-    Beside the ``dgtat_*`` fields, ``batch`` and ``ptr``, it gives ``order``, the caller's row of
-    each node of the copy, and its ``inverse``.
+    Beside the ``dgtat_*`` fields and the copy's ``edge_index``, ``batch`` and ``ptr``, it gives
+    ``order``, the caller's row of each node of the copy, and its ``inverse``.
     """
 
     def __init__(self, sizes: Sizes) -> None:
@@ -59,17 +60,23 @@ class GraphEncoder:
         self._latest = known
         return dict(known.fields)
 
+    @reads_graph
     @torch.inference_mode(False)  # a later pass may need gradients
     def _encode(self, edge_index: Tensor, nodes: int, batch: Tensor | None) -> _Encoded:
         if batch is not None and batch.shape != (nodes,):
             raise InputError(f"batch has shape {list(batch.shape)}, but x has {nodes} rows")
-        adjacency = simple_adjacency(edge_index, nodes)  # which checks the ids
-        graphs = torch.from_numpy(adjacency.components()) if batch is None else batch
-        graphs = graphs.to(edge_index.device).unique(return_inverse=True)[1]
-        graphs, order = graphs.sort(stable=True)
-        inverse = order.argsort()
+        check_edges(edge_index, nodes)
+        graphs = simple_adjacency(edge_index, nodes).components() if batch is None else batch.cpu()
+        order = np.argsort(graphs := np.asarray(graphs), kind="stable")
+        starts = np.flatnonzero(np.diff(graphs[order])) + 1
+        ptr, order, inverse = (
+            torch.from_numpy(ids).to(edge_index.device)
+            for ids in (np.r_[0, starts, nodes], order, np.argsort(order, kind="stable"))
+        )
         transform = replace(self.transform, candidates=0) if edge_index.is_cpu else self.transform
-        fields = transform.compute(Data(edge_index=inverse[edge_index.long()], num_nodes=nodes))
-        ptr = F.pad(graphs.bincount().cumsum(0), (1, 0))
-        fields |= {"batch": graphs, "ptr": ptr, "order": order, "inverse": inverse}
+        fields = {"edge_index": inverse.take(edge_index.long())}
+        fields |= transform.compute(Data(**fields, num_nodes=nodes))
+        del fields["dgtat_id"]  # which would be each node's row
+        members = torch.repeat_interleave(ptr.diff(), output_size=nodes)
+        fields |= {"batch": members, "ptr": ptr, "order": order, "inverse": inverse}
         return _Encoded(edge_index.clone(), None if batch is None else batch.clone(), fields)

@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from graphgps_dgtat.nn.dgtat.search_period import SearchPeriod
 from graphgps_dgtat.nn.dgtat.trace import Trace
 from graphgps_dgtat.nn.rows import Rows
 from graphgps_dgtat.ops.attention.affinity import Affinity
@@ -30,6 +32,8 @@ class FarNodes(NamedTuple):
     samples: int
     #: The number of virtual nodes of each graph.
     virtual: int
+    #: Keeps the sampler's choice for later passes; None if this pass must search.
+    period: SearchPeriod | None
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,10 @@ class Chunk:
     edge_scale: Tensor | None = None
     #: Which edges and sampled pairs are not padding. Only a GPU and ``torch.compile`` pad.
     live: Tensor | None = None
+    #: The only targets that have pairs; None if all have.
+    only: Tensor | None = None
+    #: Equation 3 for the edges, if the graph has it ready.
+    p_of_edges: Tensor | None = None
 
     @property
     def counts(self) -> tuple[int, int, int]:
@@ -88,11 +96,22 @@ class Chunk:
         live = F.pad(self.live.to(self.e.dtype), (0, links), value=1)
         return live if scale is None else scale * live
 
-    def mean_attention(self, weights: Tensor) -> Tensor:
-        """Equation 8's a for each real pair: the mean over heads, for one edge of the graph."""
-        edges, sampled, _ = self.counts
-        a = weights[: edges + sampled].mean(1)
-        return a if self.edge_scale is None else a / F.pad(self.edge_scale, (0, sampled), value=1)
+    def s_and_p(self, affinity: Affinity) -> tuple[Tensor, Tensor]:
+        """s_ij and p_ij of the edges and the sampled pairs."""
+        if self.p_of_edges is None or affinity.position is None:
+            return affinity.parts(self.real)
+        s, _ = replace(affinity, position=None).parts(self.real)
+        return s, torch.cat([self.p_of_edges, affinity.position.between(self.sampled)])
+
+    def of_attending(self, table: Tensor) -> Tensor:
+        """The rows of the targets that have pairs, in the order of their links."""
+        return self.targets.of(table) if self.only is None else table.index_select(0, self.only)
+
+    def per_edge(self, weights: Tensor) -> Tensor:
+        """Equation 8's a, [P, heads]: a pair that counts as several has the weight of one."""
+        if self.edge_scale is None:
+            return weights
+        return weights / F.pad(self.edge_scale, (0, sum(self.counts[1:])), value=1)[:, None]
 
 
 class Update(NamedTuple):
@@ -102,6 +121,9 @@ class Update(NamedTuple):
     p: Tensor
     e: Tensor
     trace: Trace | None
+
+
+Attend = Callable[[Chunk], Update]
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,8 +145,11 @@ class Graph(ABC):
     num_outputs: int
 
     @abstractmethod
-    def propagate(self, attend: Callable[[Chunk], Update], e: Tensor, far: FarNodes) -> Update:
-        """Run ``attend`` on each chunk, and join the results. The targets are the first nodes."""
+    def propagate(self, attend: Attend, e: Tensor, far: FarNodes, only: Tensor | None) -> Update:
+        """Run ``attend`` on each chunk, and join the results. The targets are the first nodes.
+
+        If ``only`` lists the targets whose results will be read, the others need get no pairs.
+        """
 
     @abstractmethod
     def pool(self, pool: Pool, x: Tensor, structure: Tensor) -> Tensor:

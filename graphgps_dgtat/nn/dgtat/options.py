@@ -62,6 +62,9 @@ class AttentionOptions:
     #: ``gated`` normalises each kind of node apart, and gives sampled nodes their own value map.
     channels: Literal["joint", "gated"] = "joint"
     sampler: Sampler = TiesTogether()  # noqa: RUF009  (it is frozen)
+    #: Training passes over one unchanged graph that share a search. 1 is the paper's. Evaluation,
+    #: batches of several graphs and compiled code always search.
+    search_period: int = 1
     #: Subclasses of ``ScoreTerm``: further terms of the score.
     terms: tuple[Callable[[int, int], ScoreTerm], ...] = ()
 
@@ -69,6 +72,8 @@ class AttentionOptions:
         check_choices(self)
         if self.heads < 1 or self.width < 1:
             raise InputError(f"heads and width must be at least 1, not {self.heads}, {self.width}")
+        if self.search_period < 1:
+            raise InputError(f"search_period must be at least 1, not {self.search_period}")
         if self.edge_values and self.width % self.heads:
             raise InputError(
                 f"edge_values needs an attention width that {self.heads} heads divide, "

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.nn.dgtat.graph import Chunk
-from graphgps_dgtat.ops.attention.jaccard import slots_of
+from graphgps_dgtat.ops.attention.position import attention_to_members
 from graphgps_dgtat.ops.attention.root import signed_root
 from graphgps_dgtat.ops.pairs import Pairs
 
@@ -22,13 +22,11 @@ class SharedPositionUpdate(nn.Module):
 
     def forward(self, p: Tensor, weights: Tensor, chunk: Chunk) -> Tensor:
         """From the p [targets, M] of the chunk's targets and its pairs' weights [P, heads] to p̂."""
-        graph, (source, target) = chunk.graph, chunk.real
-        slots = slots_of(graph.members, Pairs(graph.ids[source], target))  # -1 if not stored
-        entries = slots.clamp(min=0).add(chunk.rows[: target.size(0)], alpha=p.size(1))
-        w = self.weight.index_select(0, chunk.targets.of(graph.hops).take(entries).long())
-        changes = w * chunk.mean_attention(weights) * (slots >= 0)
-        change = p.new_zeros(p.numel()).index_add(0, entries, changes)
-        return (p + signed_root(change.view_as(p))).relu()
+        graph, source = chunk.graph, chunk.real.source
+        pairs = Pairs(graph.ids.index_select(0, source), chunk.rows[: source.size(0)])
+        tables = map(chunk.targets.of, (graph.members, graph.hops))
+        w_a = attention_to_members(chunk.per_edge(weights), self.weight, *tables, pairs)
+        return (p + signed_root(w_a)).relu()
 
 
 class FullPositionUpdate(nn.Module):
@@ -47,5 +45,6 @@ class FullPositionUpdate(nn.Module):
         if p.shape != self.weight.shape or chunk.graph.num_graphs > 1:
             raise InputError(f"position_update full is tied to a graph of {len(self.weight)} nodes")
         entries = chunk.real.target, chunk.real.source
-        a = torch.zeros_like(p).index_put(entries, chunk.mean_attention(weights), accumulate=True)
+        mean = chunk.per_edge(weights)[: entries[0].size(0)].mean(1)
+        a = torch.zeros_like(p).index_put(entries, mean, accumulate=True)
         return (p + signed_root(a @ self.weight.T)).relu()

@@ -35,6 +35,9 @@ class State:
     trace: Trace | None = None
     #: Whether it comes from a layer that was built as the last, and so left s and p as they were.
     after_last: bool = False
+    #: The only nodes whose states will be read after the last layer, if that is known. Only in
+    #: eager code on the CPU: a GPU would wait to learn the number of their pairs.
+    output_rows: Tensor | None = None
 
 
 def start_state(

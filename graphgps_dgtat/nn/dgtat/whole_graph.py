@@ -1,29 +1,33 @@
 """An encoded graph, or a batch of them, in which every node attends to all its neighbours."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from hashlib import sha256
 
 import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
 from graphgps_dgtat.errors import InputError
-from graphgps_dgtat.nn.dgtat.graph import Chunk, FarNodes, Graph, Pool, Update
+from graphgps_dgtat.nn.dgtat.graph import Attend, Chunk, FarNodes, Graph, Pool, Update
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions, Sizes
 from graphgps_dgtat.nn.rows import Rows
-from graphgps_dgtat.ops.attention.jaccard import jaccard_vectors
+from graphgps_dgtat.ops.attention.jaccard import jaccard, jaccard_vectors
 from graphgps_dgtat.ops.graph.batches import node_count
 from graphgps_dgtat.ops.memo import lazy, memoized
 from graphgps_dgtat.ops.pairs import (
     Pairs,
+    arrays,
     eager_on_cpu,
     join,
     require,
     require_nodes,
     virtual_links,
 )
+from graphgps_dgtat.ops.topk.ranking import ranking
 from graphgps_dgtat.ops.topk.samplers import as_pairs
 from graphgps_dgtat.ops.topk.topology import Topology
+from graphgps_dgtat.ops.transforms import eager
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,26 +46,81 @@ class WholeGraph(Graph):
     edge_weight: Tensor | None = None
 
     @lazy
-    def _from_virtual(self) -> Pairs:
-        return Pairs(self.links.target + self.ids.size(0), self.links.source)
+    def _everyone(self) -> "_Targets":
+        from_virtual = Pairs(self.links.target + self.ids.size(0), self.links.source)
+        return _Targets(self.topology, None, None, self.topology.edges, from_virtual)
 
     @lazy
-    def _no_pairs(self) -> Pairs:
-        return self.topology.edges.between(0, 0)
+    def _first_p(self) -> Tensor:
+        """Until equation 8 has changed p, no weight affects the edges' p_ij."""
+        return jaccard(self.members, self.position, self.topology.edges)
 
-    def propagate(self, attend: Callable[[Chunk], Update], e: Tensor, far: FarNodes) -> Update:
-        sampled, live = self._no_pairs, None if eager_on_cpu(self.live) else self.live
+    def propagate(self, attend: Attend, e: Tensor, far: FarNodes, only: Tensor | None) -> Update:
+        padded = not eager_on_cpu(self.live)
+        targets = self._everyone if only is None else _some_targets(only, self)
+        sampled = no_pairs = targets.edges.between(0, 0)
+        live = self.live if padded else None
         if far.sampler is not None:
             with torch.no_grad():
-                top_k = far.sampler(far.affinity, self.topology, far.samples)
+                top_k = targets.top_k(far)
             sampled = as_pairs(top_k, self.topology)
             live = None if live is None else torch.cat([live, top_k.flatten() >= 0])
-        links = self._from_virtual if far.virtual else self._no_pairs
-        everyone, edges = Rows(0, self.ids.size(0)), self.topology.edges
-        return attend(Chunk(self, everyone, edges, sampled, links, e, self.edge_weight, live))
+        pairs = targets.edges, sampled, targets.links if far.virtual else no_pairs
+        weight = None if self.edge_weight is None else targets.of_edges(self.edge_weight)
+        rows, e = Rows(0, self.ids.size(0)), targets.of_edges(e)
+        p = far.affinity.position
+        as_encoded = not padded and p is not None and p.weights is self.position
+        p_of_edges = targets.of_edges(self._first_p) if as_encoded else None
+        return attend(Chunk(self, rows, *pairs, e, weight, live, targets.nodes, p_of_edges))
 
     def pool(self, pool: Pool, x: Tensor, structure: Tensor) -> Tensor:
         return pool(x, structure, self.links)
+
+
+@dataclass(frozen=True, eq=False)
+class _Targets:
+    """The nodes of a whole graph that attend in one layer, with their edges and virtual links."""
+
+    topology: Topology
+    #: Their rows, and their edges' positions among all edges; None if all nodes attend.
+    nodes: Tensor | None
+    columns: Tensor | None
+    edges: Pairs
+    links: Pairs
+
+    def of_edges(self, table: Tensor) -> Tensor:
+        return table if self.columns is None else table.index_select(0, self.columns)
+
+    def top_k(self, far: FarNodes) -> Tensor:
+        """The sampler's table for all nodes, in which the other nodes have only padding."""
+        if far.period is None or self.topology.ptr.size(0) > 2 or not eager():
+            return self._search(far)
+        return far.period(self._digest, partial(self._search, far)).to(self.topology.ptr.device)
+
+    def _search(self, far: FarNodes) -> Tensor:
+        assert far.sampler is not None
+        if self.nodes is None:
+            return far.sampler(far.affinity, self.topology, far.samples)
+        found = ranking(far.sampler, far.affinity, self.topology, far.samples)(self.nodes)
+        table = found.new_full((len(self.topology.batch), found.size(1)), -1)
+        return table.index_copy_(0, self.nodes, found)
+
+    @lazy
+    def _digest(self) -> str:
+        """Tells these targets in this graph from any others, in a resumed run too."""
+        parts = *self.topology.edges, self.topology.ptr, self.topology.ids, self.nodes
+        hashes = (sha256(*arrays(part.cpu())).hexdigest() for part in parts if part is not None)
+        return "".join(hashes)
+
+
+@memoized
+def _some_targets(nodes: Tensor, graph: WholeGraph) -> _Targets:
+    require_nodes(nodes, len(graph.ids))
+    wanted = torch.zeros(len(graph.ids), dtype=torch.bool).index_fill_(0, nodes, True)
+    edges, links = graph._everyone.edges, graph._everyone.links
+    columns, kept = wanted[edges.target].nonzero()[:, 0], wanted[links.target]
+    edges, links = Pairs(*(end[columns] for end in edges)), Pairs(*(end[kept] for end in links))
+    return _Targets(graph.topology, wanted.nonzero()[:, 0], columns, edges, links)
 
 
 def whole_graph(

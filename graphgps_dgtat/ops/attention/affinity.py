@@ -61,6 +61,12 @@ class Affinity:
         s, p = self.parts(Pairs(*ids.clamp(min=0)))
         return (self.alpha * s + self.beta * p).masked_fill(torch.minimum(*ids) < 0, -torch.inf)
 
+    def both(self, nodes: int) -> tuple[Structure, Position]:
+        """The two parts, with one that scores 0 for a part that is off."""
+        zeros = self.alpha.new_zeros(nodes, 1)
+        s = self.structure or Structure(zeros, zeros, zeros[0], 0.0)
+        return s, self.position or Position(zeros.int(), zeros)
+
     def on_cpu(self) -> "Affinity":
         """The same scores where the kernels can read them: on the CPU, in 32 bits or more."""
 
@@ -68,6 +74,8 @@ class Affinity:
             return tensor.to("cpu", torch.promote_types(self.alpha.dtype, torch.float32))
 
         s, p = self.structure, self.position
+        if self.alpha.is_cpu and self.alpha.dtype.itemsize >= 4:
+            return self
         return Affinity(
             Structure(move(s.left), move(s.right), move(s.weight), s.slope) if s else None,
             Position(p.members.cpu(), move(p.weights)) if p else None,

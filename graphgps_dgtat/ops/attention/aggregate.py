@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from graphgps_dgtat.ops.kernels.simd import LANES, add_to, load, total, whole_lanes, zeros
+from graphgps_dgtat.ops.kernels import simd
+from graphgps_dgtat.ops.kernels.simd import LANES, add_to, blocks_of, load, unrolled, whole_lanes
 from graphgps_dgtat.ops.kernels.threads import Array, kernel, over_rows
 from graphgps_dgtat.ops.pairs import Pairs, arrays, fusable
 from graphgps_dgtat.ops.transforms import differentiable_as, first_order
@@ -60,11 +61,11 @@ def _plain(weights: Tensor, values: Tensor, source: Tensor, target: Tensor, rows
 class _Softmax(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, scores: Tensor, target: Tensor, rows: int) -> Tensor:
-        out, ctx.rows = scores.new_empty(scores.shape), rows
+        out, ctx.rows, heads = scores.new_empty(scores.shape), rows, unrolled(scores.size(1))
         given, ids, weights = arrays(scores, target, out)
-        _below_largest(given, ids, rows, weights)
+        _below_largest(heads, rows, ids, given, weights)
         out.exp_()
-        _divide_by_sums(ids, rows, weights)
+        _divide_by_sums(heads, rows, ids, weights)
         ctx.save_for_backward(out, target)
         return out
 
@@ -75,7 +76,7 @@ class _Softmax(torch.autograd.Function):
             mean = grad.new_zeros(ctx.rows, grad.size(1)).index_add(0, target, grad * weights)
             return weights * (grad - mean.index_select(0, target)), None, None
         out = grad.new_empty(grad.shape)
-        _softmax_backward(*arrays(grad, weights, target, out), ctx.rows)
+        _softmax_backward(unrolled(grad.size(1)), ctx.rows, *arrays(target, grad, weights, out))
         return out, None, None
 
 
@@ -91,83 +92,94 @@ class _Aggregate(torch.autograd.Function):
     @staticmethod
     @differentiable_as(_plain)
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        weights, values, source, target = ctx.saved_tensors
-        grad, grad_weights, grad_values = grad.contiguous(), None, None
-        if ctx.needs_input_grad[0]:
-            grad_weights = weights.new_empty(weights.shape)
-            inputs = arrays(grad, values, source, target, grad_weights)
-            over_rows(_dot, len(source), *inputs, work=weights.numel() * values.size(2) / 2)
-        if ctx.needs_input_grad[1]:  # the same sum, against the direction of the pairs
-            grad_values = _weighted_sums(weights, grad, target, source, len(values))
-        return grad_weights, grad_values, None, None, None
+        weights, values, source, target = saved = ctx.saved_tensors
+        if not ctx.needs_input_grad[0]:  # the same sum, against the direction of the pairs
+            return None, _weighted_sums(weights, grad, target, source, len(values)), *[None] * 3
+        of_weights, of_values = weights.new_empty(weights.shape), values.new_zeros(values.shape)
+        *inputs, sums = arrays(*saved, grad, of_weights, of_values)
+        work = weights.numel() * values.size(2)
+        over_rows(_backward, len(source), blocks_of(values), *inputs, work=work, sums=[sums])
+        return of_weights, of_values, None, None, None
 
 
 def _weighted_sums(
     weights: Tensor, values: Tensor, source: Tensor, target: Tensor, rows: int
 ) -> Tensor:
     out = values.new_zeros(rows, *values.shape[1:])
-    inputs = arrays(weights, values, source, target)
+    *inputs, sums = arrays(weights, values, source, target, out)
     work = weights.numel() * values.size(2) / 2
-    over_rows(_scatter, len(source), *inputs, work=work, sums=arrays(out))
+    over_rows(_forward, len(source), blocks_of(values), *inputs, work=work, sums=[sums])
     return out
 
 
-# These three take a head at a time, because a loop over so few is mostly overhead.
 @kernel
-def _below_largest(scores: Array, target: Array, rows: int, out: Array) -> None:
+def _below_largest(heads: Any, rows: int, target: Array, scores: Array, out: Array) -> None:
     ids = target.view(np.uint64)
-    for h in range(scores.shape[1]):
-        top = np.full(rows, np.finfo(scores.dtype).min, scores.dtype)
-        for p in range(len(ids)):
-            top[ids[p]] = max(top[ids[p]], scores[p, h])
-        for p in range(len(ids)):
-            out[p, h] = scores[p, h] - top[ids[p]]
+    top = np.full((rows, len(heads)), np.finfo(scores.dtype).min, scores.dtype)
+    for p in range(len(ids)):
+        i = ids[p]
+        for h in range(len(heads)):
+            top[i, h] = max(top[i, h], scores[p, h])
+    for p in range(len(ids)):
+        i = ids[p]
+        for h in range(len(heads)):
+            out[p, h] = scores[p, h] - top[i, h]
 
 
 @kernel
-def _divide_by_sums(target: Array, rows: int, mass: Array) -> None:
-    ids = target.view(np.uint64)
-    for h in range(mass.shape[1]):
-        sums = np.zeros(rows, mass.dtype)
-        for p in range(len(ids)):
-            sums[ids[p]] += mass[p, h]
-        for p in range(len(ids)):
-            mass[p, h] /= max(sums[ids[p]], mass.dtype.type(0.5))
+def _divide_by_sums(heads: Any, rows: int, target: Array, mass: Array) -> None:
+    sums, ids = np.zeros((rows, len(heads)), mass.dtype), target.view(np.uint64)
+    for p in range(len(ids)):
+        i = ids[p]
+        for h in range(len(heads)):
+            sums[i, h] += mass[p, h]
+    shares = np.reciprocal(np.maximum(sums, mass.dtype.type(0.5)))
+    for p in range(len(ids)):
+        i = ids[p]
+        for h in range(len(heads)):
+            mass[p, h] *= shares[i, h]
 
 
 @kernel
-def _softmax_backward(grad: Array, weights: Array, target: Array, out: Array, rows: int) -> None:
-    ids = target.view(np.uint64)
-    for h in range(grad.shape[1]):
-        mean = np.zeros(rows, grad.dtype)
-        for p in range(len(ids)):
-            mean[ids[p]] += grad[p, h] * weights[p, h]
-        for p in range(len(ids)):
-            out[p, h] = weights[p, h] * (grad[p, h] - mean[ids[p]])
+def _softmax_backward(
+    heads: Any, rows: int, target: Array, grad: Array, weights: Array, out: Array
+) -> None:
+    mean, ids = np.zeros((rows, len(heads)), grad.dtype), target.view(np.uint64)
+    for p in range(len(ids)):
+        i = ids[p]
+        for h in range(len(heads)):
+            mean[i, h] += grad[p, h] * weights[p, h]
+    for p in range(len(ids)):
+        i = ids[p]
+        for h in range(len(heads)):
+            out[p, h] = weights[p, h] * (grad[p, h] - mean[i, h])
 
 
 @kernel
-def _scatter(
-    start: int, stop: int, weights: Array, values: Array, source: Array, target: Array,
+def _forward(
+    start: int, stop: int, blocks: Any, weights: Array, values: Array, source: Array, target: Array,
     out: Array,
 ) -> None:  # fmt: skip
-    for p in range(start, stop):
+    for p in range(np.uint64(start), np.uint64(stop)):
         j, i = source[p], target[p]
         for h in range(values.shape[1]):
             weight = weights[p, h]
-            for c in range(0, values.shape[2], LANES):
+            for c in range(0, LANES * len(blocks), LANES):
                 add_to(out, (i, h, c), load(values, (j, h, c)) * weight)
 
 
 @kernel
-def _dot(
-    start: int, stop: int, grad: Array, values: Array, source: Array, target: Array,
-    out: Array,
+def _backward(
+    start: int, stop: int, blocks: Any, weights: Array, values: Array, source: Array, target: Array,
+    grad: Array,
+    grad_weights: Array, grad_values: Array,
 ) -> None:  # fmt: skip
-    for p in range(start, stop):
+    for p in range(np.uint64(start), np.uint64(stop)):
         j, i = source[p], target[p]
         for h in range(values.shape[1]):
-            products = zeros(out)
-            for c in range(0, values.shape[2], LANES):
-                products += load(grad, (i, h, c)) * load(values, (j, h, c))
-            out[p, h] = total(products)
+            weight, products = weights[p, h], simd.zeros(grad)
+            for c in range(0, LANES * len(blocks), LANES):
+                back = load(grad, (i, h, c))
+                products += back * load(values, (j, h, c))
+                add_to(grad_values, (j, h, c), back * weight)
+            grad_weights[p, h] = simd.total(products)

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -75,11 +76,11 @@ class _EdgeUpdate(torch.autograd.Function):
 
 @kernel
 def _forward(
-    start: int, stop: int, blocks: tuple[int, ...], mapped: Array, left: Array, right: Array,
+    start: int, stop: int, blocks: Any, mapped: Array, left: Array, right: Array,
     biases: Array, score: Array, s: Array, source: Array, target: Array,
     out: Array, scores: Array,
 ) -> None:  # fmt: skip
-    for p in range(start, stop):
+    for p in range(np.uint64(start), np.uint64(stop)):
         j, i = source[p], target[p]
         for c in range(0, LANES * len(blocks), LANES):
             gain = load(mapped, (p, 0, c)) + load(biases, (0, c))
@@ -95,13 +96,13 @@ def _forward(
 
 @kernel
 def _backward(
-    start: int, stop: int, blocks: tuple[int, ...], mapped: Array, left: Array, right: Array,
+    start: int, stop: int, blocks: Any, mapped: Array, left: Array, right: Array,
     biases: Array, score: Array, s: Array, source: Array, target: Array, out: Array,
     grad_scores: Array, grad_out: Array,
     grad_mapped: Array, grad_s: Array, grad_left: Array, grad_right: Array, grad_biases: Array,
     grad_score: Array,
 ) -> None:  # fmt: skip
-    for p in range(start, stop):
+    for p in range(np.uint64(start), np.uint64(stop)):
         j, i, to_s = source[p], target[p], simd.zeros(out)
         for c in range(0, LANES * len(blocks), LANES):
             updated, live = load(out, (p, c)), load(grad_out, (p, c))

@@ -13,7 +13,7 @@ from torch import Tensor
 from graphgps_dgtat.ops.kernels import simd
 from graphgps_dgtat.ops.kernels.simd import LANES, above, blocks_of, load, where, whole_lanes
 from graphgps_dgtat.ops.kernels.threads import Array, inner, kernel, over_rows
-from graphgps_dgtat.ops.pairs import Pairs, arrays, eager_on_cpu, fusable
+from graphgps_dgtat.ops.pairs import Pairs, arrays, fusable
 from graphgps_dgtat.ops.transforms import differentiable_as
 
 #: Floor of the denominator: two vectors of zeros have similarity 0.
@@ -47,16 +47,6 @@ def _plain(weights: Tensor, members: Tensor, source: Tensor, target: Tensor) -> 
     return shared / (both - shared).clamp(min=TINY)
 
 
-def slots_of(members: Tensor, pairs: Pairs) -> Tensor:
-    """The column in which each pair's target lists its source, or -1."""
-    if not eager_on_cpu(members):
-        from_one = torch.arange(1, members.size(1) + 1, device=members.device)
-        return ((members[pairs.target] == pairs.source[:, None]) * from_one).sum(1) - 1
-    slots = torch.full_like(pairs.source, -1)
-    _scan(*arrays(members, *pairs, slots))
-    return slots
-
-
 class _Jaccard(torch.autograd.Function):
     """A tie in Σ min shares its gradient equally, as in ``torch.minimum``."""
 
@@ -80,20 +70,13 @@ class _Jaccard(torch.autograd.Function):
         return out, None, None, None
 
 
-@kernel
-def _scan(members: Array, source: Array, target: Array, slots: Array) -> None:
-    for p, i in enumerate(target):
-        for slot in range(members.shape[1]):
-            if members[i, slot] == source[p]:
-                slots[p] = slot
-                break
-
-
 @inner
 def _aligned(weights: Array, members: Array, width: int, i: int, j: int, c: int) -> Any:
     """Row i's values at the ids that row j lists from column c on."""
     ids, found = load(members, (j, c)), simd.zeros(weights)
     for block in range(0, width, LANES):
+        if block and members[np.uint64(i), block] < 0:  # the rest is padding
+            break
         for lane in range(LANES):  # of a fixed length, so that it unrolls
             slot = np.uint64(block + lane)
             hit = simd.same(ids, members[np.uint64(i), slot])
@@ -106,13 +89,15 @@ def shared_weight(weights: Array, members: Array, width: int, i: int, j: int) ->
     """Σ min(p_i, p_j), for kernels; both tables must have a ``width`` of whole lanes."""
     least = simd.zeros(weights)
     for c in range(0, width, LANES):
+        if c and members[np.uint64(j), c] < 0:
+            break
         least += simd.smaller(_aligned(weights, members, width, i, j, c), load(weights, (j, c)))
     return simd.total(least)
 
 
 @kernel
 def _forward(
-    start: int, stop: int, blocks: tuple[int, ...], weights: Array, members: Array, source: Array,
+    start: int, stop: int, blocks: Any, weights: Array, members: Array, source: Array,
     target: Array,
     out: Array, either: Array, sums: Array,
 ) -> None:  # fmt: skip
@@ -125,7 +110,7 @@ def _forward(
 
 @kernel
 def _backward(
-    start: int, stop: int, blocks: tuple[int, ...], weights: Array, members: Array, source: Array,
+    start: int, stop: int, blocks: Any, weights: Array, members: Array, source: Array,
     target: Array, similarity: Array, either: Array, grad: Array,
     out: Array,
 ) -> None:  # fmt: skip
@@ -137,7 +122,8 @@ def _backward(
         whole = simd.zeros(grad) + (scale + to_sums)
         for i, j in ((target[p], source[p]), (source[p], target[p])):
             for c in range(0, width, LANES):
-                other, own = _aligned(weights, members, width, i, j, c), load(weights, (j, c))
+                own, padding = load(weights, (j, c)), c and members[np.uint64(j), c] < 0
+                other = own if padding else _aligned(weights, members, width, i, j, c)
                 if_no_more = where(above(other, own), whole, whole * 0.5)
                 share = where(above(own, other), simd.zeros(grad), if_no_more)
                 simd.add_to(out, (j, c), where(above(own, 0), share, 0) - to_sums)

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from graphgps_dgtat.ops.pairs import fusable
+from graphgps_dgtat.ops.kernels.threads import Array, kernel
+from graphgps_dgtat.ops.pairs import arrays, fusable
 from graphgps_dgtat.ops.transforms import differentiable_as
 
 SMOOTHING = 1e-4
@@ -21,16 +23,25 @@ def _plain(z: Tensor) -> Tensor:
 
 
 class _SignedRoot(torch.autograd.Function):
-    """The same in place. With r = (z² + ε)^-¼, the slope is r (1 + ε r⁴) / 2."""
+    """With r = (z² + ε)^-¼, the value is z r, and the slope is r (1 + ε r⁴) / 2."""
 
     @staticmethod
     def forward(ctx: Any, z: Tensor) -> Tensor:
-        ctx.save_for_backward(z)
-        return (z * z).add_(SMOOTHING).rsqrt_().sqrt_().mul_(z)
+        out, slope = z.new_empty(z.shape), z.new_empty(z.shape)
+        _forward(*(array.reshape(-1) for array in arrays(z, out, slope)))
+        ctx.save_for_backward(z, slope)
+        return out
 
     @staticmethod
     @differentiable_as(_plain)
     def backward(ctx: Any, grad: Tensor) -> Tensor:
-        (z,) = ctx.saved_tensors
-        r = (z * z).add_(SMOOTHING).rsqrt_().sqrt_()
-        return (r * r).square_().mul_(SMOOTHING / 2).add_(0.5).mul_(r).mul_(grad)
+        return grad * ctx.saved_tensors[1]
+
+
+@kernel
+def _forward(z: Array, out: Array, slope: Array) -> None:
+    one, half, smoothing = z.dtype.type(1), z.dtype.type(0.5), z.dtype.type(SMOOTHING)
+    for at in range(len(z)):
+        inverse = one / (z[at] * z[at] + smoothing)
+        r = np.sqrt(np.sqrt(inverse))
+        out[at], slope[at] = z[at] * r, half * r * (one + smoothing * inverse)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -45,8 +46,10 @@ class _AdditiveScore(torch.autograd.Function):
         ctx.save_for_backward(*saved)
         ctx.constants = (slope,)
         out = left.new_empty(len(source), len(weight))
-        work = len(source) * weight.numel()
-        over_rows(_forward, len(source), blocks_of(left), slope, *arrays(*saved, out), work=work)
+        work, heads = len(source) * weight.numel(), simd.unrolled(len(weight))
+        over_rows(
+            _forward, len(source), blocks_of(left), heads, slope, *arrays(*saved, out), work=work
+        )
         return out
 
     @staticmethod
@@ -55,20 +58,20 @@ class _AdditiveScore(torch.autograd.Function):
         saved = ctx.saved_tensors
         grads = [tensor.new_zeros(tensor.shape) for tensor in saved[:3]]
         inputs, work = arrays(*saved, grad), 2 * len(grad) * saved[2].numel()
-        fixed = blocks_of(saved[0]), *ctx.constants
+        fixed = blocks_of(saved[0]), simd.unrolled(len(saved[2])), *ctx.constants
         over_rows(_backward, len(grad), *fixed, *inputs, work=work, sums=arrays(*grads))
         return *grads, None, None, None
 
 
 @kernel
 def _forward(
-    start: int, stop: int, blocks: tuple[int, ...], slope: float, left: Array, right: Array,
+    start: int, stop: int, blocks: Any, heads: Any, slope: float, left: Array, right: Array,
     weight: Array, source: Array, target: Array,
     out: Array,
 ) -> None:  # fmt: skip
-    for p in range(start, stop):
+    for p in range(np.uint64(start), np.uint64(stop)):
         j, i = source[p], target[p]
-        for h in range(len(weight)):
+        for h in range(len(heads)):
             terms = simd.zeros(out)
             for c in range(0, LANES * len(blocks), LANES):
                 z = load(left, (i, c)) + load(right, (j, c))
@@ -78,17 +81,18 @@ def _forward(
 
 @kernel
 def _backward(
-    start: int, stop: int, blocks: tuple[int, ...], slope: float, left: Array, right: Array,
+    start: int, stop: int, blocks: Any, heads: Any, slope: float, left: Array, right: Array,
     weight: Array, source: Array, target: Array, grad: Array,
     grad_left: Array, grad_right: Array, grad_weight: Array,
 ) -> None:  # fmt: skip
-    for p in range(start, stop):
+    for p in range(np.uint64(start), np.uint64(stop)):
         j, i = source[p], target[p]
         for c in range(0, LANES * len(blocks), LANES):
             z, back = load(left, (i, c)) + load(right, (j, c)), simd.zeros(grad)
-            for h in range(len(weight)):
-                add_to(grad_weight, (h, c), larger(z, z * slope) * grad[p, h])
-                back += load(weight, (h, c)) * grad[p, h]
+            for h in range(len(heads)):
+                given = grad[p, h]
+                add_to(grad_weight, (h, c), larger(z, z * slope) * given)
+                back += load(weight, (h, c)) * given
             back = simd.where(simd.above(z, 0), back, back * slope)
             add_to(grad_left, (i, c), back)
             add_to(grad_right, (j, c), back)

@@ -58,6 +58,13 @@ def edge_array(edge_index: Tensor) -> np.ndarray:
 @reads_graph
 def simple_adjacency(edge_index: Tensor, num_nodes: int) -> Adjacency:
     """Symmetrise ``edge_index`` [2, E], and drop self-loops and repeats, in linear time."""
+    edges = check_edges(edge_index, num_nodes)
+    return Adjacency(*neighbour_sets(edges, num_nodes)).renumbered(np.arange(num_nodes))
+
+
+@reads_graph
+def check_edges(edge_index: Tensor, num_nodes: int) -> np.ndarray:
+    """``edge_array``, after refusing anything but edges between the nodes."""
     whole = not (edge_index.is_floating_point() or edge_index.dtype == torch.bool)
     if edge_index.dim() != 2 or edge_index.size(0) != 2 or not whole:
         raise InputError(
@@ -71,7 +78,7 @@ def simple_adjacency(edge_index: Tensor, num_nodes: int) -> Adjacency:
                 f"edge_index mentions node {node}, but the graph has {num_nodes} nodes. "
                 "Number the nodes from 0, and check num_nodes."
             )
-    return Adjacency(*neighbour_sets(edges, num_nodes)).renumbered(np.arange(num_nodes))
+    return edges
 
 
 @kernel

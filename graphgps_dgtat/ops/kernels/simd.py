@@ -10,6 +10,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -29,13 +30,18 @@ def whole_lanes(tensor: Tensor, value: float = 0) -> Tensor:
     return F.pad(tensor, (0, extra), value=value) if extra else tensor
 
 
-def blocks_of(tensor: Tensor) -> tuple[int, ...]:
-    """One entry for each block of lanes in a row; a kernel takes this to know its width.
+def unrolled(count: int) -> Any:
+    """A sequence of that length, for a kernel to loop over.
 
-    A tuple's length is part of its type, so the kernel is compiled for that width, and its loops
-    over a row's one or two blocks vanish.
+    A tuple's length is part of its type, so the kernel is compiled for that count, and its loop
+    vanishes. A long loop gains nothing from that, and gets an array.
     """
-    return (0,) * (tensor.size(-1) // LANES)
+    return (0,) * count if 0 < count <= 16 else np.empty(count)
+
+
+def blocks_of(tensor: Tensor) -> Any:
+    """``unrolled``, over the blocks of lanes in a row."""
+    return unrolled(tensor.size(-1) // LANES)
 
 
 class _Lanes(types.Type):

@@ -8,6 +8,7 @@ from torch import Tensor
 from graphgps_dgtat.ops.attention.affinity import Affinity, Position, Structure
 from graphgps_dgtat.ops.pairs import Pairs, require_nodes
 from graphgps_dgtat.ops.topk.search import Search
+from graphgps_dgtat.ops.topk.small_graphs import are_small, top_of_all_pairs
 from graphgps_dgtat.ops.topk.topology import Topology
 
 #: How many nodes to find for each; the budget; and ``exact_nodes`` and ``tolerance`` of ``Search``.
@@ -17,6 +18,8 @@ Limits = tuple[int, int, int, float]
 def search(affinity: Affinity, topology: Topology, limits: Limits) -> tuple[Tensor, Tensor]:
     """Every node's top nodes and their scores, on the CPU."""
     count, budget, exact_nodes, tolerance = limits
+    if are_small(affinity, topology, exact_nodes):
+        return top_of_all_pairs(affinity, topology, count)
     return Search(affinity, topology, exact_nodes, tolerance).scored(count, budget)
 
 

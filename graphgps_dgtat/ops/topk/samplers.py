@@ -94,9 +94,9 @@ auto: Sampler = Automatic(exact_nodes=EXACT_NODES)
 
 
 def _searched(affinity: Affinity, topology: Topology, limits: Limits) -> tuple[Tensor, Tensor]:
-    """The first layer's scores do not read x: all views, and the evaluation before, share them."""
+    """On one graph, all views and the evaluation before share the first layer's scores."""
     s, p = affinity.structure, affinity.position
-    if s is None or p is None or p.weights.requires_grad:
+    if s is None or p is None or p.weights.requires_grad or len(topology.ptr) > 2:
         return search(affinity, topology, limits)
     return _search_once(p.weights, affinity.alpha, affinity.beta, p.members, topology, limits, *s)
 

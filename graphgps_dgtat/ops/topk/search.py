@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from graphgps_dgtat.ops.attention.affinity import Affinity, Position, Structure
+from graphgps_dgtat.ops.attention.affinity import Affinity
 from graphgps_dgtat.ops.attention.jaccard import TINY, shared_weight
 from graphgps_dgtat.ops.graph.adjacency import first_at_least
 from graphgps_dgtat.ops.kernels import simd
@@ -86,9 +86,7 @@ class Search:
     def __init__(
         self, affinity: Affinity, topology: Topology, exact_nodes: int = 0, tolerance: float = 0.0
     ) -> None:
-        nothing = affinity.alpha.new_zeros(len(topology.batch), 1)
-        s = affinity.structure or Structure(nothing, nothing, nothing[0], 0.0)
-        p = affinity.position or Position(nothing.int(), nothing)
+        s, p = affinity.both(len(topology.batch))
         left, right, weight = arrays(
             *map(whole_lanes, (s.left, s.right, affinity.alpha * s.weight))
         )

@@ -8,6 +8,7 @@ from graphgps_dgtat.ops.attention.aggregate import aggregate, normalize
 from graphgps_dgtat.ops.attention.edges import EdgeWeights, edge_update
 from graphgps_dgtat.ops.attention.grit import fused_attention, plain_attention
 from graphgps_dgtat.ops.attention.jaccard import jaccard
+from graphgps_dgtat.ops.attention.position import attention_to_members
 from graphgps_dgtat.ops.attention.root import signed_root
 from graphgps_dgtat.ops.attention.scores import additive_score
 from graphgps_dgtat.ops.graph.propagate import Propagation
@@ -23,13 +24,21 @@ def rand(*shape):
 
 
 def jaccard_case(pairs):
-    members = torch.stack([torch.randperm(N)[:6] for _ in range(N)]).int()
+    members = torch.stack([torch.randperm(N)[:11] for _ in range(N)]).int()
     members[::2, 4:] = -1
-    weights = (torch.randint(1, 4, (N, 6)) * (members >= 0)).double().requires_grad_()  # with ties
+    weights = (torch.randint(1, 4, (N, 11)) * (members >= 0)).double().requires_grad_()  # with ties
     return lambda w: jaccard(members, w, pairs), [weights]
 
 
+def member_case(pairs):
+    members = torch.stack([torch.randperm(N)[:11] for _ in range(N)]).int()
+    hops = torch.randint(3, (N, 11))
+    members[::2, 4:] = hops[::2, 4:] = -1
+    return lambda a, w: attention_to_members(a, w, members, hops, pairs), [rand(P + 5, 3), rand(3)]
+
+
 CASES = {
+    "members": member_case,
     "score": lambda p: (lambda *t: additive_score(*t, p), [rand(N, 9), rand(N, 9), rand(3, 9)]),
     "edge": lambda p: (
         lambda *t: torch.cat(edge_update(*t[:4], EdgeWeights(*t[4:]), p), dim=1),

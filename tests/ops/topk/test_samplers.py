@@ -9,7 +9,7 @@ from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.nn.dgtat.attention import TripleAttention
 from graphgps_dgtat.nn.dgtat.options import AttentionOptions
 from graphgps_dgtat.ops.pairs import Pairs
-from graphgps_dgtat.ops.topk import samplers, table
+from graphgps_dgtat.ops.topk import samplers, small_graphs, table
 from graphgps_dgtat.ops.topk.ranking import ranking
 from graphgps_dgtat.ops.topk.search import Search
 from graphgps_dgtat.ops.topk.ties import TiesTogether
@@ -50,6 +50,12 @@ def scores_of(top, affinity):
     return scores.masked_fill(top < 0, -torch.inf)
 
 
+@pytest.fixture(params=[0, 1000], ids=["index", "all pairs"])
+def either_search(request, monkeypatch):
+    monkeypatch.setattr(small_graphs, "_BREAK_EVEN", request.param)
+
+
+@pytest.mark.usefixtures("either_search")
 @pytest.mark.parametrize(
     "options",
     [{}, {"structure_score": "distance"}, {"structure": False}, {"position": False}],
@@ -79,6 +85,7 @@ def test_exact_sampler_equals_brute_force_around_hubs(options, hubs, spokes):
     assert torch.equal(top, brute_force(affinity, topology, K))
 
 
+@pytest.mark.usefixtures("either_search")
 def test_sampled_nodes_are_distinct_non_neighbours_of_the_same_graph():
     graphs = [random_graph(30, 60), random_graph(3, 1), random_graph(30, 10)]
     affinity, topology = scored(graphs, distinct=False)
@@ -98,6 +105,7 @@ def test_sampled_nodes_are_distinct_non_neighbours_of_the_same_graph():
             assert len(set(top)) == len(top) == min(K, len(allowed))
 
 
+@pytest.mark.usefixtures("either_search")
 @pytest.mark.parametrize("sampler", [samplers.exact, brute_force, samplers.tensor])
 def test_ties_go_to_the_ids_that_follow(sampler):
     top = sampler(*scored([random_graph(40, 0)], distinct=False), K)
