@@ -77,6 +77,9 @@ def _predict(parser: _Parser) -> None:
     add = _saved_run(parser, "predictions.csv")
     add("--embeddings", type=Path, metavar="FILE", help="also write each row's embedding, as CSV")
     add("--average", action="store_true", help="average over all seeds (default: take the first)")
+    links = parser.add_mutually_exclusive_group().add_argument
+    links("--pairs", type=Path, metavar="FILE", help="links: score this table's source and target")
+    links("--top", type=int, metavar="N", help="links: list each node's N likeliest (default: 10)")
 
 
 @_command("show where a saved run's attention goes, as a page and as data")
@@ -182,7 +185,7 @@ def _bench(parser: _Parser) -> None:
     recall("--data", nargs="+", default=["pubmed", "actor", "arxiv"], help=graphs)
     recall("--epochs", type=_count, help="of training; if not set, 100, or 5 from 50,000 nodes on")
     jobs = bench("jobs", "whole commands and the layer for PyG, each at two sizes")
-    groups = ["table", "smiles", "screen", "conv", "start"]
+    groups = ["table", "links", "smiles", "screen", "conv", "start"]
     jobs("--only", nargs="+", choices=groups, default=groups, help="the groups of jobs to time")
     jobs("--scale", type=_positive, default=1.0, help="a factor on every size")
 

@@ -78,7 +78,8 @@ def _joins_by_rows(name: str, shapes: Tensor) -> bool:
 
 def fingerprint(dataset: Dataset) -> str:
     """SHA-256 of the graphs' edges, features and labels, not of names, splits or encodings."""
-    pairs = ["edge_index_labeled"] if dataset.task == "link" else []
+    pairs = ["edge_index_labeled"] if dataset.level == "edge" else []
+    pairs += ["pair_attr"] * dataset.of_pairs
     return _digest(dataset.graphs, ("edge_index", "edge_attr", "x", "y", *pairs))
 
 

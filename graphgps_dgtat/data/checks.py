@@ -94,14 +94,14 @@ def _graph_fault(graph: Data) -> str | None:
 
 def _label_fault(graph: Data, dataset: Dataset) -> str | None:
     y, rows = graph.y, graph.num_nodes if dataset.level == "node" else 1
-    if dataset.task == "link":
+    if dataset.level == "edge":
         pairs = graph.get("edge_index_labeled")
         if pairs is None or _outside(pairs, 0, graph.num_nodes) is not None:
             return "edge_index_labeled must hold pairs of the graph's nodes, [2, pairs]."
-        expected = f"int64 {[pairs.size(1)]}"
-    elif dataset.task == "sequence":
+        rows = pairs.size(1)
+    if dataset.task == "sequence":
         expected = f"int64 {[rows, max(SEQUENCE_LENGTH, 0 if y is None else y.numel())]}"
-    elif dataset.task in ("multiclass", "binary"):
+    elif dataset.task in ("multiclass", "binary", "link", "link_pred"):
         expected = f"int64 {[rows]}"
     else:
         expected = f"float32 {[rows, dataset.outputs]}"

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 Level = Literal["node", "graph", "edge"]
-Task = Literal["multiclass", "binary", "multilabel", "regression", "link", "sequence"]
+Task = Literal["multiclass", "binary", "multilabel", "regression", "link", "link_pred", "sequence"]
 
 #: The words of a sequence that a model predicts.
 SEQUENCE_LENGTH = 5
@@ -57,6 +57,9 @@ class Dataset:
     - sequence: int64 ``[1, words]``, padded with the end mark ``outputs - 1``. Higher ids are words
       too rare to be predicted;
     - link: int64 ``[P]``, 1 or 0 for each pair of nodes in ``edge_index_labeled`` ``[2, P]``.
+
+    One graph at the level "edge" has such pairs too, and they are its rows: edges with labels of
+    the first two kinds and features ``pair_attr``, or for link_pred its links and any non-links.
     """
 
     name: str
@@ -138,6 +141,13 @@ class Dataset:
         return self.level == "node" and len(self.graphs) == 1
 
     @property
+    def of_pairs(self) -> bool:
+        """Whether splits hold pairs of one graph's nodes: its links, or its labelled edges."""
+        return self.level == "edge" and self.task != "link"
+
+    @property
     def split_rows(self) -> int:
-        """How many nodes, or graphs, a split's ids can name."""
+        """How many nodes, pairs or graphs a split's ids can name."""
+        if self.of_pairs:
+            return len(self.graphs[0].y)
         return self.graphs[0].num_nodes if self.transductive else len(self.graphs)

@@ -14,9 +14,9 @@ from graphgps_dgtat.data.dataset import Dataset, Split
 def subset(dataset: Dataset, count: int) -> Dataset:
     """At most ``count`` evenly spaced graphs, or the best-connected nodes of the one graph.
 
-    The splits are dropped, as too little of them may be left.
+    A task on pairs keeps its graph. The splits are dropped, as too little of them may be left.
     """
-    if dataset.split_rows <= count:
+    if dataset.split_rows <= count or dataset.of_pairs:
         return replace(dataset, splits=())
     if dataset.transductive:
         degrees = dataset.graphs[0].edge_index.flatten().bincount(minlength=dataset.split_rows)

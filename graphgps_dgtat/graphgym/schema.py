@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from graphgps_dgtat.config.tree import flatten  # noqa: F401
 from graphgps_dgtat.graphgym import dgtat as dgtat_keys
 from graphgps_dgtat.graphgym import (
     dialect,

@@ -37,10 +37,20 @@ KEYS: dict[str, Key] = {
     ),
     "model.thresh": fraction(0.5, "Probability above which a binary or multi-label answer is yes."),
     "model.edge_decoding": Key(
-        "dot", "How two nodes' embeddings score a link. Link prediction takes only `dot`."
+        "dot", "How GraphGym's head scores a pair: `dot`, `cosine_similarity` or `concat`."
     ),
-    "dataset.resample_negative": Key(
-        False, "In link prediction, draw two new non-links for each link in every batch."
+    "dataset.resample_negative": Key(False, "Draw new non-links for each epoch of training."),
+    "dataset.resample_disjoint": Key(False, "Draw the links that steps hide anew in each epoch."),
+    "dataset.edge_train_mode": Key(
+        "all",
+        "An epoch learns from each share of the training links in turn, or from one share.",
+        choices=("all", "disjoint"),
+    ),
+    "dataset.edge_message_ratio": Key(
+        0.8, "Share of training links or edge labels that a step is shown.", None, 0, 0.99
+    ),
+    "dataset.edge_negative_sampling_ratio": Key(
+        1.0, "Non-links drawn for each link of one graph, in every part.", None, 0.01, 1000
     ),
     "optim.optimizer": Key("adam", "The optimiser."),
     "optim.base_lr": Key(0.01, "Learning rate, at the schedule's peak.", minimum=0),
@@ -234,14 +244,14 @@ def _objective(cfg: CfgNode, dataset: Dataset) -> Objective:
             f"dgtat.train.confidence selects unlabelled nodes of one graph, and {dataset.name} is "
             "a collection. Remove it."
         )
-    if task in ("link", "sequence") and ours.consistency:
-        raise InputError(f"dgtat.train.consistency does not fit a {task} task. Remove it.")
+    if (dataset.level == "edge" or task == "sequence") and ours.consistency:
+        raise InputError(f"dgtat.train.consistency does not fit this {task} task. Remove it.")
     if task == "link" and cfg.model.edge_decoding != "dot":
         raise InputError(
             f"model.edge_decoding {cfg.model.edge_decoding} cannot rank the links of "
             f"{dataset.name}, here or in GraphGPS. Set it to dot."
         )
-    if cfg.train.eval_smoothing_metrics and dataset.transductive:
+    if cfg.train.eval_smoothing_metrics and (dataset.transductive or dataset.of_pairs):
         raise InputError(
             f"train.eval_smoothing_metrics measures whole graphs of a part, and {dataset.name} is "
             "one graph. Set it to False."

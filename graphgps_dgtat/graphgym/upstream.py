@@ -61,12 +61,7 @@ NO_EFFECT: dict[str, dict[str, Any]] = {
     },
     "Encodings are always computed once and cached": {"dataset.pe_transform_on_the_fly": False},
     "The log always goes to both the terminal and `logging.log`": {"print": "both"},
-    "Belongs to an encoding, a data set or a mode that is refused": {
-        **flatten({"edge_train_mode": "all"}, "dataset."),
-        **flatten({"edge_message_ratio": 0.8, "edge_negative_sampling_ratio": 1.0}, "dataset."),
-        **flatten({"resample_disjoint": False}, "dataset."),
-        **flatten(_RWSE_EDGE, "posenc_RWSEEdge."),
-    },
+    "Belongs to an encoding that is refused": flatten(_RWSE_EDGE, "posenc_RWSEEdge."),
 }
 
 #: Defaults, which are the only values accepted.

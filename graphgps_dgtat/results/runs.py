@@ -15,6 +15,7 @@ SMOOTHNESS, SECONDS = "smoothness", "seconds_per_epoch"
 CURVE = "validation_curve"
 #: Scores that are stored as fractions and shown as percentages.
 _PERCENTAGES = frozenset({"accuracy", "accuracy-SBM", "auc", "ap", "f1", "precision", "recall"})
+_PERCENTAGES |= {"hits@20", "hits@50", "hits@100"}
 _LOWER_IS_BETTER = frozenset({"mae", "mse", "rmse", "loss", SECONDS})
 
 

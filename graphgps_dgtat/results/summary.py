@@ -20,16 +20,28 @@ def run_line(record: Record) -> str:
 def closing_lines(records: Sequence[Record]) -> str:
     """All runs of an experiment."""
     runs, count = Runs(records), len(records)
+    lines = *_rankings(runs), *_targets(runs), *_network(runs), *_baseline(runs)
     memory = max(record["peak_memory"] for record in records)
     return (
         f"{runs.model} on {runs.data}, {count} run{'s' * (count > 1)}, "
         f"scored at the best validation epoch\n"
         f"  {_scores(runs)}\n"
-        + "".join(f"  {line}\n" for line in (*_targets(runs), *_network(runs), *_baseline(runs)))
+        + "".join(f"  {line}\n" for line in lines)
         + f"  {runs.parameters} parameters, {runs.mean_of('seconds'):.1f} s a run, "
         f"{runs.mean_of('seconds_per_epoch'):.3g} s a training epoch, "
         f"{memory / 1e9:.2f} GB at the peak"
     )
+
+
+def _rankings(runs: Runs) -> Iterator[str]:
+    """Links are known by several scores."""
+    if runs.records[0]["data"].get("task") == "link_pred":
+        part = runs.parts[-1]
+        names = ("auc", "ap", "mrr", "hits@20", "hits@50", "hits@100")
+        each = (
+            Runs([record | {"metric": name} for record in runs.records], part) for name in names
+        )
+        yield f"On those {part} pairs: " + ", ".join(f"{one.label} {one.summary}" for one in each)
 
 
 def _targets(runs: Runs) -> Iterator[str]:

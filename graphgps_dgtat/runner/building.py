@@ -32,7 +32,8 @@ def build_model(cfg: CfgNode, dataset: Dataset) -> nn.Module:
     """A model with fresh weights, for a ``dataset`` that is fitted but not yet encoded."""
     if dataset.needs_fit:
         raise ValueError(f"The columns of {dataset.name} need a fit: pass dataset.fitted(split).")
-    if cfg.dataset.task != dataset.level:  # a user's own data shows its level only once it is read
+    # A user's own data shows its level only once it is read.
+    if cfg.dataset.task != dataset.level and not dataset.of_pairs:
         cfg = cfg.clone()
         if cfg.gnn.head == cfg.dataset.task:
             cfg.gnn.head = dataset.level
@@ -80,6 +81,8 @@ def model_inputs(cfg: CfgNode, dataset: Dataset, *, cached: bool = True) -> Data
         then = model_inputs(cfg, replace(dataset, graphs=[graph], earlier={}), cached=cached)
         earlier[part] = nodes, then.graphs[0]
     dataset = replace(dataset, earlier=earlier)
+    if dataset.of_pairs:  # each step encodes what it is shown
+        return _with_sparse_features(dataset) if spec.sparse_features else dataset
     if cached:
         dataset = encode(dataset, spec.all_encodings(cfg))
     else:
@@ -101,7 +104,7 @@ class Encoded:
 
 
 def _with_sparse_features(dataset: Dataset) -> Dataset:
-    if not dataset.transductive:
+    if not (dataset.transductive or dataset.of_pairs):
         return dataset
     graph = copy(dataset.graphs[0])
     x = graph.x

@@ -26,6 +26,7 @@ from graphgps_dgtat.graphgym.dialect import resolve_dialect
 from graphgps_dgtat.graphgym.layers import mixing
 from graphgps_dgtat.graphgym.loaders import datasets, own_data
 from graphgps_dgtat.graphgym.networks import gps
+from graphgps_dgtat.graphgym.networks.pairs import default_head
 from graphgps_dgtat.graphgym.networks.registered import model_spec
 from graphgps_dgtat.runner import machine, pretrained, train_modes
 from graphgps_dgtat.training.processes import launched
@@ -80,6 +81,8 @@ def read_config(path: str | PathLike[str] | None, overrides: Sequence[Any] = ())
         written |= {
             name: convert(in_file[name], keys[name]) for name in overridden if name in in_file
         }
+    if values["gnn.head"] == "default":
+        values["gnn.head"] = default_head(values, "model.edge_decoding" in in_file | overridden)
     values["dgtat.dialect"] = resolve_dialect(written, values)
     cfg = nest(values)
     _resolve(cfg)
@@ -129,8 +132,6 @@ def _resolve(cfg: CfgNode) -> None:
     cfg.num_threads = cfg.num_threads or machine.threads()
     cfg.gnn.dim_inner = cfg.gnn.dim_inner or cfg.gt.dim_hidden
     cfg.gnn.layers_post_mp = max(cfg.gnn.layers_post_mp, 1)
-    if cfg.gnn.head == "default":
-        cfg.gnn.head = cfg.dataset.task
     own_data.choose_encoders(cfg)
 
 

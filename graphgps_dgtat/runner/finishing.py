@@ -9,12 +9,14 @@ from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 from yacs.config import CfgNode
 
-from graphgps_dgtat.data.dataset import Dataset, Split
+from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.data.splits import labels
 from graphgps_dgtat.graphgym.training_settings import loop_settings
 from graphgps_dgtat.postprocess import baseline
 from graphgps_dgtat.postprocess.postprocessor import Postprocessor
 from graphgps_dgtat.runner.outputs import network_outputs, rows_of
+from graphgps_dgtat.runner.pair_answers import heuristic
+from graphgps_dgtat.runner.training import Run
 from graphgps_dgtat.training.checkpoints import read_checkpoint, write_checkpoint
 from graphgps_dgtat.training.history import Row, rounded
 from graphgps_dgtat.training.known_labels import labels_of
@@ -29,7 +31,7 @@ def finish(
     cfg: CfgNode,
     data: Dataset,
     inputs: Dataset,
-    split: Split,
+    run: Run,
     model: nn.Module,
     outcome: Outcome,
     folder: Path,
@@ -40,28 +42,32 @@ def finish(
         inputs: ``data`` as ``model`` reads it.
     """
     options, trained = cfg.dgtat.predict, "inference" not in cfg.train.mode
-    own = bool(data.schema) or options.similar_rows
-    if data.level == "edge" or data.task == "sequence" or not trained:
-        return outcome
+    split, similar_rows = run.split, options.similar_rows and not data.of_pairs
+    own = bool(data.schema) or similar_rows
+    objective, extras = loop_settings(cfg, data).objective, dict[str, Any]()
+    if data.of_pairs:
+        extras["baseline"] = heuristic(cfg, data, split, run.seed, objective)
+    if data.task in ("link", "link_pred", "sequence") or not trained:
+        return replace(outcome, extras=extras)
     if not (own or cfg.dgtat.minibatch.epoch_nodes):
         return outcome
     rows = {part: rows_of(data, ids) for part, ids in split.parts.items()}
     train, val = rows.pop("train"), rows["val"]
     scorer = _Scorer(data, {part: ids for part, ids in rows.items() if len(ids)}, cfg.round)
-    objective, extras = loop_settings(cfg, data).objective, dict[str, Any]()
 
     # With a split by time, labels would spread over later edges.
-    spreading = options.similar_rows and cfg.dgtat.stack.labels and not data.earlier
+    spreading = similar_rows and cfg.dgtat.stack.labels and not data.earlier
     errors_spread = spreading and data.task == "regression"
     known = None if labels(data).is_floating_point() else labels_of(labels(data), train)
+    known = train if data.of_pairs else known
     output = network_outputs(cfg, model, inputs, split.parts, known, all_rows=errors_spread)
-    if options.similar_rows or (own and options.calibrate):
+    if similar_rows or (own and options.calibrate):
         network = scorer.all(objective, output)
         post, answers = Postprocessor.fit(
-            data, output, train, val, similar_rows=options.similar_rows, spreading=spreading
+            data, output, train, val, similar_rows=similar_rows, spreading=spreading
         )
         output, objective = answers.output, with_thresholds(objective, post)
-        if options.similar_rows:
+        if similar_rows:
             extras |= {"network": network, "weights": post.shares()}
         if post.thresholds:
             extras["threshold"] = objective.threshold
@@ -70,7 +76,7 @@ def finish(
             write_checkpoint(path, read_checkpoint(path) | {STORED_AS: post.stored()})
     if data.label_names and data.task in ("regression", "multilabel") and data.outputs > 1:
         extras["targets"] = scorer.by_target(objective, output)
-    if own:
+    if own and not data.of_pairs:
         extras["baseline"] = _baseline(cfg, scorer, train, val)
     scores = {part: outcome.best[part] | row for part, row in scorer.all(objective, output).items()}
     return replace(outcome, best=outcome.best | scores, extras=extras)

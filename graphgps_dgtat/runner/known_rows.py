@@ -5,11 +5,12 @@ Nodes and graphs are known by their ids, and molecules by their structure. Only 
 
 import hashlib
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import torch
+from torch_geometric.data import Data
 from torch_geometric.utils import scatter
 
 from graphgps_dgtat.data.dataset import Dataset, Split
@@ -61,7 +62,7 @@ class KnownRows:
         kept = np.isclose(summaries[now], self.summaries[then], atol=1e-5).any(axis=1)
         related = dataset.canonical_smiles is not None or kept.sum() >= _RELATED * len(kept)
         parts = self._parts(ids, self.ids) if related else np.full(len(ids), -1)
-        if not dataset.transductive:  # a graph may have been renumbered
+        if not (dataset.transductive or dataset.of_pairs):  # a graph may have been renumbered
             alike = self._parts(summaries[:, 0].round(6), self.summaries[:, 0].round(6))
             parts = np.where((parts < 0) | (alike == 0), alike, parts)
         train, val, test = (torch.from_numpy(np.flatnonzero(parts == at)) for at in range(3))
@@ -84,6 +85,11 @@ def _summaries(dataset: Dataset, ids: np.ndarray) -> np.ndarray:
     summaries = np.full((len(ids), 2), np.nan)
     if dataset.canonical_smiles is not None:
         return summaries
+    if dataset.of_pairs and dataset.node_ids:  # an edge is summed up by its two ends
+        graph = dataset.graphs[0]
+        bare = Data(graph.x, graph.edge_index, y=torch.zeros(graph.num_nodes))
+        nodes = replace(dataset, graphs=[bare], level="node", ids=dataset.node_ids[0])
+        return _summaries(nodes, _hashed_ids(nodes))[graph.edge_index_labeled.numpy()].sum(axis=0)
     graphs = dataset.graphs
     packed = graphs if isinstance(graphs, PackedGraphs) else PackedGraphs.join(graphs)
     weights = torch.arange(1, packed.x.size(1) + 1, dtype=torch.float64).sin()

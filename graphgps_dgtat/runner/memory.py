@@ -92,7 +92,8 @@ def _estimate(cfg: CfgNode, dataset: Dataset, parameters: int | None = None) -> 
 def _with_weights(cfg: CfgNode, dataset: Dataset) -> Bytes:
     """The estimate that a run makes once its model is built. Here no weight is allocated."""
     head = dataset.level if cfg.gnn.head == cfg.dataset.task else cfg.gnn.head
-    cfg = _changed(cfg, {"dataset.task": dataset.level, "gnn.head": head})
+    if not dataset.of_pairs:
+        cfg = _changed(cfg, {"dataset.task": dataset.level, "gnn.head": head})
     try:
         with torch.device("meta"):
             model = model_spec(cfg).make(cfg, dataset)

@@ -12,6 +12,7 @@ from graphgps_dgtat.data.packed import PackedGraphs
 from graphgps_dgtat.data.splits import labels
 from graphgps_dgtat.graphgym import node_batches
 from graphgps_dgtat.runner.machine import choose_device
+from graphgps_dgtat.runner.pair_answers import edge_outputs
 from graphgps_dgtat.runner.training import make_sources
 from graphgps_dgtat.training.evaluation import run_splits
 
@@ -30,9 +31,11 @@ def network_outputs(
     """What the model gives for every row of ``inputs``, in their order.
 
     Args:
-        known: for a model that reads labels, each node's class or -1.
+        known: for a model that reads labels, each node's class or -1; of edges, the rows shown.
         all_rows: if not, only validation and test rows are answered, and the others are NaN.
     """
+    if inputs.of_pairs and known is not None:
+        return edge_outputs(cfg, model, inputs, known)
     # Validation and test rows go through in the batches that scored them, for the same bits.
     val, test = parts.get("val", NO_ROWS), parts.get("test", NO_ROWS)
     units = torch.arange(inputs.split_rows)

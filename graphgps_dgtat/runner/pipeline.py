@@ -104,7 +104,7 @@ def _train(cfg: CfgNode, dataset: Dataset, name: str, repeat: int) -> Path:
                         processes=processes,
                     )
                 if processes.is_main:  # calibrate, and compare with a baseline
-                    outcome = finish(recipe, data, inputs, run.split, model, outcome, folder)
+                    outcome = finish(recipe, data, inputs, run, model, outcome, folder)
                 results.record(recipe, data, run, outcome, settings.objective.metric)  # save
     return results.folder
 
@@ -125,7 +125,7 @@ def settled(cfg: CfgNode, dataset: Dataset) -> CfgNode:
     if cfg.train.sampler == "auto":
         cfg = _with_sampler(cfg, dataset)
     spread = cfg.dgtat.predict.similar_rows and dataset.transductive
-    if cfg.dgtat.stack.labels and not (spread or label_columns(cfg, dataset)):
+    if cfg.dgtat.stack.labels and not (spread or dataset.of_pairs or label_columns(cfg, dataset)):
         log.info("No labels are input: dgtat.stack.labels is for the classes of one graph's nodes.")
         cfg.dgtat.stack.labels = False
     plain = launched() == 1 and not cfg.pretrained.dir and cfg.train.mode in ("custom", "dgtat")

@@ -22,6 +22,8 @@ from graphgps_dgtat.runner import pipeline
 from graphgps_dgtat.runner.embeddings import embeddings_of
 from graphgps_dgtat.runner.finishing import with_thresholds
 from graphgps_dgtat.runner.outputs import NO_ROWS, network_outputs, rows_of
+from graphgps_dgtat.runner.pair_answers import Links
+from graphgps_dgtat.runner.pair_sources import PairBatches
 from graphgps_dgtat.runner.predictions import Predictions, beside_ids, cells_of, file_order
 from graphgps_dgtat.runner.saved import SavedRun, open_run
 from graphgps_dgtat.runner.training import loop_settings
@@ -89,6 +91,21 @@ def predict(run: SavedRun, dataset: Dataset | None = None) -> Predictions:
     )
 
 
+def links(runs: Sequence[SavedRun], dataset: Dataset | None = None) -> Links:
+    """What runs of link prediction expect, once they are shown all of a graph's links.
+
+    Those that the data's own split holds out stay hidden.
+    """
+    dataset, models = dataset or runs[0].dataset(), []
+    for run in runs:
+        data, own = _in_columns_of(run, dataset), run.own_split(dataset)
+        shown = torch.arange(data.split_rows)
+        shown = shown[~torch.isin(shown, torch.cat([own.val, own.test]))] if own else shown
+        model, inputs = run.model(data), pipeline.model_inputs(run.cfg, data)
+        models.append((model, PairBatches(run.cfg, inputs, shown, run.cfg.seed)))
+    return Links(runs[0].cfg, models)
+
+
 def embeddings(run: SavedRun, dataset: Dataset) -> Tensor:
     """``[rows, width]``: what the model's last linear map reads, for each node or graph."""
     dataset = as_the_model_reads(run, dataset)
@@ -113,7 +130,15 @@ def as_the_model_reads(run: SavedRun, dataset: Dataset) -> Dataset:
             f"{dataset.name} is a {dataset.task} task, for which there is no table of predictions. "
             f"The run's scores are in {run.folder / 'record.json'}."
         )
+    if dataset.task == "link_pred":
+        raise InputError(
+            f"{run.folder} predicts links, and no rows of its own. Ask for them with dgtat "
+            "predict --pairs or --top."
+        )
+    return _in_columns_of(run, dataset)
 
+
+def _in_columns_of(run: SavedRun, dataset: Dataset) -> Dataset:
     def describe(level: str, task: str, names: Sequence[str] | None) -> str:
         return f"{level}-level {task}" + (f" ({', '.join(names[:8])})" if names else "")
 

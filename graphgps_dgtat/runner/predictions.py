@@ -123,6 +123,9 @@ def file_order(dataset: Dataset) -> Tensor:
 
 def beside_ids(dataset: Dataset, columns: dict[str, Sequence[Any]]) -> Table:
     """The columns after the ids. A row that gave no molecule keeps its place, and is blank."""
+    if dataset.of_pairs:  # edges go by their ends
+        named = {**dataset.name_columns, **columns}
+        return [list(named), *zip(*named.values(), strict=True)]
     order = file_order(dataset).tolist()
     keys: dict[str, Sequence[Any]] = {
         "id": [dataset.ids[at] for at in order] if dataset.ids else order

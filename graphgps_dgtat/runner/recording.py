@@ -21,6 +21,7 @@ from graphgps_dgtat.runner import known_rows, tracking
 from graphgps_dgtat.runner.config import dump_config, saved_values
 from graphgps_dgtat.runner.identity import Identity, digest_of_data, folder_of, without
 from graphgps_dgtat.runner.machine import choose_device, device_name
+from graphgps_dgtat.runner.pair_sources import unit_of
 from graphgps_dgtat.runner.training import Run, digest_of_split
 from graphgps_dgtat.training.history import Listener
 from graphgps_dgtat.training.loop import Outcome
@@ -103,7 +104,7 @@ class Results:
 
     def describe_data(self, dataset: Dataset, run: Run) -> dict[str, Any]:
         """Note which rows the run uses, and give what its best weights are stored with."""
-        if dataset.schema and self.processes.is_main:
+        if dataset.schema and dataset.task != "link_pred" and self.processes.is_main:
             rows = known_rows.KnownRows.of(dataset, run.split)
             rows.write(self.folder / run.name / known_rows.FILE)
         names = dataset.label_names and list(map(str, dataset.label_names))
@@ -135,7 +136,7 @@ class Results:
             "data": self._data(dataset),
             "split": {
                 "origin": run.split.origin,
-                "unit": "nodes" if dataset.transductive else "graphs",
+                "unit": unit_of(cfg, dataset, run.split),
                 "sizes": {part: len(ids) for part, ids in run.split.parts.items()},
                 "fingerprint": digest_of_split(run.split),
             },

@@ -109,13 +109,15 @@ class SavedRun:
         return dataset.splits[index % len(dataset.splits)]
 
     def known_labels(self, dataset: Dataset) -> Tensor | None:
-        """What a model that reads labels is shown: each node's class, or -1."""
+        """What a model that reads labels is shown: each node's class or -1, or rows of edges."""
+        if dataset.of_pairs:
+            return self.shown(dataset)
         if not label_columns(self.cfg, dataset):
             return None
         return labels_of(dataset.graphs[0].y, self.shown(dataset))
 
     def shown(self, dataset: Dataset) -> Tensor:
-        """The nodes of a single graph whose labels the answers for others may lean on.
+        """The nodes or edges of one graph whose labels the answers for others may lean on.
 
         A row that the run knows is shown if it trained on it. Any other is, unless the data's
         own split holds it out.

@@ -67,8 +67,9 @@ def check(cfg: CfgNode) -> None:
 def check_task(cfg: CfgNode, dataset: Dataset) -> None:
     if registry.is_ours(_mode(cfg)):
         return
-    if dataset.task in ("link", "sequence"):
-        raise InputError(f"A {dataset.task} task needs the built-in loop: set train.mode custom.")
+    if dataset.level == "edge" or dataset.task == "sequence":
+        task = "edge" if dataset.of_pairs else dataset.task
+        raise InputError(f"This {task} task needs the built-in loop: set train.mode custom.")
     if dataset.earlier:
         raise InputError("A split by time needs the built-in loop: set train.mode custom.")
     if label_columns(cfg, dataset):

@@ -16,7 +16,7 @@ from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import node_batches
 from graphgps_dgtat.graphgym.networks.stacked import label_columns
 from graphgps_dgtat.graphgym.training_settings import loop_settings
-from graphgps_dgtat.runner import node_sources, train_modes
+from graphgps_dgtat.runner import node_sources, pair_sources, train_modes
 from graphgps_dgtat.training.batches import Source, graph_batches, whole_graph
 from graphgps_dgtat.training.known_labels import labels_of, with_known_labels
 from graphgps_dgtat.training.processes import ALONE, Processes, launched
@@ -36,6 +36,11 @@ def check_task(cfg: CfgNode, dataset: Dataset) -> None:
     """Refuse what does not fit the data."""
     loop_settings(cfg, dataset)
     train_modes.check_task(cfg, dataset)
+    if dataset.of_pairs and (node_batches.in_use(cfg) or launched() > 1):
+        raise InputError(
+            "Links and edges are learned on the whole graph, in one process. Set train.sampler "
+            "full_batch, and start it without torchrun."
+        )
     if node_batches.in_use(cfg) and not dataset.transductive:
         raise InputError(
             f"train.sampler {cfg.train.sampler} batches the nodes of one graph, but {dataset.name} "
@@ -73,6 +78,8 @@ def make_sources(
             part: make(then, alone, known=None if known is None else known[nodes])[part]
             for part, nodes, then, alone in _by_time(dataset, split)
         }
+    if dataset.of_pairs:
+        return pair_sources.sources(cfg, dataset, split, seed)
     sources = _plain_sources(cfg, dataset, split, seed, device, processes)
     if not label_columns(cfg, dataset):
         return sources

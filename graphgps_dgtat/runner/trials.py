@@ -91,7 +91,7 @@ def run_trial(
 
 
 def _calibrated_loss(model: nn.Module, source: Source, objective: Objective) -> float | None:
-    if objective.task not in ("multiclass", "binary", "multilabel"):
+    if objective.task not in ("multiclass", "binary", "multilabel", "link_pred"):
         return None
     output, target = run_splits(model, {"val": source})["val"].joined(ALONE)
     with torch.no_grad():

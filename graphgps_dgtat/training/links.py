@@ -8,7 +8,7 @@ from torch import Tensor
 from torch_geometric.data import Data
 from torch_geometric.utils import to_dense_batch
 
-from graphgps_dgtat.training.metrics import HITS, Sums
+from graphgps_dgtat.training.metrics import HITS, Sums, rank_worths
 
 
 def with_negatives(
@@ -23,8 +23,8 @@ def with_negatives(
     free = inside & ~linked
     lots = torch.rand(free.shape, generator=random).to(free.device).masked_fill(~free, 2)
     chosen = free & (lots.argsort(1).argsort(1) < per_link * linked.sum(1, keepdim=True))
-    source, place = chosen.nonzero().T
-    pairs = torch.cat([links, torch.stack([source, first[source] + place])], dim=1)
+    source, column = chosen.nonzero().T
+    pairs = torch.cat([links, torch.stack([source, first[source] + column])], dim=1)
     return pairs, (torch.arange(pairs.size(1), device=pairs.device) < links.size(1)).long()
 
 
@@ -32,7 +32,7 @@ def rank_sums(embeddings: Tensor, data: Data) -> Sums:
     """Hits@K and the reciprocal rank: the mean over a graph's links, summed over graphs.
 
     Link (i, j) ranks behind each k with x_i·x_k > x_i·x_j. k runs over i's graph; ``_filt`` leaves
-    out i's true partners, and ``_filt_self`` i too. Among ties, all places are equally likely.
+    out i's true partners, and ``_filt_self`` i too. Among ties, all ranks are equally likely.
     """
     (source, target), first, inside, linked = _layout(data)
     dense, real = to_dense_batch(embeddings, data.batch)
@@ -46,19 +46,19 @@ def rank_sums(embeddings: Tensor, data: Data) -> Sums:
     }
     links_of_graph = data.batch[source].bincount()
     share, graphs = 1 / links_of_graph[data.batch[source]], int(links_of_graph.count_nonzero())
-    rank, sums = 1 + torch.arange(scores.size(1), device=scores.device), {}
-    worths = {f"hits@{k}": rank <= k for k in HITS} | {"mrr": 1 / rank}
+    sums = {}
     for suffix, rivals in filters.items():
-        best = 1 + (rivals & (scores > true_score)).sum(1, keepdim=True)
-        worst = 1 + (rivals & (scores >= true_score)).sum(1, keepdim=True)
-        chances = share @ (((best <= rank) & (rank <= worst)) / (1 + worst - best))  # of each rank
-        for name, worth in worths.items():
-            sums[name + suffix] = float((chances * worth).sum()), float(graphs)
+        best, worst = (
+            1 + (rivals & ahead).sum(1).cpu().numpy()
+            for ahead in (scores > true_score, scores >= true_score)
+        )
+        for name, worth in rank_worths(best, worst, HITS).items():
+            sums[name + suffix] = float(share.cpu().numpy() @ worth), float(graphs)
     return sums
 
 
 def _layout(data: Data) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """The true links; each node's graph's first node; the places of its graph, and of its links."""
+    """The true links; each node's graph's first node; the columns of its graph and its links."""
     links, sizes = data.edge_index_labeled[:, data.y == 1], data.ptr.diff()
     first = data.ptr[data.batch]
     inside = torch.arange(int(sizes.max()), device=sizes.device) < sizes[data.batch, None]

@@ -4,7 +4,8 @@ A score that the labels leave undefined, such as the AUC of a single class, is N
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -14,8 +15,8 @@ Threshold = float | tuple[float, ...]
 #: A batch's part in scores that are means over all batches: a total, and its weight.
 Sums = dict[str, tuple[float, float]]
 
-#: The K of Hits@K.
-HITS = (1, 3, 10)
+#: The K of Hits@K, in small graphs and in one large graph.
+HITS, _HITS_IN_ONE_GRAPH = (1, 3, 10), (20, 50, 100)
 _RANKING = ("mrr", *(f"hits@{k}" for k in HITS))
 
 #: The scores of each task; the first is the one that it is usually judged by.
@@ -25,6 +26,7 @@ METRICS = {
     "multilabel": ("ap", "accuracy", "auc"),
     "regression": ("mae", "r2", "spearmanr", "mse", "rmse"),
     "link": tuple(name + end for end in ("", "_filt", "_filt_self") for name in _RANKING),
+    "link_pred": ("auc", "ap", "mrr", *(f"hits@{k}" for k in _HITS_IN_ONE_GRAPH)),
     "sequence": ("f1", "precision", "recall"),
 }
 LOWER_IS_BETTER = frozenset({"loss", "mae", "mse", "rmse"})
@@ -68,6 +70,8 @@ def _pending(task: str, output: np.ndarray, target: np.ndarray, threshold: Thres
         return _regression(output.astype(np.float64), target.astype(np.float64))
     if task == "multiclass":
         return _multiclass(output, target)
+    if task == "link_pred":
+        return _links(output[:, 0], target)
     with np.errstate(divide="ignore"):
         cut = np.log(threshold) - np.log1p(np.negative(threshold))
     yes = output > cut
@@ -110,6 +114,30 @@ def _binary(logits: np.ndarray, target: np.ndarray, yes: np.ndarray) -> _Pending
         "ap": lambda: _average_precision(logits, target),
         "accuracy-SBM": lambda: (recall + rejected / max(rows - true, 1)) / classes_seen,
     }
+
+
+def _links(values: np.ndarray, target: np.ndarray) -> _Pending:
+    """As in OGB, each link is ranked among all the non-links."""
+    rivals, links = np.sort(values[target == 0]), values[target == 1]
+    best, worst = (1 + len(rivals) - rivals.searchsorted(links, side) for side in ("right", "left"))
+    worths = rank_worths(best, worst, _HITS_IN_ONE_GRAPH) if _can_rank(values, target) else {}
+
+    def mean(name: str) -> float | None:
+        return float(worths[name].mean()) if worths else None
+
+    return {
+        "auc": lambda: _auc(values, target),
+        "ap": lambda: _average_precision(values, target),
+        **{name: partial(mean, name) for name in METRICS["link_pred"][2:]},
+    }
+
+
+def rank_worths(best: np.ndarray, worst: np.ndarray, hits: Sequence[int]) -> dict[str, np.ndarray]:
+    """Hits@K and the reciprocal rank of links that may take any rank from ``best`` to ``worst``."""
+    ties = 1 + worst - best
+    harmonic = np.r_[0, (1 / np.arange(1, worst.max(initial=1) + 1)).cumsum()]
+    worths = {f"hits@{k}": ((1 + k - best) / ties).clip(0, 1) for k in hits}
+    return worths | {"mrr": (harmonic[worst] - harmonic[best - 1]) / ties}
 
 
 def _regression(output: np.ndarray, target: np.ndarray) -> _Pending:

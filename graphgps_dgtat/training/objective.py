@@ -22,6 +22,7 @@ LOSSES = {
     "multilabel": ("cross_entropy",),
     "regression": tuple(_DISTANCES),
     "link": ("cross_entropy", "weighted_cross_entropy"),
+    "link_pred": ("cross_entropy", "weighted_cross_entropy"),
     "sequence": ("cross_entropy",),
 }
 

@@ -12,6 +12,7 @@ from graphgps_dgtat.data.benchmarks.malnet import malnet_tiny
 from graphgps_dgtat.data.benchmarks.open_graph import (
     arxiv_structure,
     code2,
+    links,
     molecules,
     nodes,
     pcqm4mv2,
@@ -101,6 +102,9 @@ CATALOG: dict[str, dict[str, Benchmark]] = {
             nodes("products", "multiclass", "sales_ranking", "node-feat", one_way=True),
             nodes("proteins", "multilabel", "species", "edge-feat", one_way=True),
             arxiv_structure(),
+            links("collab", "collab", "time", "hits@50", features=128),
+            links("ddi", "ddi", "target", "hits@20", features=0),
+            links("ppa", "ppassoc", "throughput", "hits@100", features=58),
             *map(pcqm4mv2, ("full", "subset", "inference")),
         ),
     },

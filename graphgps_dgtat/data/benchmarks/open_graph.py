@@ -69,6 +69,27 @@ def nodes(stem: str, task: Task, split: str, features: str, *, one_way: bool) ->
     return Benchmark(name, [layout], urls, task=task, metric=metric, form=_NODE_FORMS[stem])
 
 
+def links(stem: str, archive: str, split: str, metric: str, features: int) -> Benchmark:
+    """``ogbl-<stem>``, with the non-links that OGB ranks its held-out links against."""
+    name, tables = f"ogbl-{stem}", ["num-node-list", *["node-feat"] * bool(features)]
+    files = [f"split/{split}/{part}.pt" for part in ("train", "valid", "test")]
+    layout = Layout(f"ogbl_{stem}", files + [f"raw/{one}.csv.gz" for one in tables], _read_links)
+    urls = [f"{_URL}/linkproppred/{archive}.zip"]
+    return Benchmark(name, [layout], urls, "edge", "link_pred", metric, Form(features))
+
+
+def _read_links(paths: list[Path]) -> Contents:
+    tables, parts = _Tables(paths[3:]), [load_torch(path) for path in paths[:3]]
+    nodes, kinds = int(tables.read("num-node-list")), {"edge": 1, "edge_neg": 0}
+    x = tables.read("node-feat", np.float32) if len(paths) > 4 else torch.zeros(nodes, 0)
+    blocks = [(torch.as_tensor(p[k]), label) for p in parts for k, label in kinds.items() if k in p]
+    pairs = torch.cat([rows for rows, _ in blocks]).long().T.contiguous()
+    y = torch.cat([torch.full((len(rows),), label) for rows, label in blocks])
+    graph = Data(x, to_undirected(pairs[:, y == 1], num_nodes=nodes), y=y, edge_index_labeled=pairs)
+    split = consecutive_split([sum(len(part.get(kind, ())) for kind in kinds) for part in parts])
+    return Contents(PackedGraphs.join([graph]), [split])
+
+
 def arxiv_structure() -> Benchmark:
     """ogbn-arxiv without its features: a real large graph for measuring speed and memory."""
     name = "ogbn-arxiv-structure"

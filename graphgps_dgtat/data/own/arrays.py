@@ -23,21 +23,16 @@ from graphgps_dgtat.data.splits import splits_from_masks
 from graphgps_dgtat.errors import InputError
 
 _MASKS = ("train_masks", "val_masks", "test_masks")
-_ARRAYS = ("edges", "node_features", "node_labels", "edge_features", *_MASKS)
+_ARRAYS = ("edges", "node_features", "node_labels", "edge_features", "edge_labels", *_MASKS)
 
 
 def read_npz(path: Path, options: TableOptions, schema: dict[str, Any] | None = None) -> Dataset:
     saved, begun = schema or {}, assembly.begin_schema("an NPZ file", schema)
-    arrays = _load(path, ("edges",) if schema else ("edges", "node_labels"))
+    arrays = load_arrays(path, ("edges",) if schema else ("edges", "node_labels"))
     sizing = arrays.get("node_features", arrays.get("node_labels"))
     if sizing is None or sizing.ndim == 0 or len(sizing) == 0:
         raise InputError(f"{path} needs node_features or node_labels, with a row for each node.")
-    nodes, edges = len(sizing), arrays["edges"] if arrays["edges"].size else np.empty((0, 2))
-    if edges.ndim != 2 or 2 not in edges.shape:
-        raise InputError(f"{path}: edges has shape {list(edges.shape)}, and needs [edges, 2].")
-    edges = edges.T if edges.shape[1] == 2 else edges
-    check_edges(f"{path}: edges", edges, nodes)
-    edges = edges.astype(np.int64)
+    nodes, edges = len(sizing), edge_ends(path, arrays["edges"], len(sizing))
 
     sizes = {"node_features": nodes, "edge_features": edges.shape[1], "node_labels": nodes}
     tables = {
@@ -69,7 +64,17 @@ def read_npz(path: Path, options: TableOptions, schema: dict[str, Any] | None = 
     return parsed.dataset(path.stem, begun | {"widths": widths}, splits=splits, metric=metric)
 
 
-def _load(path: Path, required: tuple[str, ...]) -> dict[str, np.ndarray]:
+def edge_ends(path: Path, edges: np.ndarray, nodes: int) -> np.ndarray:
+    """Int64 [2, E], from the array ``edges`` in either of its shapes."""
+    edges = edges if edges.size else np.empty((0, 2))
+    if edges.ndim != 2 or 2 not in edges.shape:
+        raise InputError(f"{path}: edges has shape {list(edges.shape)}, and needs [edges, 2].")
+    edges = edges.T if edges.shape[1] == 2 else edges
+    check_edges(f"{path}: edges", edges, nodes)
+    return edges.astype(np.int64)
+
+
+def load_arrays(path: Path, required: tuple[str, ...]) -> dict[str, np.ndarray]:
     try:
         with zipfile.ZipFile(path) as archive:
             members = {member.filename.removesuffix(".npy"): member for member in archive.filelist}

@@ -80,8 +80,13 @@ def make_dataset(
     fields["targets"] = torch.from_numpy(labels.values) if task == "regression" else None
     dataset = Dataset(name, graphs, level, task, 1 if task == "binary" else len(names), **fields)
     rows = f"{graphs[0].num_nodes:,} nodes" if dataset.transductive else f"{len(graphs):,} graphs"
+    if dataset.of_pairs:
+        rows = f"{graphs[0].num_nodes:,} nodes and {dataset.split_rows:,} edges"
     known = f"{rows}, {len(labelled_rows(dataset)):,} with labels"
-    log.info("%s: %s; %s-level %s: %s", name, known, level, task, listing(names))
+    if task == "link_pred":
+        log.info("%s: %s; predicting missing links", name, rows)
+    else:
+        log.info("%s: %s; %s-level %s: %s", name, known, level, task, listing(names))
     return dataset.transformed(dataset.schema) if "labels" in schema else dataset
 
 

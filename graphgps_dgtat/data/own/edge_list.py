@@ -58,14 +58,22 @@ def read_edge_list(path: Path, options: TableOptions, schema: Schema | None) -> 
         nodes = _with_roles(_as_in_training(nodes, headed, headers, "nodes"), options, ["id"])
         if listed is not None and (row := first(pc.equal(nodes.text(options.id), "0"))) is not None:
             raise nodes.error(row, f"there is no node 0, since {path} numbers its nodes from 1.")
-        nodes = _with_label(nodes, options, schema)
+        if not needs_no_nodes(edges, options, schema):
+            nodes = _with_label(nodes, options, schema)
         nodes = with_all_nodes(nodes, edges, linked, options)
-    elif schema and not schema.get("nodes"):
+    elif not schema.get("nodes") if schema else needs_no_nodes(edges, options, schema):
         nodes = Table(str(path), {fold(options.id): linked}, len(linked))
     else:
         needed = "the features that the model reads" if schema else "the labels"
         raise InputError(f"Name the table that holds {needed} for {path} in dgtat.table.nodes.")
     return Tables(stem(path), nodes, edges, options, None, directed, {"headers": headers})
+
+
+def needs_no_nodes(edges: Table, options: TableOptions, schema: Schema | None) -> bool:
+    """Whether the task is about the edges, so that the nodes need no labels and no table."""
+    if schema:
+        return schema["level"] == "edge"
+    return bool(options.pairs or label_columns(edges, options))
 
 
 def linked_ids(edges: Table, options: TableOptions) -> pa.Array:

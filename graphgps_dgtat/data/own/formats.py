@@ -10,14 +10,15 @@ from graphgps_dgtat.data.dataset import Dataset
 from graphgps_dgtat.data.own.adding import added_to, has_known_nodes, names_other_nodes
 from graphgps_dgtat.data.own.arrays import read_npz
 from graphgps_dgtat.data.own.assembly import TABLES, Schema
-from graphgps_dgtat.data.own.edge_list import read_edge_list
+from graphgps_dgtat.data.own.edge_list import linked_ids, needs_no_nodes, read_edge_list
+from graphgps_dgtat.data.own.edge_tasks import from_edge_tables, is_about_edges, npz_tables
 from graphgps_dgtat.data.own.graph_files import read_graph_file
 from graphgps_dgtat.data.own.molecule_files import SDF, SMI
 from graphgps_dgtat.data.own.molecules import read_molecules
 from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.data.own.parsing import read_table
 from graphgps_dgtat.data.own.pyg import read_pyg
-from graphgps_dgtat.data.own.table import Table, listing
+from graphgps_dgtat.data.own.table import Table, fold, listing
 from graphgps_dgtat.data.own.tables import Tables, from_tables
 from graphgps_dgtat.data.own.tu import find_tu, read_tu
 from graphgps_dgtat.data.own.unpacking import files_in, stem, suffix
@@ -76,12 +77,18 @@ def read(
     if suffix(path) == ".pt":
         return read_pyg(path, options, schema)
     format = format_of(path, format)
+    if options.pairs or (schema and schema.get("level") == "edge"):
+        if format == "NPZ":
+            return from_edge_tables(npz_tables(path, options), schema)
+        format = "EdgeList" if format in ("CSV", "Parquet") and path.is_file() else format
     if format in ("NPZ", "SMILES"):
         return (read_npz if format == "NPZ" else read_molecules)(path, options, schema)
     if schema and trained_on and format in ("CSV", "Parquet") and schema["reader"] == TABLES:
         tables = _read_new_tables(path, format, options, schema, trained_on)
     else:
         tables = read_tables(path, format, options, schema)
+    if is_about_edges(tables, schema):
+        return from_edge_tables(tables, schema)
     dataset = from_tables(tables, schema)
     if path.is_dir() and format != "TU" and not schema:
         read = {Path(t.source).name for t in (tables.nodes, tables.edges, tables.graphs) if t}
@@ -107,6 +114,9 @@ def read_tables(path: Path, format: str, options: TableOptions, schema: Schema |
             "dataset.format to SMILES, EdgeList or GraphML."
         )
     nodes, edges, graphs = _read_folder(path, format, options)
+    if nodes is None and edges is not None and needs_no_nodes(edges, options, schema):
+        linked = linked_ids(edges, options)
+        nodes = Table(edges.source, {fold(options.id): linked}, len(linked))
     if nodes is None or edges is None:
         raise InputError(
             f"{path} needs nodes.{format.lower()} and edges.{format.lower()}, and holds "

@@ -39,6 +39,8 @@ class TableOptions:
     one_way: bool = False
     standardize: bool = True
     task: Goal | None = None
+    #: "link_pred" or "edge", if ``dataset.task`` is one of those.
+    pairs: str = ""
     #: Whether a split that the data brings will be used, and not replaced by a drawn one.
     keeps_split: bool = True
 

@@ -33,7 +33,10 @@ def overview(dataset: Dataset, split: Split) -> str:
     kinds["label", dataset.task + logarithmic] = dataset.schema["labels"]["columns"]
     read_as = [(kind, f"{of}: {listing(names, 6)}") for (of, kind), names in kinds.items()]
     parts = _labels_by_part(dataset, split)
-    if dataset.task in ("multiclass", "binary"):
+    if dataset.task == "link_pred":
+        heading, cells = "Rows", [[f"{len(y):,}"] for y in parts.values()]
+        read_as.pop()
+    elif dataset.task in ("multiclass", "binary"):
         heading, cells = "Class", [[f"{n:,}" for n in _counts(dataset, y)] for y in parts.values()]
     elif dataset.task == "regression":
         heading = "Labelled"
@@ -44,10 +47,8 @@ def overview(dataset: Dataset, split: Split) -> str:
     names = [repr(name[:40]) for name in dataset.label_names or ()]
     rows = list(zip(names, *cells, strict=True))[:_SHOWN_CLASSES]
     show, sides = partial(tabulate, tablefmt="plain", disable_numparse=True), ["right"] * len(parts)
-    lines = [
-        show(read_as, ["Read as", "Columns"]),
-        show(rows, [heading, *parts], colalign=["left", *sides]),
-    ]
+    lines = [show(read_as, ["Read as", "Columns"])] if read_as else []
+    lines.append(show(rows, [heading, *parts], colalign=["left", *sides]))
     more = f"\nand {len(names) - _SHOWN_CLASSES:,} more" * (len(names) > _SHOWN_CLASSES)
     return indent("\n".join(lines) + more, "  ")
 
@@ -67,7 +68,7 @@ def check_labels(dataset: Dataset, split: Split) -> None:
                 )
             if absent:
                 log.warning("%s lack the class %s: it cannot be %s", rows, listing(absent), verb)
-        elif part == "train" or dataset.task == "multilabel":
+        elif (part, dataset.task) == ("train", "regression") or dataset.task == "multilabel":
             known = (column[column.isfinite()] for column in y.T)
             flat = [name for name, c in zip(names, known, strict=True) if len(c.unique()) < 2]
             if flat:
@@ -98,7 +99,7 @@ def _kind(step: dict[str, Any]) -> str:
 
 def _labels_by_part(dataset: Dataset, split: Split) -> dict[str, Tensor]:
     parts = {part: rows for part, rows in split.parts.items() if len(rows)}
-    if dataset.level == "graph" or dataset.transductive:
+    if dataset.level != "node" or dataset.transductive:
         y = labels(dataset)
         return {part: y[rows] for part, rows in parts.items()}
     graphs = dataset.graphs

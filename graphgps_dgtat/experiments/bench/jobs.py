@@ -22,6 +22,7 @@ from yacs.config import CfgNode
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.experiments.bench import inputs, setups
 from graphgps_dgtat.nn.dgtat.conv import DGTATConv
+from graphgps_dgtat.ops.topk.links import ALL_PAIRS
 from graphgps_dgtat.results.records import Record
 from graphgps_dgtat.runner import machine, pipeline
 from graphgps_dgtat.runner.config import read_config
@@ -30,6 +31,8 @@ log = logging.getLogger(__name__)
 
 _DGTAT = [sys.executable, "-c", "from graphgps_dgtat.cli.main import main; exit(main())"]
 _OWN, _MOLECULES, _DEMO = (f"configs/dgtat/{name}.yaml" for name in ("own", "molecules", "demo"))
+#: Enough nodes for its links to be searched for, so that those kernels are compiled too.
+_LINKS, _LINKS_TRAINED_ON = "configs/dgtat/links.yaml", ALL_PAIRS + 1
 _ONE_EPOCH = ["optim.max_epoch", "1"]
 _WIDTH, _HEADS, _LAYERS, _STEPS = 64, 4, 2, 30
 
@@ -71,6 +74,16 @@ class _Jobs:
             for name, words in (commands | {"explain": ["explain", *saved]}).items():
                 job = {"job": f"{name}, table graph", "size": nodes, "unit": "nodes"}
                 yield job | {"seconds": self._dgtat(*words)}
+
+    def links(self) -> Iterator[Record]:
+        """Every node's ten likeliest missing links, in a graph that is new to the model."""
+        small = inputs.write_table_graph(self.folder / "links", _LINKS_TRAINED_ON, 0)
+        self._dgtat("--cfg", _LINKS, "dataset.name", small, "optim.max_epoch", 4)
+        self._dgtat("predict", "results/links", "--top", 10)
+        for nodes in self._sizes(2_000):
+            new = inputs.write_table_graph(self.folder / f"links-{nodes}", nodes, 1)
+            seconds = self._dgtat("predict", "results/links", "--data", new, "--top", 10)
+            yield {"job": "predict --top 10", "size": nodes, "unit": "nodes", "seconds": seconds}
 
     def smiles(self) -> Iterator[Record]:
         self._dgtat("--cfg", _MOLECULES, *_ONE_EPOCH)

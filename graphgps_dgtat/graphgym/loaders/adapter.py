@@ -8,6 +8,7 @@ from torch_geometric.utils import index_to_mask
 
 from graphgps_dgtat.data.cache import encode
 from graphgps_dgtat.data.dataset import Dataset, Split
+from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import keys, registry
 from graphgps_dgtat.graphgym.global_config import current_config, set_dataset, snapshot
 from graphgps_dgtat.graphgym.loaders import datasets, own_data, splitting
@@ -45,6 +46,11 @@ def load(format: str, name: str, directory: str) -> InMemoryDataset | None:
     # Ours is read first: the other project's loader may expect another layout of the same files.
     ours = datasets.read_builtin(cfg)
     dataset = datasets.prepare(cfg, ours) if ours else datasets.load_dataset(cfg)
+    if dataset.of_pairs:
+        raise InputError(
+            "Another project's loop would let a link or an edge read its own answer. Run this "
+            "file with the dgtat command."
+        )
     split = splitting.choose_split(cfg, dataset, cfg.seed, cfg.dataset.split_index)
     dataset = dataset.fitted(split)
     encoded = encode(dataset, spec.all_encodings(cfg) if spec else encodings_of(cfg, parts))

@@ -21,19 +21,20 @@ from graphgps_dgtat.data.benchmarks.catalog import CATALOG, find
 from graphgps_dgtat.data.checks import check_dataset
 from graphgps_dgtat.data.dataset import Dataset, Split, Task
 from graphgps_dgtat.data.folder import data_root
+from graphgps_dgtat.data.pairs import as_links
 from graphgps_dgtat.data.subset import subset
 from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.graphgym import registry
 from graphgps_dgtat.graphgym.global_config import publish
 from graphgps_dgtat.graphgym.loaders.own_data import FORMATS, GOALS, load_own
-from graphgps_dgtat.graphgym.loaders.splitting import benchmark_of, check_mode, choose_split  # noqa: F401
+from graphgps_dgtat.graphgym.loaders.splitting import benchmark_of, check_mode
 
 log = logging.getLogger(__name__)
 
 #: The tasks that each value of ``dataset.task_type`` stands for.
 _TASK_TYPES: dict[str, tuple[Task, ...]] = {
-    "classification": ("multiclass", "binary", "link"),
-    "classification_binary": ("binary", "link"),
+    "classification": ("multiclass", "binary", "link", "link_pred"),
+    "classification_binary": ("binary", "link", "link_pred"),
     "classification_multi": ("multiclass",),
     "classification_multilabel": ("multilabel",),
     "regression": ("regression",),
@@ -51,7 +52,11 @@ KEYS: dict[str, Key] = {
     "dataset.format": Key("PyG", "The family of the data set, or the format of your own files."),
     "dataset.name": Key("Cora", "The data set within that family, or the path of your own files."),
     "dataset.dir": Key("", "The folder of data sets; if empty, `$DGTAT_DATA`, then `datasets/`."),
-    "dataset.task": Key("node", "`node` for one graph, `graph` for many.", ("node", "graph")),
+    "dataset.task": Key(
+        "node",
+        "What is predicted: the nodes of one graph, many graphs, missing links or edge labels.",
+        ("node", "graph", "link_pred", "edge"),
+    ),
     "dataset.task_type": Key(
         "auto", "What is predicted; `auto` follows the data.", ("auto", *_TASK_TYPES)
     ),
@@ -104,8 +109,12 @@ def load_dataset(cfg: CfgNode, schema: dict[str, Any] | None = None) -> Dataset:
 
 def synthetic(cfg: CfgNode) -> Dataset | None:
     """A few random graphs in the form of the public data set that is named, if one is."""
-    benchmark = benchmark_of(cfg)
-    return _changed(cfg, benchmark.synthetic()) if benchmark else None
+    if (benchmark := benchmark_of(cfg)) is None:
+        return None
+    dataset = benchmark.synthetic()
+    if cfg.dataset.task == "link_pred":
+        dataset = replace(as_links(dataset), splits=dataset.splits, metric=None)
+    return _changed(cfg, dataset)
 
 
 def prepare(cfg: CfgNode, dataset: Dataset) -> Dataset:
@@ -116,6 +125,10 @@ def prepare(cfg: CfgNode, dataset: Dataset) -> Dataset:
         check_dataset(dataset)
     if cfg.dgtat.subset:
         dataset = subset(dataset, cfg.dgtat.subset)
+    if cfg.dataset.task == "link_pred" and not dataset.of_pairs:
+        dataset = as_links(dataset)
+    if cfg.dataset.task == "edge" and not dataset.of_pairs:
+        raise InputError(f"dataset.task is edge, but the edges of {dataset.name} have no labels.")
     if columns := dataset.columns:
         bare = dataset
 
@@ -170,6 +183,8 @@ def _generator(cfg: CfgNode) -> Callable[[], Dataset] | None:
 
 def _check_task(cfg: CfgNode, benchmark: Benchmark) -> None:
     task, kind = ("graph", "many graphs") if benchmark.collection else ("node", "one graph")
+    if benchmark.task == "link_pred" or (cfg.dataset.task, task) == ("link_pred", "node"):
+        task, benchmark = "link_pred", replace(benchmark, task="link_pred")
     if cfg.dataset.task != task:
         raise InputError(
             f"dataset.task is {cfg.dataset.task}, but {benchmark.name} is {kind}. Set it to {task}."
@@ -226,6 +241,10 @@ def _read_registered(cfg: CfgNode, root: Path) -> Dataset | None:
 def _convert(graphs: Any, cfg: CfgNode) -> Dataset:
     from graphgps_dgtat.data.own.pyg import from_pyg
 
+    if cfg.dataset.task == "link_pred":  # which needs no labels, and keeps no split of the nodes
+        graphs = [graphs] if isinstance(graphs, Data) else graphs
+        blank = (copy.copy(g).update({"y": torch.arange(g.num_nodes) % 2}) for g in graphs)
+        return from_pyg(blank, name=cfg.dataset.name)
     parts = getattr(graphs, "split_idxs", None)  # GraphGPS's place for a split
     if isinstance(graphs, InMemoryDataset) and _SPLIT_FIELDS[0] in graphs._data:
         parts = [getattr(graphs._data, field, []) for field in _SPLIT_FIELDS]

@@ -97,8 +97,9 @@ def load_own(
 def table_options(cfg: CfgNode) -> TableOptions:
     section, path = cfg.dataset, locate(cfg)
     keeps_split = section.split_mode == "standard" and not cfg.dgtat.subset
+    pairs = section.task if section.task in ("link_pred", "edge") else ""
     options = TableOptions(
-        task=GOALS.get(section.task_type), keeps_split=keeps_split, **cfg.dgtat.table
+        task=GOALS.get(section.task_type), pairs=pairs, keeps_split=keeps_split, **cfg.dgtat.table
     )
     if not options.nodes:
         return options

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from yacs.config import CfgNode
 
-from graphgps_dgtat.data import splits
+from graphgps_dgtat.data import pairs, splits
 from graphgps_dgtat.data.benchmarks.benchmark import Benchmark
 from graphgps_dgtat.data.benchmarks.catalog import find
 from graphgps_dgtat.data.checks import check_split
@@ -68,6 +68,8 @@ def choose_split(cfg: CfgNode, dataset: Dataset, seed: int, index: int) -> Split
     """Split number ``index``, of labelled rows only. ``dgtat.rotate_splits`` wraps it round."""
     if dataset.name == SUBMISSION and dataset.splits:
         return dataset.splits[0]
+    if dataset.task == "link_pred":
+        pairs.check_links(dataset)
     rows = splits.labelled_rows(dataset)
     if len(rows) == 0:
         raise InputError(f"{dataset.name} has no labels, so there is nothing to train on.")
@@ -114,6 +116,10 @@ def _choices(cfg: CfgNode, dataset: Dataset, rows: Tensor, seed: int) -> Sequenc
     if folds := _FOLDS.fullmatch(mode):
         if folds["kind"] == "scaffold":
             return splits.scaffold_folds(rows, _scaffolds(dataset), int(folds["count"]))
+        if dataset.of_pairs and folds["kind"] == "kfold":
+            number, count = pairs.by_pair(dataset, rows)
+            drawn = splits.fold_splits(torch.arange(count), int(folds["count"]))
+            return [pairs.rows_of_pairs(split, rows, number) for split in drawn]
         classes = _classes(dataset)[rows] if folds["kind"] == "stratifiedkfold" else None
         return splits.fold_splits(rows, int(folds["count"]), classes)
     if mode in ("fixed", "sliced"):
@@ -133,7 +139,7 @@ def _choices(cfg: CfgNode, dataset: Dataset, rows: Tensor, seed: int) -> Sequenc
         if dataset.times is not None:
             return [splits.time_split(rows, dataset.times, sizes)]
         benchmark = benchmark_of(cfg)
-        if benchmark and benchmark.draw_split:
+        if benchmark and benchmark.draw_split and not dataset.of_pairs:
             return [benchmark.draw_split(dataset.graphs[0].y, seed)]
     usual = mode == "standard" and dataset.smiles and dataset.schema["scaffold_by_default"]
     if mode == "scaffold" or usual:
@@ -145,6 +151,11 @@ def _drawn(
     cfg: CfgNode, dataset: Dataset, rows: Tensor, sizes: Sequence[float], seed: int
 ) -> Split:
     """GraphGPS's plain draw is kept for all that GraphGPS reads."""
+    if dataset.of_pairs:  # an edge stays with its reverse and its repeats
+        number, count = pairs.by_pair(dataset, rows)
+        shares = [size / sum(sizes) for size in sizes] if count < len(rows) else sizes
+        drawn = splits.random_split(torch.arange(count), shares, seed)
+        return pairs.rows_of_pairs(drawn, rows, number)
     own = cfg.dataset.split_mode == "standard" or cfg.dataset.format in FORMATS
     draw = dataset.schema.get("draw", "plain")
     if draw == "plain" or not (own and _has_classes(dataset)):

@@ -14,6 +14,7 @@ from graphgps_dgtat.graphgym import registry
 from graphgps_dgtat.graphgym.dgtat_parts import number_layers
 from graphgps_dgtat.graphgym.encoders import posenc
 from graphgps_dgtat.graphgym.global_config import construct, publish
+from graphgps_dgtat.graphgym.networks.pairs import with_pairs
 from graphgps_dgtat.graphgym.networks.stacked import with_stacked
 from graphgps_dgtat.graphgym.parts import (
     check_parts,
@@ -43,8 +44,8 @@ def model_spec(cfg: CfgNode) -> ModelSpec:
     if name not in model_types():
         raise registry.unknown("model.type", name, sorted(model_types()))
     if isinstance(entry := registry.lookup("network", name), ModelSpec):
-        return entry
-    return with_stacked(ModelSpec(_build, _encodings, _check))
+        return with_pairs(entry)
+    return with_pairs(with_stacked(ModelSpec(_build, _encodings, _check)))
 
 
 def model_types() -> list[str]:

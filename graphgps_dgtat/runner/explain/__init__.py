@@ -44,6 +44,8 @@ def explain(
         graph: the same for a graph of a collection.
         dataset: data in memory, in place of the data in the run's config.
     """
+    if run.data["level"] == "edge":
+        raise InputError("explain shows the answer for a node or a graph, not for links or edges.")
     dataset = as_the_model_reads(run, dataset or run.dataset())
     model = _whole_graph_model(run, dataset)
     subject = choose_subject(run, dataset, node, graph)

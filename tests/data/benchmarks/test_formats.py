@@ -414,3 +414,20 @@ def test_amazon2m_keeps_its_features_and_is_split_regardless_of_class(tmp_path):
     np.save(folder / "Amazon2M_feat.npy", features[1:])
     with pytest.raises(InputError, match="2399 rows of features, 2400 of labels"):
         load(tmp_path, "GRAND-plus", "Amazon2M")
+
+
+def test_ogbs_link_sets_keep_their_split_and_their_non_links(tmp_path):
+    folder = tmp_path / "ogbl_collab"
+    write(folder, {"raw/num-node-list.csv.gz": "4\n", "raw/node-feat.csv.gz": "0.5,1\n" * 4})
+    (folder / "split/time").mkdir(parents=True)
+    for part, stored in {
+        "train": {"edge": [[0, 1], [2, 1]], "year": [2001, 2002]},
+        "valid": {"edge": [[0, 2]], "edge_neg": [[0, 3]]},
+        "test": {"edge": [[2, 3]], "edge_neg": [[0, 3], [1, 3]]},
+    }.items():
+        torch.save({k: np.array(v) for k, v in stored.items()}, folder / f"split/time/{part}.pt")
+    dataset = load(tmp_path, "OGB", "ogbl-collab")
+    (graph,) = dataset.graphs
+    assert parts(dataset) == [[0, 1], [2, 3], [4, 5, 6]] and dataset.metric == "hits@50"
+    assert graph.y.tolist() == [1, 1, 1, 0, 1, 0, 0] and graph.x.shape == (4, 2)
+    assert graph.edge_index_labeled.tolist() == [[0, 2, 0, 0, 2, 0, 1], [1, 1, 2, 3, 3, 3, 3]]
