@@ -52,7 +52,7 @@ def support_table() -> str:
     return f"\n| Treatment | Keys |\n|---|---|\n{''.join(rows)}"
 
 
-PAGES: dict[str, Callable[[], str]] = {"configs.md": key_tables, "compatibility.md": support_table}
+PAGES: dict[str, Callable[[], str]] = {"configs.md": key_tables, "porting.md": support_table}
 
 
 def refreshed(page: Path) -> str:

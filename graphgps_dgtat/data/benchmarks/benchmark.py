@@ -46,7 +46,7 @@ class Form:
         if self.edges is not None:
             graph.edge_attr = _features(self.edges, edge_index.size(1), random).squeeze(1)
         rows = 1 if level == "graph" else size
-        if task == "link":
+        if level == "edge":
             graph.edge_index_labeled = torch.stack([ring[0], ring[0].roll(5)])
         if task == "sequence":
             graph.y = torch.randint(self.outputs, (rows, SEQUENCE_LENGTH), generator=random)

@@ -44,7 +44,7 @@ def choose(dataset, seed=0, index=0, **values):
     [
         ({"format": "PyG-Reddit"}, "dataset.format PyG-Reddit is not supported"),
         ({"format": "csv"}, "Did you mean CSV"),
-        ({"format": "OGB", "name": "ogbl-collab"}, "dataset.name ogbl-collab is not supported"),
+        ({"format": "OGB", "name": "ogbl-biokg"}, "dataset.name ogbl-biokg is not supported"),
         ({"format": "PyG-WebKB", "name": "texsa"}, "Did you mean Texas"),
         ({"format": "Generated", "name": "hubs-many"}, "use demo, .*hubs-<nodes>"),
         ({"format": "PyG-Actor"}, "use none"),
