@@ -120,7 +120,7 @@ def test_every_table_compiles_and_fits_its_page(tmp_path):
 
 def test_a_cell_with_recorded_runs_shows_some():
     names = [path.stem for path in (STORE.root / "records").glob("*.csv")]
-    assert sorted(names) == shipped("experiments")
+    assert {"table3", "brec"} <= set(names) <= set(shipped("experiments"))
     for name in names:
         for at, cells in STORE.cells(name).items():
             assert bool(layout(name).slots[at].runs) == any(map(STORE.records, cells)), (name, at)

@@ -62,7 +62,7 @@ def _read(words: Sequence[str], metric: str | None) -> tuple[list[Runs], dict[st
         if metric and metric not in (scores := records[0]["scores"]["val"]):
             known = ", ".join(key for key in scores if key not in ("epoch", "lr"))
             raise InputError(f"{name} has no score '{metric}'. It has {known}.")
-        groups.append(Runs([r | {"metric": metric or r["metric"]} for r in records], name=name))
+        groups.append(Runs(records, name=name).judged_by(metric))
         rows |= {name: row} if row else {}
     return groups, rows
 

@@ -12,7 +12,7 @@ from graphgps_dgtat.errors import InputError
 from graphgps_dgtat.results import tables
 from graphgps_dgtat.results.layout import Layout, Row, Slot
 from graphgps_dgtat.results.report import Report
-from graphgps_dgtat.results.runs import Runs, code_of
+from graphgps_dgtat.results.runs import OTHER_SCORES, Runs, code_of
 
 #: Keys that tell runs apart, or their logs or machines, but not models.
 _INCIDENTAL = re.compile(
@@ -33,15 +33,19 @@ def listing(groups: Sequence[Runs]) -> dict[str, str]:
         val, test, count = runs.of("val"), runs.of("test"), len(runs.records)
         epoch, whole = runs.mean_of("seconds_per_epoch"), runs.mean_of("seconds")
         about = {"validation rows": val.counted, "test rows": test.counted}
+        baseline = test.scored_by(*OTHER_SCORES["baseline"])
         shown.append(
             {**names, "metric": runs.label, "validation": val.summary, "test": test.summary}
             | {"runs": str(count), "parameters": runs.parameters}
             | {"s/epoch": f"{epoch:.3f}", "s/run": f"{whole:.1f}", **about}
+            | ({"baseline's test": baseline.summary} if baseline else {})
         )
         scores = zip(("val", "val_std", "test", "test_std"), val.spread + test.spread, strict=True)
         figures = {name: score and score / runs.scale for name, score in scores}
         figures |= {"runs": count, "parameters": round(runs.mean_of("parameters"))}
         figures |= {"seconds_per_epoch": epoch, "seconds": whole}
+        if baseline and (mean := baseline.spread[0]) is not None:
+            figures["baseline_test"] = mean / runs.scale
         rounded = {name: figure and round(figure, 10) for name, figure in figures.items()}
         raw.append(
             {**names, "metric": runs.metric, **rounded, **about, "code": code_of(runs.records)}

@@ -14,9 +14,10 @@ from graphgps_dgtat.experiments.space import Search, read_search
 from graphgps_dgtat.results.brec import BREC, CATEGORIES
 from graphgps_dgtat.results.layout import Layout, Row, Slot, Sweep
 from graphgps_dgtat.results.provenance import anonymous
-from graphgps_dgtat.results.runs import SECONDS, SMOOTHNESS
+from graphgps_dgtat.results.runs import OTHER_SCORES, SECONDS, SMOOTHNESS
 from graphgps_dgtat.results.store import Entry
 from graphgps_dgtat.runner.identity import LOCAL
+from graphgps_dgtat.training.metrics import METRICS
 
 _QUICK: Settings = {
     "optim.max_epoch": 3,
@@ -84,18 +85,16 @@ def read_experiment(name: str, overrides: Settings, *, quick: bool = False) -> E
     """
     file = Section.of_file(name, "experiments")
     file.allow(
-        *("title", "note", "runs", "measure", "attention", "curves"),
+        *("title", "note", "runs", "measure", "metric", "attention", "curves"),
         *("set", "quick", "sweep", "columns", "rows"),
     )
     file.require("title", "runs", "columns", "rows")
-    measure = file.value("measure", "")
-    if measure not in ("", *_MEASURES):
-        raise InputError(f"{file.place}: measure must be {' or '.join(_MEASURES)}, or left out.")
+    measure = file.choice("measure", _MEASURES)
     columns = dict(file.sections("columns"))
     if measure == BREC:
         file.section("columns").allow(*CATEGORIES)
     for column in columns.values():
-        column.allow("data", "release", "set", "mark", *_SEARCH_KEYS)
+        column.allow("data", "release", "set", "mark", "metric", *_SEARCH_KEYS)
     sweep, common, brief = _sweep(file, columns), file.settings("set"), file.settings("quick")
     last = (_QUICK | brief if quick else {}) | overrides
     changed = {key: show(value) for key, value in overrides.items() if key not in LOCAL}
@@ -146,6 +145,7 @@ def read_experiment(name: str, overrides: Settings, *, quick: bool = False) -> E
         runs=_QUICK_RUNS if quick else file.value("runs", 1, minimum=1),
         quick=quick,
         measure=_MEASURES.get(measure, "test"),
+        metrics=_metrics(file),
         columns=list(columns),
         rows=rows,
         slots=slots,
@@ -170,6 +170,15 @@ def _identity(
     terms = terms | {"paths": paths and digest(paths), "search": search and _terms_of(search)}
     extra = {f"cell.{name}": value for name, value in terms.items() if value}
     return name_of(cfg, extra), config | extra, {k: values[k] for k in settings if k in values}
+
+
+def _metrics(file: Section) -> dict[str, str]:
+    known = dict.fromkeys(name for names in (["loss"], *METRICS.values()) for name in names)
+    usual = file.choice("metric", known)
+    metrics = {label: c.choice("metric", known) or usual for label, c in file.sections("columns")}
+    if any(metrics.values()) and file.value("curves", False):
+        raise InputError(f"{file.place}: curves are those of the deciding metric. Remove metric.")
+    return metrics
 
 
 def _stated(file: Section) -> list[tuple[str, str]]:
@@ -202,7 +211,7 @@ def _sweep(file: Section, columns: dict[str, Section]) -> Sweep | None:
 
 def _rows(series: str, section: Section, file: Section, sweep: Sweep | None) -> list[Row]:
     """The row, or one for each value of the sweep."""
-    section.allow("config", "set", *_SEARCH_KEYS, "in", "paper", "against", "latex")
+    section.allow("config", "set", *_SEARCH_KEYS, "in", "paper", "against", "latex", "scores")
     columns, known = list(file.section("columns").members), file.section("rows").members
     section.section("in").allow(*columns)
     if (
@@ -223,9 +232,10 @@ def _rows(series: str, section: Section, file: Section, sweep: Sweep | None) -> 
             hint = suggest(other, known)
             raise InputError(f"{section.place}: against names {other}, which is no row.{hint}")
     latex = section.value("latex", "")
+    scores = section.choice("scores", OTHER_SCORES)
     ends = {x: f", {sweep.key} {x}" for x in sweep.values} if sweep else {None: ""}
     return [
-        Row(series + end, series, x, paper, [other + end for other in against], latex)
+        Row(series + end, series, x, paper, [other + end for other in against], latex, scores)
         for x, end in ends.items()
     ]
 

@@ -18,7 +18,7 @@ from graphgps_dgtat.graphgym.loaders import datasets, own_data, splitting
 from graphgps_dgtat.results import provenance
 from graphgps_dgtat.results.layout import Layout
 from graphgps_dgtat.results.records import Record, read_versioned
-from graphgps_dgtat.results.runs import Runs
+from graphgps_dgtat.results.runs import OTHER_SCORES, Runs
 from graphgps_dgtat.results.store import Config, Store
 from graphgps_dgtat.runner.building import model_and_unread_keys
 from graphgps_dgtat.runner.config import recipes
@@ -76,7 +76,7 @@ def renewed(experiment: Experiment, cells: Sequence[Cell], store: Store) -> Expe
 def filled(experiment: Experiment, store: Store) -> Layout:
     """The table with its runs. A cell that has none shows its nearest ones, and what differs."""
     layout, slots = experiment.layout, {}
-    listed = store.cells(layout.name)
+    listed, scores = store.cells(layout.name), {row.label: row.scores for row in layout.rows}
     for cell in experiment.cells:
         shown = cell.name
         changes: list[str] = []
@@ -88,11 +88,14 @@ def filled(experiment: Experiment, store: Store) -> Layout:
                 if config.get("cell.smoothness") or not cell.term("smoothness")
             }
             shown, changes = min(others.items(), key=lambda i: len(i[1]), default=(shown, []))
-        records = list(store.records(shown).values())
+        records, runs = list(store.records(shown).values()), None
+        if records:
+            runs = Runs(records, layout.measure).judged_by(layout.metrics.get(cell.at[1]))
+            runs = runs.scored_by(*OTHER_SCORES[other]) if (other := scores[cell.at[0]]) else runs
         slots[cell.at] = replace(
             layout.slots[cell.at],
             cell=shown,
-            runs=Runs(records, layout.measure) if records else None,
+            runs=runs,
             problems=list(store.problems(cell.name).values()),
             changes=changes,
         )

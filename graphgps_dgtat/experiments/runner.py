@@ -23,7 +23,7 @@ from graphgps_dgtat.experiments.estimate import TooSlow, seconds_for
 from graphgps_dgtat.experiments.settings import Settings, of_file, resolve, whole
 from graphgps_dgtat.experiments.study import Study
 from graphgps_dgtat.files import write_text
-from graphgps_dgtat.graphgym.loaders import datasets
+from graphgps_dgtat.graphgym.loaders import datasets, own_data
 from graphgps_dgtat.nn.readout import LayerReadout
 from graphgps_dgtat.ops.graph.smoothness import smoothness
 from graphgps_dgtat.results import provenance
@@ -142,6 +142,8 @@ def _find_data(cell: Cell, data_dirs: Sequence[str]) -> tuple[str, Dataset]:
                 return folder, dataset
     if release := cell.term("release"):
         raise _NoData(f"{release} is not at hand; name the data folder that holds this release.")
+    if cfg.dataset.format in own_data.FORMATS:
+        raise _NoData(f"{cfg.dataset.name} cannot be read, here or in the data folder.")
     name = data_name(cfg.dataset.format, cfg.dataset.name)
     hint = f"dgtat --cfg {cell.file} fetches it, or says where it belongs"
     raise _NoData(f"{name} is not at hand; {hint}.")

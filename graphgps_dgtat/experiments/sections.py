@@ -1,6 +1,6 @@
 """Reading experiments and search spaces, with a message for each way to write one wrongly."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -53,6 +53,12 @@ class Section:
         if not isinstance(member, Entry):
             raise InputError(f"{self.place}: {name} takes a value, not a section.")
         return convert(member, Key(default, "", minimum=minimum, kind=str))
+
+    def choice(self, name: str, known: Collection[str]) -> str:
+        """One of ``known``; empty if it is left out."""
+        if (value := self.value(name, "")) and value not in known:
+            raise InputError(f"{self.place}: {name} must be {' or '.join(known)}, or left out.")
+        return value
 
     def section(self, name: str) -> "Section":
         member = self.members.get(name, {})

@@ -17,6 +17,8 @@ class Row:
     against: list[str]
     #: Its ``series`` as LaTeX, with mathematics between dollar signs, if its file gives that.
     latex: str = ""
+    #: A key of ``OTHER_SCORES``, if it shows those of its runs.
+    scores: str = ""
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,8 @@ class Layout:
     quick: bool = False
     #: What is shown of the runs; see ``Runs.measure``.
     measure: str = "test"
+    #: By column, the metric to show in place of the deciding one.
+    metrics: dict[str, str] = field(default_factory=dict)
     sweep: Sweep | None = None
     #: Whether to say where the attention of each DGTAT went.
     attention: bool = False

@@ -128,7 +128,9 @@ class Report:
             ours = [self._shown((row.label, column)) for column in columns]
             if any(ours):
                 runs = self.results.get((row.label, columns[0]))
-                cost = [runs.parameters, f"{runs.mean_of('seconds'):.1f}"] if runs else ["", ""]
+                cost = ["", ""]
+                if runs and row.scores != "baseline":
+                    cost = [runs.parameters, f"{runs.mean_of('seconds'):.1f}"]
                 table.append(
                     [*[self._names[row.label], "ours"][:names], *ours, *cost[: len(extra)]]
                 )

@@ -3,6 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import getitem
 from statistics import fmean, pstdev
 
 from graphgps_dgtat.results.aggregate import spread
@@ -13,6 +15,8 @@ PARTS = ("train", "val", "test")
 SMOOTHNESS, SECONDS = "smoothness", "seconds_per_epoch"
 #: The field that holds a run's learning curve: pairs of finished epochs and validation score.
 CURVE = "validation_curve"
+#: Where a record keeps the scores of its simple baseline, and of its network without known labels.
+OTHER_SCORES = {"baseline": ("baseline", "scores"), "network": ("network",)}
 #: Scores that are stored as fractions and shown as percentages.
 _PERCENTAGES = frozenset({"accuracy", "accuracy-SBM", "auc", "ap", "f1", "precision", "recall"})
 _PERCENTAGES |= {"hits@20", "hits@50", "hits@100"}
@@ -30,6 +34,15 @@ class Runs:
 
     def of(self, measure: str) -> "Runs":
         return replace(self, measure=measure)
+
+    def scored_by(self, *path: str) -> "Runs | None":
+        """The runs that hold other scores under ``path``, with those in place of their own."""
+        kept = [r | {"scores": reduce(getitem, path, r)} for r in self.records if path[0] in r]
+        return replace(self, records=kept) if kept else None
+
+    def judged_by(self, metric: str | None) -> "Runs":
+        """Showing another of the recorded metrics, at the epochs that the runs chose."""
+        return replace(self, records=[r | {"metric": metric or r["metric"]} for r in self.records])
 
     @property
     def model(self) -> str:

@@ -1,12 +1,10 @@
 """Finished runs as lines of the log. Each score comes with the rows that it counts."""
 
 from collections.abc import Iterator, Sequence
-from functools import reduce
-from operator import getitem
 from statistics import fmean
 
 from graphgps_dgtat.results.records import Record
-from graphgps_dgtat.results.runs import Runs
+from graphgps_dgtat.results.runs import OTHER_SCORES, Runs
 
 
 def run_line(record: Record) -> str:
@@ -45,37 +43,28 @@ def _rankings(runs: Runs) -> Iterator[str]:
 
 
 def _targets(runs: Runs) -> Iterator[str]:
-    if all("targets" in record for record in runs.records):
-        for name in runs.records[0]["targets"]:
-            yield f"  {name}: {_scores(_with(runs, 'targets', name))}"
+    for name in runs.records[0].get("targets", ()):
+        if target := runs.scored_by("targets", name):
+            yield f"  {name}: {_scores(target)}"
 
 
 def _network(runs: Runs) -> Iterator[str]:
     """How much of the score is the network's, where known labels have a part in it."""
-    if all("weights" in record for record in runs.records):
-        weights = {
-            name: fmean(r["weights"][name] for r in runs.records)
-            for name in runs.records[0]["weights"]
-        }
-        yield f"The network alone: {_scores(_with(runs, 'network'))}"
-        yield "Weights set by validation: " + ", ".join(f"{k} {v:.2f}" for k, v in weights.items())
+    if network := runs.scored_by(*OTHER_SCORES["network"]):
+        weights = [record["weights"] for record in network.records]
+        means = (f"{name} {fmean(own[name] for own in weights):.2f}" for name in weights[0])
+        yield f"The network alone: {_scores(network)}"
+        yield f"Weights set by validation: {', '.join(means)}"
 
 
 def _baseline(runs: Runs) -> Iterator[str]:
-    if not all("baseline" in record for record in runs.records):
+    if not (baseline := runs.scored_by(*OTHER_SCORES["baseline"])):
         return
-    name = runs.records[0]["baseline"]["name"]
-    baseline = _with(runs, "baseline", "scores")
-    yield f"Baseline ({name}, same split): {_scores(baseline)}"
+    yield f"Baseline ({baseline.records[0]['baseline']['name']}, same split): {_scores(baseline)}"
     part = "test" if "test" in baseline.parts else "val"
     ours, theirs = runs.of(part).spread[0], baseline.of(part).spread[0]
     if ours is not None and theirs is not None and runs.sign * (theirs - ours) > 0:
         yield f"The baseline wins on the {part} rows."
-
-
-def _with(runs: Runs, *path: str) -> Runs:
-    """The runs, with the scores that their records hold under ``path``."""
-    return Runs([record | {"scores": reduce(getitem, path, record)} for record in runs.records])
 
 
 def _scores(runs: Runs) -> str:

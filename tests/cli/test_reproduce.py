@@ -150,6 +150,7 @@ def test_a_quick_check_is_marked_and_kept_apart():
             "set: {dataset.format: PyG-Planetoid, dataset.name: Cora, dataset.dir: empty}",
             *(HEAD, "Cora is not at hand", 0),
         ),
+        ("set: {dataset.format: CSV, dataset.name: absent}", HEAD, "absent cannot be read", 0),
         ("", HEAD.replace("mark: 0.6", "release: demo-2021"), "demo-2021 is not at hand", 0),
         ("set: {gt.dim_hidden: 60000, gt.layers: 500}", HEAD, "GB of memory", 0),
         ("set: {optim.base_lr: 1e30}", HEAD, "Run 0 diverged", 1),
@@ -441,3 +442,20 @@ def test_only_a_rows_latex_is_mathematics_and_a_figure_is_ready_for_print(monkey
     Path("e.yaml").write_text(HEAD + rows.replace("eta", "nothing"))
     assert main(["reproduce", "e.yaml", "--report"]) == 1
     assert "Row still: matplotlib cannot draw" in capsys.readouterr().err
+
+
+def test_rows_can_show_the_baseline_of_shared_runs_in_another_metric(trained, capsys):
+    Path("mlp.yaml").write_text(
+        "dataset: {format: CSV, name: configs/example}\nmodel: {type: dgtat_mlp}\nnum_threads: 1\n"
+        "gt: {layers: 1, dim_hidden: 8}\noptim: {max_epoch: 2}\n"
+    )
+    rows = "Trees: {config: mlp.yaml, scores: baseline}, MLP: {config: mlp.yaml, against: [Trees]}"
+    Path("e.yaml").write_text(f"{HEAD}metric: f1\nrows: {{{rows}}}")
+    assert reproduce("--runs", "1") == 0 and trained == [0]
+    [record] = STORE.records(cell("MLP")).values()
+    theirs, ours = (100 * r["scores"]["test"]["f1"] for r in (record["baseline"], record))
+    assert [float(line["mean"]) for line in table("e.csv")] == pytest.approx([theirs, ours])
+    assert float(table("e-gains.csv")[0]["mean"]) == pytest.approx(ours - theirs) != 0
+    capsys.readouterr()
+    assert main(["compare", str(STORE.work_folder(cell("MLP")) / "run0"), "--metric", "f1"]) == 0
+    assert capsys.readouterr().out.splitlines()[2].split("|")[-2].strip() == f"{theirs:.2f}"

@@ -23,7 +23,9 @@ def experiments():
 def test_no_two_cells_of_a_shipped_experiment_are_the_same(experiments):
     assert {f"table{n}" for n in (3, 4, 5, 7, 8, 9, 11)} <= experiments.keys()
     for name, experiment in experiments.items():
-        assert len(experiment.select([], [])) == len(experiment.cells) > 1, name
+        scores = {row.label: row.scores for row in experiment.layout.rows}
+        shown = {(cell.name, scores[cell.at[0]]) for cell in experiment.cells}
+        assert len(shown) == len(experiment.cells) > 1, name
 
 
 def test_experiments_share_their_equal_cells(experiments):
@@ -80,6 +82,7 @@ def test_slips_in_a_space(tmp_path, group, message):
         ("agianst: [b]", "Did you mean against"),
         ("against: [b]", "b, which is no row"),
         ("paper: [1, 2]", "2 figures for 1 columns"),
+        ("scores: trees", "must be baseline or network"),
         ("in: {d: {}}", "unknown key d"),
         ("set: {gt: {layers: 1}}", "gt.name"),
         ("set: {gt.n_heads: 7}", "rows, a, column c: gt.n_heads 7 must divide"),
