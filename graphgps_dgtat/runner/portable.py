@@ -1,5 +1,6 @@
 """A results folder that holds its own data, so that it can be moved to another machine."""
 
+import logging
 import shutil
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from graphgps_dgtat.results.records import PLAN
 from graphgps_dgtat.runner.ensemble import OUT_OF_FOLD
 from graphgps_dgtat.runner.saved import DATA, WEIGHTS, SavedRun
 from graphgps_dgtat.training.checkpoints import read_checkpoint, write_checkpoint
+
+log = logging.getLogger(__name__)
 
 
 def save_run(run: SavedRun, folder: Path) -> None:
@@ -38,6 +41,8 @@ def save_run(run: SavedRun, folder: Path) -> None:
         )
         if path.is_file() and not resumes and path.suffix != ".log":
             files[part] = path
+    if run.data["schema"] and not _data_paths(run):
+        log.warning("The data of training is gone, so %s will hold none.", folder)
     _copy(files, folder)
     _point_at_data(run, folder)
 
@@ -51,8 +56,11 @@ def keep_data(run: SavedRun) -> None:
 def _data_paths(run: SavedRun) -> dict[str, Path]:
     if run.cfg.dataset.format not in own_data.FORMATS:  # a public data set is found by its name
         return {}
-    paths = {"name": own_data.locate(run.cfg).resolve()}
-    nodes = own_data.table_options(run.cfg).nodes
+    try:
+        paths = {"name": own_data.locate(run.cfg).resolve()}
+        nodes = own_data.table_options(run.cfg).nodes
+    except InputError:  # the model still answers for whole new graphs, and for molecules
+        return {}
     return paths | {"nodes": Path(nodes)} if nodes else paths
 
 

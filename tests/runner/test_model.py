@@ -139,6 +139,15 @@ def test_a_model_of_a_path_takes_its_data_along():
     )
 
 
+def test_a_folder_without_its_data_answers_for_whole_graphs(model):
+    nodes, edges = customers()
+    shutil.rmtree(model.save("saved") / "data")
+    bare = dgtat.load(dgtat.load("saved").save("again"))
+    assert_frame_equal(bare.predict(nodes, edges), model.predict(nodes, edges))
+    with pytest.raises(dgtat.InputError, match="There is no data at"):
+        bare.predict(nodes.head())
+
+
 def test_molecules(pytestconfig):
     pytest.importorskip("rdkit")
     table = pd.read_csv(pytestconfig.rootpath / "configs/example-molecules.csv")

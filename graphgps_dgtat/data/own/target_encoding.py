@@ -6,7 +6,7 @@ A category with n training rows, whose standardised labels sum to s, gets log(1 
 
 its mean label shrunk towards 0. τ² is the share of the labels' variance that lies between the
 categories, so a column that says nothing gives 0. The training rows are in five folds, by a hash of
-their ids, and each reads a table that was made without its fold: no row sees its own label.
+their ids, and each reads a table that was made without its fold: no row's holds its own label.
 """
 
 import zlib

@@ -6,6 +6,8 @@ durations; ``day_first`` says what 01/02/2024 is, or is None if no cell showed i
 
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,7 @@ _DAY = 86_400
 #: The length of each cycle, in seconds.
 CYCLES = {"day": _DAY, "week": 7 * _DAY, "year": 365.2425 * _DAY}
 
+_PER_SECOND = {"us": 1e6, "ns": 1e9}
 _GAPS = ("nat", "0000-00-00", "0000-00-00 00:00:00")
 _CLOCK = (
     r"(?P<hours>\d+):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
@@ -30,7 +33,7 @@ _TIME = r"((t|,? +)\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?( ?(z|utc|gmt|[-+]\d\d(
 #: Day and month in either order, then the year. 1.2.10 is rather a version.
 _EITHER = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b"
 _DATE = (
-    r"^(\d{4}([-/.]\d\d?[-/.]\d\d?|-(0\d|1[012]))"
+    r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|(19|20)\d\d-(0\d|1[012])"
     r"|\d\d?[-/]\d\d?[-/](\d\d)?\d\d|\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d"
     rf"|([a-z]+,? )?(\d\d?(st|nd|rd|th)?[-./ ]+{MONTH}[-./, ]+|{MONTH}\.? \d\d?(st|nd|rd|th)?,? )"
     rf"(\d\d)?\d\d|{MONTH}[-., ]+\d{{4}}){_TIME}"
@@ -45,7 +48,7 @@ def time_kind(table: Table, name: str, gaps: Sequence[str]) -> str | None:
     # Most columns hold no such cell, which one pattern shows.
     if first(pc.match_substring_regex(table.text(name), r"\d[-/:, ]|\pL[- ]\d|\.\d+\.")) is None:
         return None
-    cells = _cells(table, name, gaps).drop_null()
+    cells = pc.ascii_lower(tidy(table.text(name), (*gaps, *_GAPS))).drop_null()
     for kind, pattern in ("date", _DATE), ("clock", _DURATION):
         if 2 * pc.match_substring_regex(cells, pattern).true_count >= max(1, len(cells)):
             return kind
@@ -65,12 +68,18 @@ def read_times(
     Args:
         known: the notation as far as it is known, which is at least its ``time``.
     """
-    encoded = _cells(table, name, gaps).fill_null("").dictionary_encode()
+    day_first = known.get("day_first") if options.day_first is None else options.day_first
+    cells = tidy(table.text(name), (*gaps, *_GAPS))
+    for unit, zone in product(_PER_SECOND, (None, "UTC")) if known["time"] == "date" else ():
+        with suppress(pa.ArrowInvalid):  # as programs write them, which spares the patterns
+            cells[:100].cast(kind := pa.timestamp(unit, zone))
+            ticks = cells.cast(kind).cast(pa.int64()).to_numpy(zero_copy_only=False)
+            return ticks / _PER_SECOND[unit], {"time": "date", "day_first": day_first}
+    encoded = pc.ascii_lower(cells).fill_null("").dictionary_encode()
     texts, codes = (
         pd.Series(encoded.dictionary.to_pylist(), dtype=object),
         encoded.indices.to_numpy(),
     )
-    day_first = known.get("day_first") if options.day_first is None else options.day_first
     if known["time"] == "clock":
         seconds, what = _clock_seconds(texts), "a time of day"
     else:
@@ -104,10 +113,6 @@ def times_of(
         known = next((step for step in steps if step["name"] == name and "time" in step), {})
         return read_times(table, name, options, hint, gaps, {"time": kind, **known})[0]
     return read_column(table, name, options, hint, gaps)[0]
-
-
-def _cells(table: Table, name: str, gaps: Sequence[str]) -> pa.Array:
-    return pc.ascii_lower(tidy(table.text(name), (*gaps, *_GAPS)))
 
 
 def _day_first(parts: pd.DataFrame, texts: pd.Series) -> bool | None:
