@@ -11,6 +11,8 @@ from torch.nn import functional as F
 
 #: The deviation of the prior on a bias, in logits.
 _BIAS_DEVIATION = 0.5
+#: And that on the sum of a regression's weights. Each expert is a fair guess, so it is near 1.
+_SUM_DEVIATION = 0.05
 
 
 class Stack(NamedTuple):
@@ -51,9 +53,9 @@ def stack(
         if task == "multiclass":
             loss = -(z.log_softmax(1) * target).sum()
         elif task == "regression":
-            loss = (
-                known.sum(0) * ((z - target) * known).square().sum(0).add(1e-30).log()
-            ).sum() / 2
+            squares = ((z - target) * known).square().sum(0) + 1e-30
+            drift = (weights - mean).sum(0) / _SUM_DEVIATION
+            loss = (known.sum(0) * squares.log() + drift.square()).sum() / 2
         else:
             loss = F.binary_cross_entropy_with_logits(z, target, known.double(), reduction="sum")
         prior = ((weights - mean) / deviation).square().sum() + (

@@ -1,6 +1,6 @@
 """Predicting a row from similar rows whose labels are known: kernel ridge regression.
 
-With K_nm the similarities of n training rows to m of them, the landmarks, the weights w minimise
+With K_nm the kernel between n training rows and m of them, the landmarks, the weights w minimise
 ‖K_nm w − (y − mean)‖² + λ wᵀ K_mm w. If all rows are landmarks, that is the exact regression;
 otherwise it is Nyström's, and nothing grows with n².
 """
@@ -34,8 +34,8 @@ class KernelRidge:
     #: [m, outputs] and [outputs]
     weights: Tensor
     mean: Tensor
-    #: A row that is less similar than this to every landmark is unlike any in training.
-    least_similarity: float = 0.0
+    #: A row whose kernel with every landmark is below this is unlike any in training.
+    familiar_from: float = 0.0
 
     @classmethod
     def fit(cls, table: Table, y: Tensor, train: Tensor) -> "KernelRidge":
@@ -54,7 +54,7 @@ class KernelRidge:
         """The predictions [rows, outputs], and which rows are unlike any in training [rows]."""
         chunks = self._chunks(table, torch.arange(table.shape[0]))
         values, nearest = zip(*((k @ self.weights, k.amax(1)) for _, k in chunks), strict=True)
-        return self.mean + torch.cat(values), torch.cat(nearest) < self.least_similarity
+        return self.mean + torch.cat(values), torch.cat(nearest) < self.familiar_from
 
     def similarity(self, rows: Table, others: Table) -> Tensor:
         """[rows, others], from 0 to 1: equation 3, or Matérn's (1 + r) exp(−r) of a distance r."""
@@ -63,10 +63,15 @@ class KernelRidge:
         distance = torch.cdist(rows * self.relevance, others * self.relevance)
         return (-distance).exp_().mul_(distance.add_(1))
 
+    def kernel(self, rows: Table, others: Table) -> Tensor:
+        """For molecules, the 1 fits an intercept, and the square favours close analogues."""
+        k = self.similarity(rows, others)
+        return k if self.relevance is not None else 1 + (k + k.square()) / 2
+
     def _chunks(self, table: Table, rows: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
         landmarks = self.landmarks if self.relevance is not None else _csr(self.landmarks)
         for part in rows.split(_CHUNK):
-            yield part, self.similarity(table[part.numpy()], landmarks)
+            yield part, self.kernel(table[part.numpy()], landmarks)
 
     def _slopes(self, rows: Tensor) -> Tensor:
         assert self.relevance is not None
@@ -132,7 +137,7 @@ def _solved(
     return replace(
         model,
         weights=torch.linalg.solve_triangular(root.T, model.weights, upper=True),
-        least_similarity=float(own.fill_diagonal_(0).amax(1).quantile(_UNFAMILIAR)) - 1e-9,
+        familiar_from=float(own.fill_diagonal_(0).amax(1).quantile(_UNFAMILIAR)) - 1e-9,
     )
 
 

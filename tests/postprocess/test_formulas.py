@@ -56,7 +56,7 @@ def test_with_few_rows_the_regression_is_exact_for_each_column_and_its_gaps(mole
     y = torch.randn(60, 2, dtype=torch.float64)
     y[::3, 1] = torch.nan
     model = KernelRidge.fit(table, y, torch.arange(40))
-    k = model.similarity(table, table)
+    k = model.kernel(table, table)
     for found, column in zip(model(table)[0].T, y.T, strict=True):
         rows = (~column[:40].isnan()).nonzero().flatten()
         mean, system = column[rows].mean(), k[rows][:, rows] + 0.1 * torch.eye(len(rows))
