@@ -51,6 +51,7 @@ setup(
         "pooch>=1.8",
         "urllib3>=2.0.2",  # with which pooch notices a download that was cut short
         "joblib>=1.3",
+        "threadpoolctl>=3.1",
     ],
     extras_require={
         "scatter": ["torch-scatter>=2.1"],

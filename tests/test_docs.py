@@ -52,7 +52,7 @@ def test_the_python_examples_of_the_model_page_run():
 def test_the_python_examples_of_the_readme_run():
     graph = Data(x=torch.randn(30, 8), edge_index=torch.randint(30, (2, 90)))
     text = (ROOT / "README.md").read_text(encoding="utf-8")
-    examples = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    examples = re.findall(r"```python\n(from .*?)```", text, re.DOTALL)  # of the layers
     assert len(examples) == 2
     for example in examples:
         exec(example, names := {"data": graph})

@@ -76,6 +76,7 @@ def _file() -> Path:
 def _code() -> str:
     """A digest of where and when the files that declare keys were written: ours, and PyG."""
     pyg = find_spec("torch_geometric")
-    paths = [*sorted(Path(__file__).parents[1].rglob("*.py")), *filter(None, [pyg and pyg.origin])]
+    paths = sorted(Path(__file__).parents[1].rglob("*.py"))
+    paths += [Path(pyg.origin)] if pyg and pyg.origin else []
     states = [(str(path), os.path.getmtime(path), os.path.getsize(path)) for path in paths]
     return hashlib.sha256(repr(states).encode()).hexdigest()

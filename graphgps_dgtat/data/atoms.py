@@ -110,7 +110,10 @@ def parse(strings: Sequence[str], reading: Reading) -> Parsed:
     generator = rdFingerprintGenerator.GetMorganGenerator(radius=RADIUS, fpSize=BITS)
     atoms: list[list[int]] = [[] for _ in _ATOM_FEATURES]
     bonds: list[list[int]] = [[] for _ in _BOND_READERS]
-    rows, sizes, orders, columns, counts, spellings, scaffolds = [], [], [], [], [], [], []
+    orders: list[int] = []
+    columns: list[int] = []
+    counts: list[int] = []
+    rows, sizes, spellings, scaffolds = [], [], [], []
     with rdBase.BlockLogs():
         for row, string in enumerate(strings):
             if not (molecule := _molecule(string, reading)):

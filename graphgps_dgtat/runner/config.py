@@ -93,7 +93,8 @@ def recipes(cfg: CfgNode) -> list[CfgNode]:
     """The config and each of its ``dgtat.train.alternatives`` that differs, none with any."""
     own: dict[str, Any] = flatten(cfg) | {_ALTERNATIVES: []}
     found: list[dict[str, Any]] = []
-    for recipe in [{}, *cfg.dgtat.train.alternatives]:
+    changes: list[dict[str, Any]] = [{}, *cfg.dgtat.train.alternatives]
+    for recipe in changes:
         values = own | recipe
         if cfg.gnn.dim_inner == cfg.gt.dim_hidden:
             values["gnn.dim_inner"] = values["gt.dim_hidden"]

@@ -84,7 +84,8 @@ def fit(
             data |= {"dataset.name": path, "dataset.format": format_of(path, asked)}
         usual = "molecules" if data.get("dataset.format") == "SMILES" else "own"
         overrides = _pairs(data | values)
-        folder = train_from_file(config or f"configs/dgtat/{usual}.yaml", overrides, repeat=repeat)
+        file = Path(config or f"configs/dgtat/{usual}.yaml")
+        folder = train_from_file(file, overrides, repeat=repeat)
         ensemble.write_out_of_fold(folder)
         if is_copy:
             keep_data(open_run(folder))

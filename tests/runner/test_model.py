@@ -205,7 +205,7 @@ def test_mistakes_name_the_frame(model):
             call()
 
 
-@pytest.mark.parametrize("page", ["docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
 def test_five_lines_go_from_two_frames_to_predictions(pytestconfig, monkeypatch, page):
     text = (pytestconfig.rootpath / page).read_text(encoding="utf-8")
     code = next(b for b in re.findall(r"```python\n(.*?)```", text, re.DOTALL) if "dgtat.fit(" in b)

@@ -43,7 +43,7 @@ class ParsedGraphs:
         pairs, y = torch.from_numpy(self.edges.pairs), torch.from_numpy(self.labels.values)
         bare = self._graphs(torch.empty(len(self.member), 0), pairs, None, y)
         tables = self.node_features, self.graph_features, self.edge_features
-        rows = slice(None), slice(None), self.edges.rows
+        rows: list[Any] = [slice(None), slice(None), self.edges.rows]
         values = (
             c.values[at] for t, at in zip(tables, rows, strict=True) for c in t.columns.values()
         )

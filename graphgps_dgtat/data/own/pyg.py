@@ -72,9 +72,8 @@ def read_pyg(path: Path, options: TableOptions, schema: Schema | None) -> Datase
         raise InputError(
             f"{path} is damaged, or was not written by fit. Pass PyG data to fit itself."
         ) from None
-    return _dataset(
-        _listed(graphs), path.stem, options.task, (), schema and schema["level"], schema
-    )
+    level = schema["level"] if schema else None
+    return _dataset(_listed(graphs), path.stem, options.task, (), level, schema)
 
 
 def _listed(data: Data | Iterable[Data]) -> list[Data]:

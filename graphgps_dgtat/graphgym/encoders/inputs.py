@@ -211,14 +211,14 @@ def _check_types(kind: Kind, dataset: Dataset, types: int) -> None:
         )
 
 
-NODE_ENCODERS = {
+NODE_ENCODERS: dict[str, Callable[..., nn.Module]] = {
     "LinearNode": partial(_linear, "node"),
     "TypeDictNode": partial(_types, "node"),
     **{name: partial(_ogb, "node", name) for name in ("Atom", "ASTNode")},
     **dict.fromkeys(("VOCNode", "COCONode"), partial(_superpixels, "node")),
     "PPANode": _constant,
 }
-EDGE_ENCODERS = {
+EDGE_ENCODERS: dict[str, Callable[..., nn.Module]] = {
     **dict.fromkeys(("LinearEdge", "PPAEdge"), partial(_linear, "edge")),
     "TypeDictEdge": partial(_types, "edge"),
     **{name: partial(_ogb, "edge", name) for name in ("Bond", "ASTEdge")},

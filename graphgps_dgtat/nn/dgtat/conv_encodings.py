@@ -67,11 +67,11 @@ class GraphEncoder:
             raise InputError(f"batch has shape {list(batch.shape)}, but x has {nodes} rows")
         check_edges(edge_index, nodes)
         graphs = simple_adjacency(edge_index, nodes).components() if batch is None else batch.cpu()
-        order = np.argsort(graphs := np.asarray(graphs), kind="stable")
-        starts = np.flatnonzero(np.diff(graphs[order])) + 1
+        by_graph = np.argsort(graphs := np.asarray(graphs), kind="stable")
+        starts = np.flatnonzero(np.diff(graphs[by_graph])) + 1
         ptr, order, inverse = (
             torch.from_numpy(ids).to(edge_index.device)
-            for ids in (np.r_[0, starts, nodes], order, np.argsort(order, kind="stable"))
+            for ids in (np.r_[0, starts, nodes], by_graph, np.argsort(by_graph, kind="stable"))
         )
         transform = replace(self.transform, candidates=0) if edge_index.is_cpu else self.transform
         fields = {"edge_index": inverse.take(edge_index.long())}

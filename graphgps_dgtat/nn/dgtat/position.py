@@ -24,8 +24,8 @@ class SharedPositionUpdate(nn.Module):
         """From the p [targets, M] of the chunk's targets and its pairs' weights [P, heads] to p̂."""
         graph, source = chunk.graph, chunk.real.source
         pairs = Pairs(graph.ids.index_select(0, source), chunk.rows[: source.size(0)])
-        tables = map(chunk.targets.of, (graph.members, graph.hops))
-        w_a = attention_to_members(chunk.per_edge(weights), self.weight, *tables, pairs)
+        members, hops = map(chunk.targets.of, (graph.members, graph.hops))
+        w_a = attention_to_members(chunk.per_edge(weights), self.weight, members, hops, pairs)
         return (p + signed_root(w_a)).relu()
 
 

@@ -109,7 +109,7 @@ class _Targets:
     def _digest(self) -> str:
         """Tells these targets in this graph from any others, in a resumed run too."""
         parts = *self.topology.edges, self.topology.ptr, self.topology.ids, self.nodes
-        hashes = (sha256(*arrays(part.cpu())).hexdigest() for part in parts if part is not None)
+        hashes = (sha256(arrays(part)[0].data).hexdigest() for part in parts if part is not None)
         return "".join(hashes)
 
 
@@ -129,10 +129,11 @@ def whole_graph(
     """From a ``Data`` or ``Batch`` that ``AddDGTATEncodings`` prepared."""
     _check(data, sizes)
     encodings = data.dgtat_near, data.dgtat_hops, data.dgtat_lap
-    optional = [getattr(data, name, None) for name in ("dgtat_id", "dgtat_candidates", "ptr")]
+    ids, candidates = getattr(data, "dgtat_id", None), getattr(data, "dgtat_candidates", None)
+    graphs = getattr(data, "ptr", None), data.batch
     virtual, dense = sizes.virtual_nodes * options.virtual_nodes, options.position_update == "full"
     settings = sizes.hops, virtual, self_loops, dense, dtype
-    return _build(data.edge_index, *encodings, *optional, data.batch, *settings)
+    return _build(data.edge_index, *encodings, ids, candidates, *graphs, *settings)
 
 
 @memoized

@@ -42,7 +42,8 @@ def histogram(hops: Sequence[tuple[int, int]]) -> dict[str, Any]:
 
 
 def _ticks(low: float, high: float) -> np.ndarray:
-    return MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high if high > low else low + 1)
+    locator = MaxNLocator(5, steps=[1, 2, 5, 10])
+    return np.asarray(locator.tick_values(low, high if high > low else low + 1))
 
 
 def _y(value: float, levels: np.ndarray) -> float:

@@ -1,6 +1,7 @@
 """A molecule's structure, drawn by RDKit."""
 
 from collections.abc import Sequence
+from typing import Any
 
 
 def structure(
@@ -22,7 +23,7 @@ def structure(
         if sizes[at] >= 0.03 * sum(sizes):
             molecule.GetAtomWithIdx(at).SetProp("atomNote", f"{effect / sum(sizes):+.0%}")
     drawer = rdMolDraw2D.MolDraw2DSVG(width, height)
-    options = drawer.drawOptions()
+    options: Any = drawer.drawOptions()  # whose stubs give each field the wrong type
     options.highlightRadius, options.annotationFontScale = 0.42, 0.6
     options.atomHighlightsAreCircles, options.fixedBondLength = True, 60
     options.addAtomIndices = numbered
