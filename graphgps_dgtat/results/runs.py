@@ -42,7 +42,8 @@ class Runs:
 
     def judged_by(self, metric: str | None) -> "Runs":
         """Showing another of the recorded metrics, at the epochs that the runs chose."""
-        return replace(self, records=[r | {"metric": metric or r["metric"]} for r in self.records])
+        shown = {"metric": metric} if metric else {}
+        return replace(self, records=[record | shown for record in self.records])
 
     @property
     def model(self) -> str:

@@ -48,7 +48,7 @@ def test_scale_writes_a_record_and_a_plot_and_prints_the_records_table(tmp_path,
     assert bench_markdown(runs) in capsys.readouterr().out
     assert [cell.get("nodes") for cell in runs] == [500, 500, None, 600]
     last = runs[-1]
-    assert len(last["epoch_seconds"]) == 3 and last["encoding_seconds"]
+    assert len(last["epoch_seconds"]) == last["period"] == 20 and last["encoding_seconds"]
     assert str(tmp_path) not in path.read_text()
     assert (tmp_path / "my.scale.png").read_bytes().startswith(b"\x89PNG")
     assert not (cache_root() / "encodings").exists()

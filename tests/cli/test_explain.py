@@ -129,7 +129,9 @@ def test_bar_table_and_drawing_of_a_gated_model_share_one_scale(data, tmp_path):
 
 def test_the_whole_graph_agrees_with_what_training_logged(run):
     logged = open_run(run).record()["scores"]["val"]
-    for at, layer in enumerate(explain(open_run(run)).layers):
+    *layers, _ = explain(open_run(run)).layers  # the last one's log counts only the scored nodes
+    assert layers
+    for at, layer in enumerate(layers):
         shares = layer.shares | {"neighbour": layer.shares["neighbour"] + layer.shares["self"]}
         for kind in ("neighbour", "sampled", "virtual"):
             recorded = logged[f"layers.{at}.attention.{kind}_share"]

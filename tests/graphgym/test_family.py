@@ -60,7 +60,8 @@ def toy(kind="zinc", level="graph", outputs=1):
         graphs.append(
             Data(x, edges, None if kind == "pattern" else e, torch.ones(1), num_nodes=size)
         )
-    return Dataset("toy", graphs, level, "sequence" if kind == "code" else "regression", outputs)
+    task = "sequence" if kind == "code" else "link" if level == "edge" else "regression"
+    return Dataset("toy", graphs, level, task, outputs)
 
 
 def config(path, overrides):

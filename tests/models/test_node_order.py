@@ -64,10 +64,10 @@ def shaken(module):
     return module.eval()
 
 
-def network(encode=None, **options):
+def network(encode=None, dtype=torch.float32, **options):
     """From a list of graphs to the outputs of all their nodes."""
     model = shaken(DGTAT(4, 8, 3, 2, Sizes(0, 3, 3, 3, 3), attention=AttentionOptions(**options)))
-    encode = encode or AddDGTATEncodings(eigenvectors=0)
+    model, encode = model.to(dtype), encode or AddDGTATEncodings(eigenvectors=0)
     return lambda graphs: model(Batch.from_data_list([encode(graph) for graph in graphs]))
 
 
@@ -105,7 +105,10 @@ MODELS = {
     "gated": partial(network, channels="gated", structure_score="distance"),
     "tensor": partial(configured, "dgtat.sampler", "tensor"),
     "tensor, distance": partial(network, sampler=TiesTogether(tensor), structure_score="distance"),
-    "tensor, no structure": partial(network, sampler=TiesTogether(tensor), structure=False),
+    # Its scores on a hypercube differ by about the tolerance, so float32 can round across it.
+    "tensor, no structure": partial(
+        network, dtype=torch.float64, sampler=TiesTogether(tensor), structure=False
+    ),
 }
 
 

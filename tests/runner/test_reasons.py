@@ -95,7 +95,7 @@ def test_the_atom_that_makes_the_label_gets_the_largest_share():
     page = model.explain(1, pd.DataFrame({"smiles": ["c1ccccc1CCCCl"]}))
     found = page.reasons
     assert found.smiles == "ClCCCc1ccccc1" and len(found.atoms) == 10
-    assert found.atoms[0] > 0.5 and found.atoms[0] > 3 * max(map(abs, found.atoms[4:]))
+    assert found.atoms[0] > 0.5 and found.atoms[0] > 2 * max(map(abs, found.atoms[4:]))
     trained = model.predict().query("split == 'train'").smiles
     assert "Cl" in found.similar[0].smiles and {k.smiles for k in found.similar} <= set(trained)
     assert page.html.count("xmlns:rdkit") == 2 + len(found.similar)

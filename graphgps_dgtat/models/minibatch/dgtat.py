@@ -187,6 +187,7 @@ class MiniBatchDGTAT(NodeBatchModel):
         return parameters_to_vector(weights).detach() if weights else torch.empty(0)
 
     @torch.no_grad()
+    @torch.autocast("cpu", enabled=False)
     def _rankings(self, graph: LargeGraph) -> list[Ranking]:
         """Each layer's index under ``ranked_by``, built when that or the graph has changed."""
         index, weights = self._index, self.ranked_by.to("cpu", copy=True)

@@ -148,7 +148,7 @@ def test_every_data_set_has_sound_synthetic_data():
     for rows in CATALOG.values():
         for benchmark in rows.values():
             check_dataset(sample := benchmark.synthetic())
-            assert sample.transductive != benchmark.collection
+            assert (len(sample.graphs) > 1) == benchmark.collection
 
 
 def test_an_incomplete_ogb_folder_is_named_and_left_alone(tmp_path, server, monkeypatch):
