@@ -17,7 +17,7 @@ train:
   neighbor_sizes: [10, 5, 3]
 optim:
   base_lr: 0.01
-  max_epoch: 150
+  max_epoch: 100
 dgtat:
   k: 3
   eigenvectors: 0
@@ -51,7 +51,7 @@ dgtat:
         dgtat: {offset: -2, block: {norm: none}}
       # For few labels, which neighbours share: linear smoothing.
       - gt: {layers: 3, dropout: 0}
-        optim: {weight_decay: 0.01}
+        optim: {weight_decay: 0.01, max_epoch: 200}
         dgtat:
           offset: -3
           train: {node_dropout: 0.6}
