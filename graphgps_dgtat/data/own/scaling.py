@@ -75,11 +75,14 @@ def knee_of(targets: np.ndarray) -> float:
     """For targets of many orders of magnitude, the k with which asinh(y / k) is learned; else 0.
 
     That is a logarithm above k, and linear below it, so zeros and negative values are allowed.
+    Targets on both sides of 0 can have a small median by chance, so their spread counts too.
     """
-    sizes = np.sort(np.abs(targets[np.isfinite(targets) & (targets != 0)]))
-    if len(sizes) < 50 or _inner(sizes, 0.01, 10)[1] <= 8 * (median := float(np.median(sizes))):
+    values = targets[np.isfinite(targets) & (targets != 0)]
+    if len(values) < 50:
         return 0.0
-    return median / 4
+    sizes, (low, high) = np.sort(np.abs(values)), np.quantile(values, [0.25, 0.75])
+    median = float(np.median(sizes))
+    return median / 4 if _inner(sizes, 0.01, 10)[1] > 8 * max(median, high - low) else 0.0
 
 
 def in_model_units(values: Tensor, schema: Mapping[str, Any]) -> Tensor:

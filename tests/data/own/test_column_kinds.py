@@ -127,6 +127,13 @@ def test_skewed_counts_are_a_regression_on_a_logarithmic_scale(read):
     assert "knees" not in even.schema["labels"]
 
 
+def test_a_target_that_is_a_logarithm_already_keeps_its_scale(read):
+    random = np.random.default_rng(0)
+    potency = np.r_[random.normal(0.1, 0.25, 300), random.uniform(-3.6, -0.5, 110)]
+    assert np.quantile(abs(potency), 0.97) > 8 * np.median(abs(potency))
+    assert "knees" not in read(nodes(label=potency), standardize=True).schema["labels"]
+
+
 @pytest.fixture
 def wide(tmp_path):
     """The features of 6,000 rows in 1,500 shops, of which the first 4,000 train."""
