@@ -31,6 +31,7 @@ KEYS = {
     **_key("root_weight", "Add a separate linear map of the node's own state."),
     **_key("scaling", "Keep the weighted mean, or scale it by degrees as GCN does."),
     **_key("transform", "A linear map of the values, GCNII's identity mapping, or no weights."),
+    **_key("init", "Start a linear map of the values at random, or as three times the identity."),
     **_key("identity_lambda", "GCNII's λ, for the identity mapping."),
     **_key("residual", "Add the layer's input (previous) or mix in the first embedding."),
     **_key("initial_share", "GCNII's α, for the initial residual.", 1),

@@ -25,13 +25,14 @@ from graphgps_dgtat.graphgym.networks import (
     minibatch,
     scalable,
     stacked,
+    textbook,
     tokengt,
     transformers,
 )
 from graphgps_dgtat.graphgym.networks.registered import model_types
 from graphgps_dgtat.graphgym.spec import ModelSpec
 
-_FAMILIES = (dgtat, gps, transformers, custom_gnn, tokengt, baselines, scalable)
+_FAMILIES = (dgtat, gps, transformers, custom_gnn, tokengt, baselines, scalable, textbook)
 _RUN = (datasets, own_data, training_settings, node_batches)
 _SHARED = (keys, *_RUN, minibatch, inputs, dialect, functions, stacked, dgtat_keys)
 

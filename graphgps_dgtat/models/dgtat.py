@@ -22,6 +22,11 @@ from graphgps_dgtat.nn.rows import by_rows
 from graphgps_dgtat.nn.skeleton import Skeleton, Step
 from graphgps_dgtat.ops.pairs import eager_on_cpu
 
+#: The defaults for nodes, where labels are often few. Without them the attention soon turns to each
+#: node's own features, and learns the training nodes by heart.
+NODE_ATTENTION = AttentionOptions(dropout=0.5, offset=-5.0)
+NODE_BLOCK = BlockOptions(dropout=0.5, input_dropout=0.0, init="smoothing")
+
 
 class DGTAT(Skeleton[State]):
     """A stem, DGTAT layers, a readout over depths and a head.
@@ -32,6 +37,8 @@ class DGTAT(Skeleton[State]):
     Args:
         in_channels: the width of x, or -1 to take it from the first input.
         k: the paper's K, or each size apart.
+        attention, block: given neither, a model for nodes takes ``NODE_ATTENTION`` and
+            ``NODE_BLOCK``. Otherwise what is missing has its class's defaults, without dropout.
         pooling: predict for graphs and not for nodes.
         edge_features: the width of ``edge_attr``, or of the edge encoder's output; 0 ignores it.
         node_encoder: maps x to [N, hidden_channels], in place of a linear map; or a whole ``Stem``.
@@ -68,6 +75,8 @@ class DGTAT(Skeleton[State]):
     ) -> None:
         super().__init__()
         dim, sizes = hidden_channels, Sizes.of(k)
+        if not (attention or block or pooling):
+            attention, block = NODE_ATTENTION, NODE_BLOCK
         attention, block = attention or AttentionOptions(), block or BlockOptions()
         self.hidden_channels, self.sizes = dim, sizes
         self.options, self.block_options, self.only_read_rows = attention, block, only_read_rows
@@ -108,6 +117,8 @@ class DGTAT(Skeleton[State]):
             self.head = nn.Linear(self.readout.dim_out, out_channels)
         else:
             self.head = GraphHead(self.readout.dim_out, out_channels, pooling, sizes, attention)
+        if block.init == "smoothing":
+            self._start_quietly()
 
     def start(self, data: Data) -> tuple[Tensor, State]:
         state = self.layers[0].start(data, self._edge_features(data))  # type: ignore[operator]
@@ -126,6 +137,15 @@ class DGTAT(Skeleton[State]):
         if (rows := state.output_rows) is None:
             return out
         return out * out.new_zeros(out.size(0), 1).index_fill_(0, rows, 1)
+
+    def _start_quietly(self) -> None:
+        """So that the first steps' signal is not lost in random biases and random logits."""
+        if isinstance(features := self.stem.features, FeatureLinear):
+            features.zero_bias = True
+            features.reset_parameters()
+        if type(self.head) is nn.Linear:
+            self.head.weight.data /= 10
+            nn.init.zeros_(self.head.bias)
 
     def _ends_row_by_row(self, state: State) -> bool:
         """Whether nothing after the last attention mixes nodes, as BatchNorm does in training."""

@@ -17,6 +17,8 @@ _NORMS: dict[str, Callable[[int], nn.Module]] = {
     "batch": lambda dim: BatchNorm(dim, allow_single_element=True),
     "layer": nn.LayerNorm,
 }
+#: How many times the neighbours' mean outweighs a node's own state, in a new smoothing layer.
+_SMOOTHING_GAIN = 3.0
 
 
 def choices_of(options: type) -> dict[str, tuple[Any, ...]]:
@@ -48,6 +50,9 @@ class BlockOptions:
     scaling: Literal["mean", "symmetric"] = "mean"
     #: W_V: a ``linear`` map of the values, GCNII's ``identity`` mapping of their sum, or ``none``.
     transform: Literal["linear", "identity", "none"] = "linear"
+    #: ``smoothing`` starts a linear W_V as a multiple of the identity, so that a new layer averages
+    #: neighbours and does not scramble them. DGTAT then also starts its head small.
+    init: Literal["random", "smoothing"] = "random"
     #: GCNII's λ: layer l mixes in its weight matrix with the share ln(λ / l + 1).
     identity_lambda: float = 0.5
     #: ``previous`` adds the layer's input; ``initial`` mixes in the first embedding.
@@ -90,7 +95,13 @@ class BlockOptions:
 
     def value_map(self, dim: int) -> nn.Module:
         """W_V, for a layer that has no weights on its values of its own."""
-        return nn.Linear(dim, dim) if self.transform == "linear" else nn.Identity()
+        if self.transform != "linear":
+            return nn.Identity()
+        values = nn.Linear(dim, dim)
+        if self.init == "smoothing":
+            nn.init.eye_(values.weight).data *= _SMOOTHING_GAIN
+            nn.init.zeros_(values.bias)
+        return values
 
 
 class Block(nn.Module):

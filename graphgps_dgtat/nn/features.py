@@ -18,9 +18,17 @@ class FeatureLinear(nn.Linear):
     Shapes: x [N, dim_in] -> [N, dim_out]
     """
 
+    #: Whether the bias starts at 0. A random one drowns rows that are scaled to sum 1.
+    zero_bias = False
+
     def __init__(self, dim_in: int, dim_out: int, bias: bool = True, dropout: float = 0.0) -> None:
         super().__init__(dim_in, dim_out, bias)
         self.dropout = Dropout(dropout)
+
+    def reset_parameters(self) -> None:
+        super().reset_parameters()
+        if self.zero_bias and self.bias is not None:
+            nn.init.zeros_(self.bias)
 
     def forward(self, x: Tensor) -> Tensor:
         if x.dim() != 2 or x.size(1) != self.in_features:

@@ -315,3 +315,19 @@ def test_bad_graphs_are_named(spoil, message):
 def test_bad_settings_are_named(make, message):
     with pytest.raises(InputError, match=message):
         make()
+
+
+@pytest.mark.parametrize("width", [5, -1])
+def test_by_default_a_model_for_nodes_starts_by_smoothing_and_has_dropout(width):
+    data, model = graph(), DGTAT(width, 8, 2, 2)
+    assert not torch.equal(model(data), model(data))
+    assert not model.stem.features.bias.any() and model.stem.features.weight.any()
+    assert all(layer.attention.value.weight.equal(3 * torch.eye(8)) for layer in model.layers)
+    for_graphs = DGTAT(width, 8, 2, 2, pooling="mean")
+    assert torch.equal(for_graphs(data), for_graphs(data))
+
+
+def test_those_defaults_change_nothing_that_given_weights_predict():
+    data, plain = graph(), DGTAT(5, 8, 2, 2, block=BlockOptions()).eval()
+    (model := DGTAT(5, 8, 2, 2).eval()).load_state_dict(plain.state_dict())
+    assert torch.equal(model(data), plain(data))

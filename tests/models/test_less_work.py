@@ -80,7 +80,7 @@ def test_a_breakdown_covers_all_nodes():
 
 
 def test_a_model_inside_another_gives_every_row():
-    data, model = graph(), DGTAT(5, 8, 1, 4)
+    data, model = graph(), DGTAT(5, 8, 1, 4).eval()
     assert_close(model(with_rows(data)), model(data))
 
 

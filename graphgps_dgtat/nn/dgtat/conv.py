@@ -22,6 +22,9 @@ from graphgps_dgtat.ops.pairs import require, require_nodes
 
 #: One tensor for all nodes, or one for the sources and one for the targets of a bipartite graph.
 PerNode = Tensor | tuple[Tensor, Tensor | None]
+#: Where the layer departs from ``AttentionOptions``. Weight decay pulls the far nodes' offsets
+#: towards 0, so they start low; dropout keeps the attention from settling on a node's own features.
+_DEFAULTS: dict[str, Any] = {"dropout": 0.3, "offset": -5.0}
 
 
 class DGTATConv(MessagePassing):
@@ -39,7 +42,8 @@ class DGTATConv(MessagePassing):
         concat: by default the heads share ``out_channels``. Otherwise, as in ``GATConv``, each is
             that wide, and they are concatenated (True) or averaged (False).
         add_self_loops: count each node among its own neighbours.
-        options: fields of ``AttentionOptions``, such as ``dropout`` or ``channels``.
+        options: fields of ``AttentionOptions``, such as ``channels``. Here ``dropout`` is 0.3
+            and ``offset`` -5, unless they are given.
     """
 
     def __init__(
@@ -57,7 +61,7 @@ class DGTATConv(MessagePassing):
         super().__init__()
         self.in_channels, self.out_channels = in_channels, out_channels
         self.heads, self.edge_dim, self.concat = heads, edge_dim, concat
-        sizes, attention = Sizes.of(k), AttentionOptions(heads=heads, **options)
+        sizes, attention = Sizes.of(k), AttentionOptions(heads=heads, **_DEFAULTS | options)
         dim = heads * (math.ceil(out_channels / heads) if concat is None else out_channels)
         self._new_attention = partial(
             TripleAttention,
@@ -70,8 +74,9 @@ class DGTATConv(MessagePassing):
         )
         shared = isinstance(in_channels, int)
         sources, targets = (in_channels, None) if shared else in_channels  # type: ignore[misc]
-        self.lin = Linear(sources, dim)
-        self.lin_dst = None if targets is None else Linear(targets, dim)
+        linear = partial(Linear, weight_initializer="glorot", bias_initializer="zeros")
+        self.lin = linear(sources, dim)
+        self.lin_dst = None if targets is None else linear(targets, dim)
         self.lin_edge = Linear(-1, attention.width) if edge_dim == -1 else None
         self.attention = self._new_attention()
         self.encoder = GraphEncoder(sizes)

@@ -29,7 +29,7 @@ def graph(nodes=N):
 def shaken(module):
     for weight in module.parameters():
         weight.data += 0.3 * torch.randn_like(weight)
-    return module
+    return module.eval()
 
 
 def two_layers():
@@ -68,7 +68,7 @@ def test_it_is_the_attention_on_a_linear_map_of_x():
 
 def test_it_learns_in_sequential_and_a_stack_encodes_the_graph_once(encodings):
     data = graph()
-    found = losses(two_layers(), lambda: [data.clone()], 40)
+    found = losses(two_layers(), lambda: [data.clone()], 80)
     assert found[-1] < found[0] / 3
     assert len(encodings) == 1
 
@@ -159,7 +159,7 @@ def test_explainer_gives_each_node_and_each_edge_an_importance(make):
 
 
 def test_a_masked_edge_sends_nothing():
-    conv = DGTATConv(1, 1, sampling=False, virtual_nodes=False, add_self_loops=False)
+    conv = DGTATConv(1, 1, sampling=False, virtual_nodes=False, add_self_loops=False).eval()
     task = {"mode": "regression", "task_level": "node", "return_type": "raw"}
     explainer = Explainer(conv, GNNExplainer(), "model", task, edge_mask_type="object")
     x, edges = torch.randn(3, 1), torch.tensor([[0, 1], [1, 2]])
@@ -186,7 +186,7 @@ def test_the_returned_weights_are_those_of_the_output(bipartite):
 
 def test_heads_are_concatenated_or_averaged_as_in_gatconv():
     data, wide = graph(), shaken(DGTATConv(8, 5, heads=3, concat=True))
-    shared, mean = DGTATConv(8, 15, heads=3), DGTATConv(8, 5, heads=3, concat=False)
+    shared, mean = DGTATConv(8, 15, heads=3).eval(), DGTATConv(8, 5, heads=3, concat=False).eval()
     for conv in (shared, mean):
         conv.load_state_dict(wide.state_dict())
     out = wide(data.x, data.edge_index)
@@ -202,7 +202,7 @@ def test_an_edge_counts_as_many_edges_as_its_weight():
 
 
 def test_an_edge_of_weight_zero_sends_nothing():
-    conv = DGTATConv(2, 2, sampling=False, virtual_nodes=False, add_self_loops=False)
+    conv = DGTATConv(2, 2, sampling=False, virtual_nodes=False, add_self_loops=False).eval()
     x, edges = torch.randn(4, 2), torch.tensor([[0, 1, 0, 0, 1], [2, 2, 1, 3, 3]])
     weight = torch.tensor([0, 0.5, 0, 1, 2], requires_grad=True)
     out = conv(x, edges, edge_weight=weight)
