@@ -45,14 +45,24 @@ def network_outputs(
         if cfg.dgtat.minibatch.epoch_nodes:  # and training validated on a sample
             val, test = NO_ROWS, torch.cat([val, test])
     numbered, device, rows, outputs = _numbered(inputs), choose_device(cfg), [], []
-    for scored in (Split(NO_ROWS, val, test), Split(NO_ROWS, NO_ROWS, others)):
-        sources = make_sources(cfg, numbered, scored, cfg.seed, device=device, known=known)
+    held_out, rest = Split(NO_ROWS, val, test), Split(NO_ROWS, NO_ROWS, others)
+    for batching, scored in (cfg, held_out), (_with_larger_batches(cfg, inputs), rest):
+        sources = make_sources(batching, numbered, scored, cfg.seed, device=device, known=known)
         for done in run_splits(model, sources).values():
             rows += done.targets
             outputs += done.outputs
     found = torch.cat(outputs).float().cpu()
     table = found.new_full((len(labels(inputs)), *found.shape[1:]), torch.nan)
     return table.index_copy_(0, torch.cat(rows).cpu(), found)
+
+
+def _with_larger_batches(cfg: CfgNode, inputs: Dataset) -> CfgNode:
+    """DGTAT's memory is linear in a batch, and far smaller where no gradient is kept."""
+    if cfg.model.type != "dgtat" or len(inputs.graphs) == 1:
+        return cfg
+    cfg = cfg.clone()
+    cfg.train.batch_size *= 4
+    return cfg
 
 
 def rows_of(dataset: Dataset, part: Tensor) -> Tensor:
