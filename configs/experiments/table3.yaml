@@ -1,9 +1,8 @@
 title: "Table 3: node classification"
 note: >-
   The paper does not name its release of Cornell; its figures stand beside the 2021 one, which most
-  published work uses. The published equations take K = nodes / 1000, and at least 3; their brief
-  search holds the grid's smallest width and largest learning rate. The row
-  "off" is DGTAT's own recipe without attention, sampler, virtual nodes and eigenvectors.
+  published work uses. "Plain DGTAT" is the published model alone, and "DGTAT" adds other models'
+  training recipes. The row "off" is that recipe without attention, sampler, virtual nodes and eigenvectors.
   On Actor, GraphGPS stops after 50 epochs without a better
   score. The first lines of each config say whether it was tuned, and at what budget.
 runs: 50
@@ -44,25 +43,12 @@ rows:
     paper: [80.57 ± 0.3, 72.80 ± 0.8, 84.20 ± 0.5, 80.12 ± 5.5, 79.89 ± 7.1, "-", 36.37 ± 1.0]
   MLP:
     config: configs/mlp/{data}.yaml
-  published equations:
-    config: configs/dgtat/{data}.yaml
-    search: paper
-    set: {dgtat.k: 3}
-    in: &large
-      Pubmed: {set: {dgtat.k: 20}}
-      Actor: {set: {dgtat.k: 8}}
-  published equations, brief search:
-    config: configs/dgtat/{data}.yaml
-    search: paper
-    trials: 4
-    trial_runs: 1
-    set: {dgtat.k: 3, gt.dim_hidden: 64, optim.base_lr: 1e-3, train.eval_period: 5}
-    in: *large
+  plain DGTAT:
+    config: configs/paper/{data}.yaml
   "off":
     config: configs/dgtat/{data}.yaml
     set: {model.type: dgtat_gcn}
   DGTAT:
     config: configs/dgtat/{data}.yaml
     paper: [80.71 ± 0.4, 73.40 ± 0.6, 85.12 ± 0.4, 84.39 ± 5.1, 82.14 ± 6.0, "-", 36.43 ± 0.9]
-    against: [GCNII, GAT, GATv2, GT, Graphormer, GraphGPS, NAGphormer, MLP, published equations,
-              "published equations, brief search", "off"]
+    against: [GCNII, GAT, GATv2, GT, Graphormer, GraphGPS, NAGphormer, MLP, plain DGTAT, "off"]

@@ -1,8 +1,6 @@
 title: "Table 7: sampling"
 runs: 50
 attention: true
-set:
-  dgtat.search_period: 1  # the paper's
 columns:
   Pubmed: {data: pubmed}
   Citeseer: {data: citeseer}
@@ -15,10 +13,14 @@ columns:
   Amazon2M: {data: amazon2m}
 rows:
   without sampling:
-    config: configs/dgtat/{data}.yaml
+    config: configs/paper/{data}.yaml
     set: {dgtat.sampling: false}
+    in: &large  # graphs that only mini-batches can train on
+      AMiner-CS: {config: configs/dgtat/aminer-cs.yaml}
+      Amazon2M: {config: configs/dgtat/amazon2m.yaml}
     paper: [79.88, 73.1, 83.97, 79.15, 78.24, "-", 35.77, 54.97, 76.51]
   DGTAT:
-    config: configs/dgtat/{data}.yaml
+    config: configs/paper/{data}.yaml
+    in: *large
     paper: [80.71, 73.40, 85.12, 84.39, 82.14, "-", 36.43, 56.38, 78.49]
     against: [without sampling]

@@ -3,7 +3,6 @@ dataset:
   format: SMILES
   name: configs/example-molecules.csv
   task: graph
-  split_mode: scaffold
   node_encoder: true
   node_encoder_name: Atom+RWSE
   node_encoder_bn: false
@@ -35,3 +34,6 @@ optim:
   scheduler: cosine_with_warmup
   num_warmup_epochs: 2
   max_epoch: 50
+dgtat:
+  predict:
+    similar_rows: true

@@ -2,8 +2,7 @@
 # every one is tried. The config gives only the data and K: nothing of our recipe stays.
 trials: 60
 runs: 3
-keep: [dataset, model, metric_best, dgtat.k, dgtat.undirected, dgtat.rotate_splits,
-       dgtat.normalize_features]
+keep: [dataset, model, metric_best, dgtat.k, dgtat.undirected, dgtat.rotate_splits]
 # What the paper leaves unsaid.
 set:
   gt.n_heads: 1
@@ -16,6 +15,7 @@ set:
   dgtat.offset: 0
   dgtat.ties: id
   dgtat.rare_first: false
+  dgtat.search_period: 1
   dgtat.block.residual: none
 groups:
   the grid:
