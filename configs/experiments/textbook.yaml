@@ -5,6 +5,7 @@ note: >-
   "Scaled" features have rows that sum to 1, as after PyG's NormalizeFeatures.
 runs: 5
 set:
+  dataset.format: PyG-Planetoid
   model.type: dgtat_textbook
   gt.dim_hidden: 64
   optim.optimizer: adam
@@ -15,12 +16,10 @@ set:
   dgtat.rotate_splits: true
   dgtat.undirected: true
 columns:
-  Cora: {set: {dataset.format: PyG-Planetoid, dataset.name: Cora}}
-  Cora, scaled:
-    set: {dataset.format: PyG-Planetoid, dataset.name: Cora, dgtat.normalize_features: true}
-  Citeseer: {set: {dataset.format: PyG-Planetoid, dataset.name: CiteSeer}}
-  Citeseer, scaled:
-    set: {dataset.format: PyG-Planetoid, dataset.name: CiteSeer, dgtat.normalize_features: true}
+  Cora: {set: {dataset.name: Cora}}
+  Cora, scaled: {set: {dataset.name: Cora, dgtat.normalize_features: true}}
+  Citeseer: {set: {dataset.name: CiteSeer}}
+  Citeseer, scaled: {set: {dataset.name: CiteSeer, dgtat.normalize_features: true}}
   Texas: {set: {dataset.format: PyG-WebKB, dataset.name: texas}}
   Actor: {set: {dataset.format: PyG-Actor, dataset.name: none}}
 rows:
