@@ -107,3 +107,9 @@ def test_a_collection_is_timed_on_some_batches(monkeypatch):
     gps, gatv2 = runs
     assert (gps["graphs"], gps["epoch_factor"], gps["encoding_factor"]) == (6, 4, 5)
     assert "No config" in gatv2["not_run"]
+
+
+@pytest.mark.parametrize(("data", "size"), [("zinc", 32), ("zinc-deep", 128)])
+def test_all_models_take_the_same_batches_of_molecules(data, size):
+    sizes = {setups.configure(data, model, []).train.batch_size for model in ("dgtat", "gps")}
+    assert sizes == {size}

@@ -19,7 +19,8 @@ from graphgps_dgtat.runner.machine import choose_device, device_name
 
 _FILE = Section.of_file(str(SHIPPED / "configs/bench/settings.yaml"), "bench")
 EQUAL = _FILE.settings("equal")
-#: The one collection of graphs. Its models are the shipped ones, of about equal parameter counts.
+#: The one collection of graphs. Its models are the shipped ones, of about equal parameter counts,
+#: and all take the batches of DGTAT's config.
 COLLECTION = "zinc"
 #: The same graphs, on which DGTAT has GPS's depth and width.
 DEEP = "zinc-deep"
@@ -43,6 +44,8 @@ def configure(data: str, model: str, overrides: Sequence[Any]) -> CfgNode | None
         path = SHIPPED / "configs" / model / f"{data if model == 'dgtat' else COLLECTION}.yaml"
         if not path.exists():
             return None
+        ours = load_config(SHIPPED / "configs" / "dgtat" / f"{data}.yaml")
+        overrides = ["train.batch_size", ours.train.batch_size, *overrides]
     else:
         settings = _graph(data) | EQUAL | _FILE.section("models").settings(model)
         overrides = [*(word for pair in settings.items() for word in pair), *overrides]
