@@ -172,7 +172,7 @@ def test_commands_are_found_in_blocks_in_text_and_in_tables():
         [["bench", "scale"]],
         [["--cfg", "configs/gcn/csl.yaml", "seed", "1"]],
     ]
-    assert {"README.md", "results.md", "speed.md"} <= set(SCRIPTS.values())
+    assert {"README.md", "comparisons.md", "speed.md"} <= set(SCRIPTS.values())
 
 
 @pytest.mark.parametrize(

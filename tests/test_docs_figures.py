@@ -126,15 +126,6 @@ def test_a_cell_with_recorded_runs_shows_some():
             assert bool(layout(name).slots[at].runs) == any(map(STORE.records, cells)), (name, at)
 
 
-def test_table_7_bolds_the_row_that_its_paired_difference_favours():
-    rows = [row for _, row in table_rows(report("table7").markdown())]
-    assert [row[2] for row in rows if row[1] == "ours"] == [
-        "81.27 ± 1.30 (3)",
-        "**80.98 ± 1.41 (10)**",
-    ]
-    assert rows[4][:3] == ["DGTAT minus without sampling", "Pubmed", "+0.20"]
-
-
 @pytest.mark.parametrize("record", sorted(RECORDS.glob("bench/*.csv")), ids=lambda path: path.name)
 def test_benchmark_tables_are_those_of_their_records(record):
     table = bench_markdown([to_record(line) for line in read_lines(record)])

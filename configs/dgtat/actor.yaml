@@ -1,5 +1,5 @@
 # DGTAT with a weight of its own for each node's features. `--repeat 10` covers the ten splits.
-# Chosen on validation, without a search tool: docs/results.md says how.
+# Chosen on validation, without a search tool: docs/comparisons.md says how.
 dataset:
   format: PyG-Actor
   name: none

@@ -1,5 +1,5 @@
 # No features: airports that serve the same places bring their labels.
-# Chosen on validation: docs/results.md says how. `--repeat 10` covers the ten splits.
+# Chosen on validation: docs/comparisons.md says how. `--repeat 10` covers the ten splits.
 dataset:
   format: PyG-Airports
   name: usa

@@ -1,5 +1,5 @@
 # DGTAT with GRAND's diffusion, node dropping and consistency loss.
-# Chosen on validation, without a search tool: docs/results.md says how.
+# Chosen on validation, without a search tool: docs/comparisons.md says how.
 dataset:
   format: PyG-Planetoid
   name: CiteSeer

@@ -1,5 +1,5 @@
 # A deep, narrow network that is shown the known mines.
-# Chosen on validation: docs/results.md says how. `--repeat 10` covers the ten splits.
+# Chosen on validation: docs/comparisons.md says how. `--repeat 10` covers the ten splits.
 dataset:
   format: Heterophilous
   name: minesweeper

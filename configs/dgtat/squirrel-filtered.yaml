@@ -1,5 +1,5 @@
 # GCN's propagation, with no path for a node's own features, which mislead here.
-# Chosen on validation: docs/results.md says how. `--repeat 10` covers the ten splits.
+# Chosen on validation: docs/comparisons.md says how. `--repeat 10` covers the ten splits.
 dataset:
   format: Heterophilous
   name: squirrel-filtered

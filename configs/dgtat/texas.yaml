@@ -1,5 +1,5 @@
 # DGTAT with FSGNN's gated readout. `--repeat 10` covers the ten splits.
-# Chosen on validation, without a search tool: docs/results.md says how.
+# Chosen on validation, without a search tool: docs/comparisons.md says how.
 dataset:
   format: PyG-WebKB
   name: texas

@@ -1,5 +1,5 @@
 # GraphSAGE's block, with structure and labels as input.
-# Chosen on validation: docs/results.md says how. `--repeat 10` covers the ten splits.
+# Chosen on validation: docs/comparisons.md says how. `--repeat 10` covers the ten splits.
 dataset:
   format: Heterophilous
   name: tolokers

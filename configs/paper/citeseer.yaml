@@ -1,5 +1,5 @@
 # The paper's own model: equations 1 to 9 with its sampler, and no other model's recipe.
-# What it leaves open was chosen on validation, without a search tool: docs/results.md says how.
+# What it leaves open was chosen on validation, without a search tool: docs/comparisons.md says how.
 dataset:
   format: PyG-Planetoid
   name: CiteSeer
