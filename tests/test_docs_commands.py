@@ -15,6 +15,7 @@ from graphgps_dgtat.cli import reproduce
 from graphgps_dgtat.cli.main import COMMANDS, main
 from graphgps_dgtat.data.benchmarks import benchmark
 from graphgps_dgtat.experiments import runner
+from graphgps_dgtat.experiments.bench import jobs
 from graphgps_dgtat.experiments.settings import resolve
 from graphgps_dgtat.graphgym.loaders import datasets, own_data
 from graphgps_dgtat.runner import config
@@ -96,6 +97,7 @@ def brief_and_offline(example_modules, monkeypatch):
     monkeypatch.setattr(datasets, "at_hand", is_small)
     monkeypatch.setattr(datasets, "load_dataset", load_if_small)
     monkeypatch.setattr(runner, "read_pairs", needs_data)
+    monkeypatch.setattr(jobs, "_Jobs", needs_data)  # minutes of new processes: see test_bench.py
     monkeypatch.setattr(reproduce, "plan", plan_if_small)
     monkeypatch.setattr(reproduce, "_PLOTS", ())  # slow, and drawn in test_reproduce.py
     monkeypatch.setattr(benchmark, "download", lambda *_: pytest.fail("a download was started"))

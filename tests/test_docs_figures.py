@@ -126,6 +126,11 @@ def test_a_cell_with_recorded_runs_shows_some():
             assert bool(layout(name).slots[at].runs) == any(map(STORE.records, cells)), (name, at)
 
 
+def test_figure_4_bolds_the_row_that_is_ahead_on_shared_runs_and_not_the_highest_mean():
+    page = report("figure4").markdown()
+    assert "**80.98 ± 1.41 (10)**" in page and " 81.23 ± 0.54 (3) " in page
+
+
 @pytest.mark.parametrize("record", sorted(RECORDS.glob("bench/*.csv")), ids=lambda path: path.name)
 def test_benchmark_tables_are_those_of_their_records(record):
     table = bench_markdown([to_record(line) for line in read_lines(record)])

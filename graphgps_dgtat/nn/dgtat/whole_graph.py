@@ -129,11 +129,10 @@ def whole_graph(
     """From a ``Data`` or ``Batch`` that ``AddDGTATEncodings`` prepared."""
     _check(data, sizes)
     encodings = data.dgtat_near, data.dgtat_hops, data.dgtat_lap
-    ids, candidates = getattr(data, "dgtat_id", None), getattr(data, "dgtat_candidates", None)
-    graphs = getattr(data, "ptr", None), data.batch
+    ids, candidates, ptr = (getattr(data, n, None) for n in ("dgtat_id", "dgtat_candidates", "ptr"))
+    tensors = data.edge_index, *encodings, ids, candidates, ptr, data.batch
     virtual, dense = sizes.virtual_nodes * options.virtual_nodes, options.position_update == "full"
-    settings = sizes.hops, virtual, self_loops, dense, dtype
-    return _build(data.edge_index, *encodings, ids, candidates, *graphs, *settings)
+    return _build(*tensors, sizes.hops, virtual, self_loops, dense, dtype)
 
 
 @memoized
