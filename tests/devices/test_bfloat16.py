@@ -27,7 +27,7 @@ VARIANTS = [
     *(f"{model}/cora" for model in ("graphsaint", "gt", "mlp", "nagphormer", "graphormer")),
     *(f"{model}/zinc" for model in ("dgtat", "bigbird", "gps", "graphormer", "grit", "gt")),
     *(f"{model}/airports-usa" for model in ("exphormer", "polynormer", "sage", "sgformer")),
-    *("dgtat/pubmed-minibatch", "graphormer/zinc-slim"),
+    *("dgtat/pubmed-minibatch", "graphormer/zinc-slim", "textbook/cora"),
     *(f"san/zinc gt.layer_type {layer}" for layer in ("SANLayer", "SAN2Layer")),
     *(f"sat/zinc dgtat.sat.subgraphs {choice}" for choice in ("true", "false")),
     *("tokengt/zinc", "tokengt/zinc dgtat.tokengt.attention performer gt.attn_dropout 0"),

@@ -16,7 +16,7 @@ from graphgps_dgtat.training.evaluation import evaluate
 
 CONFIGS = [
     *(f"{model}/cora" for model in ("dgtat", "gat", "gatv2", "gcn", "gcnii", "grandplus")),
-    *(f"{model}/cora" for model in ("graphsaint", "gt", "mlp", "nagphormer")),
+    *(f"{model}/cora" for model in ("graphsaint", "gt", "mlp", "nagphormer", "textbook")),
     *(f"{model}/zinc" for model in ("dgtat", "bigbird", "gnnplus", "gps", "graphormer", "grit")),
     *(f"{model}/zinc" for model in ("san", "sat", "tokengt")),
     *(f"{model}/airports-usa" for model in ("exphormer", "polynormer", "sage", "sgformer")),

@@ -29,8 +29,9 @@ def test_no_two_cells_of_a_shipped_experiment_are_the_same(experiments):
 
 
 def test_experiments_share_their_equal_cells(experiments):
-    names = ("table3", "table5", "table7", "table8", "figure3")
-    assert len({experiments[name].layout.slots["DGTAT", "Cora"].cell for name in names}) == 1
+    rows = dict.fromkeys(("table5", "table7", "table8", "figure3"), "DGTAT")
+    rows["table3"] = "plain DGTAT"
+    assert len({experiments[n].layout.slots[row, "Cora"].cell for n, row in rows.items()}) == 1
 
 
 def test_a_cells_name_follows_what_is_computed_and_not_where():
