@@ -36,9 +36,7 @@ def _rankings(runs: Runs) -> Iterator[str]:
     if runs.records[0]["data"].get("task") == "link_pred":
         part = runs.parts[-1]
         names = ("auc", "ap", "mrr", "hits@20", "hits@50", "hits@100")
-        each = (
-            Runs([record | {"metric": name} for record in runs.records], part) for name in names
-        )
+        each = (runs.of(part).judged_by(name) for name in names)
         yield f"On those {part} pairs: " + ", ".join(f"{one.label} {one.summary}" for one in each)
 
 

@@ -19,7 +19,7 @@ from graphgps_dgtat.data.own.edges import Edges, direction_of, read_edges
 from graphgps_dgtat.data.own.features import Features, read_features
 from graphgps_dgtat.data.own.giveaways import without_giveaways
 from graphgps_dgtat.data.own.ids import by_id, follow, unique_keys
-from graphgps_dgtat.data.own.labels import Labels, label_columns, read_labels
+from graphgps_dgtat.data.own.labels import Labels, label_columns, no_label_column, read_labels
 from graphgps_dgtat.data.own.options import TableOptions
 from graphgps_dgtat.data.own.positional import read_positional, whole_ids
 from graphgps_dgtat.data.own.table import Table, fold, listing
@@ -193,10 +193,7 @@ def _edge_labels(
     if "labels" in schema:
         return read_labels(edges, schema["labels"]["columns"], options, schema["labels"])
     if not names:
-        raise InputError(
-            f"{edges.source} has no column {listing(options.label or ['label'])}. Name the one to "
-            f"predict in dgtat.table.label; there are {listing(edges.columns)}."
-        )
+        raise no_label_column(edges, options)
     if options.time:
         raise InputError(
             "Labelled edges are not split by dgtat.table.time, since training would see the later "

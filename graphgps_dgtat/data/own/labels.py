@@ -144,14 +144,17 @@ def find_labels(
             "not to be predicted, or name the other in dgtat.table.label."
         )
     if not (on_nodes or on_graphs):
-        table = graphs or nodes
-        raise InputError(
-            f"{table.source} has no column {listing(options.label or ['label'])}. Name the one to "
-            f"predict in dgtat.table.label; there are {listing(table.columns)}."
-        )
+        raise no_label_column(graphs or nodes, options)
     # With any that is in another table, so that its absence from this one is refused.
     asked = (fold(name) for name in options.label if "*" not in name)
     return "graph" if on_graphs else "node", list(dict.fromkeys([*(on_graphs or on_nodes), *asked]))
+
+
+def no_label_column(table: Table, options: TableOptions) -> InputError:
+    return InputError(
+        f"{table.source} has no column {listing(options.label or ['label'])}. Name the one to "
+        f"predict in dgtat.table.label; there are {listing(table.columns)}."
+    )
 
 
 def label_columns(table: Table, options: TableOptions) -> list[str]:

@@ -14,7 +14,7 @@ from graphgps_dgtat.graphgym.dgtat import on_gpu
 from graphgps_dgtat.graphgym.loaders import datasets
 from graphgps_dgtat.results import provenance
 from graphgps_dgtat.results.records import Record
-from graphgps_dgtat.runner.config import load_config
+from graphgps_dgtat.runner.config import load_config, read_config
 from graphgps_dgtat.runner.machine import choose_device, device_name
 
 _FILE = Section.of_file(str(SHIPPED / "configs/bench/settings.yaml"), "bench")
@@ -44,7 +44,7 @@ def configure(data: str, model: str, overrides: Sequence[Any]) -> CfgNode | None
         path = SHIPPED / "configs" / model / f"{data if model == 'dgtat' else COLLECTION}.yaml"
         if not path.exists():
             return None
-        ours = load_config(SHIPPED / "configs" / "dgtat" / f"{data}.yaml")
+        ours = read_config(SHIPPED / "configs" / "dgtat" / f"{data}.yaml")
         overrides = ["train.batch_size", ours.train.batch_size, *overrides]
     else:
         settings = _graph(data) | EQUAL | _FILE.section("models").settings(model)
