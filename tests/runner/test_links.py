@@ -265,6 +265,15 @@ def test_what_cannot_be_learned_is_refused_before_a_folder_is_made(ends, overrid
     assert not Path("results").exists()
 
 
+@pytest.mark.parametrize("values", [(0, 1), (False, True), ("no", "yes")])
+def test_rows_that_may_be_marked_as_non_links_are_not_taken_for_links(values):
+    edges = pd.DataFrame({"source": range(40), "target": range(1, 41), "label": values * 20})
+    path = write(None, edges)
+    with pytest.raises(InputError, match=r"says yes or no.*dgtat.table.ignore label"):
+        train(LINKS, path)
+    assert record(train(LINKS, path, "dgtat.table.ignore", "label"))["data"]["task"] == "link_pred"
+
+
 @pytest.mark.parametrize(
     ("run", "command", "message"),
     [

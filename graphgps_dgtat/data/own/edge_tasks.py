@@ -30,6 +30,7 @@ from graphgps_dgtat.errors import InputError
 
 log = logging.getLogger(__name__)
 
+_NO, _YES = {"0", "0.0", "false", "no"}, {"1", "1.0", "true", "yes"}
 _LINKS = {"task": "link_pred", "columns": [], "names": ["link"]}
 
 
@@ -132,11 +133,7 @@ def from_edge_tables(tables: Tables, stored: Schema | None) -> Dataset:
 
     if of_links:
         if label_names and not stored:
-            log.warning(
-                "%s: every row counts as a link, whatever %s says. To predict that column, set "
-                "dataset.task edge.",
-                *(edges.source, listing(label_names)),
-            )
+            _check_rows_are_links(edges, label_names)
         times = times_of(edges, options, schema.get("edges", ()))
         if options.time and times is None and not stored:
             raise InputError(f"dgtat.table.time must be a column of {edges.source}, for links.")
@@ -162,6 +159,23 @@ def from_edge_tables(tables: Tables, stored: Schema | None) -> Dataset:
         node_features.reordered(node_rows), features, merged, pairs, labels, own, options
     )
     return parsed.dataset(tables.name, schema, splits=split_of(parts[rows]), **fields)
+
+
+def _check_rows_are_links(edges: Table, label_names: list[str]) -> None:
+    """A label of yes or no may be a property of each link, or say whether the row is one."""
+    for name in label_names:
+        texts = {fold(text) for text in edges.distinct(name)[0]} - {""}
+        if texts & _NO and texts <= _NO | _YES:
+            raise InputError(
+                f"{edges.source}: column {name!r} says yes or no. If it tells links from "
+                "non-links, delete the rows that are no links, and the column. To count every row "
+                f"as a link, set dgtat.table.ignore {name}. To predict it, set dataset.task edge."
+            )
+    log.warning(
+        "%s: every row counts as a link, whatever %s says. To predict that column, set "
+        "dataset.task edge.",
+        *(edges.source, listing(label_names)),
+    )
 
 
 def _keys(pairs: np.ndarray) -> np.ndarray:
